@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/calibration.h"
+#include "agent/attribute/ledger/calibration.h"
 #include "agent/list.h"
 #include "agent/roster.h"
 #include "common/clock.h"

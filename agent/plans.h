@@ -3,7 +3,7 @@
 #ifndef JOBMETER_PLANS_H
 #define JOBMETER_PLANS_H
 
-#include "agent/ledger/ledger.h"
+#include "agent/attribute/ledger/ledger.h"
 #include "agent/policy.h"
 #include "libcounters/counters.h"
 

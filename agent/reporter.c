@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "agent/amounts.h"
-#include "agent/calibration.h"
+#include "agent/attribute/ledger/calibration.h"
 #include "agent/checkpoint.h"
 #include "agent/describe.h"
 #include "agent/gpus.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "t/agent/near.h"
 
-#include "agent/ledger/ledger.h"
+#include "agent/attribute/ledger/ledger.h"
 
 #define CORES 16
 #define HZ 2.5e9

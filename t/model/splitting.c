@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/ledger/ledger.h"
+#include "agent/attribute/ledger/ledger.h"
 #include "t/model/node/work.h"
 
 #define CORES 64

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A socket's traffic goes to the steps whose cores' own events saw it. */
-#include "agent/ledger/split.h"
+#include "agent/attribute/ledger/split.h"
 
 /* The cores' events miss prefetches and write-backs, but never this many for each that they see. */
 #define MAX_BYTES_PER_EVENT_BYTE 16.0

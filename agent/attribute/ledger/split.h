@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "agent/ledger/ledger.h"
+#include "agent/attribute/ledger/ledger.h"
 
 /* Turns CPU time into cycles and back, for a step that lacks one of them. */
 #define NOMINAL_HZ 2.5e9

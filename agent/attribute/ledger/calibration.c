@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "agent/calibration.h"
+#include "agent/attribute/ledger/calibration.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "agent/ledger/fit.h"
+#include "agent/attribute/ledger/fit.h"
 
 #include <math.h>
 #include <string.h>

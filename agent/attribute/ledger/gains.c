@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "agent/ledger/gains.h"
+#include "agent/attribute/ledger/gains.h"
 
 #include <math.h>
 #include <string.h>

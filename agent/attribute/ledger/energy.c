@@ -3,7 +3,7 @@
  * by what each step did. */
 #include <string.h>
 
-#include "agent/ledger/split.h"
+#include "agent/attribute/ledger/split.h"
 
 #define WINDOW_SECONDS 5.0
 #define STEADY 0.1

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "agent/ledger/ledger.h"
+#include "agent/attribute/ledger/ledger.h"
 
-#include "agent/ledger/split.h"
+#include "agent/attribute/ledger/split.h"
 
 /* Below this many cycles a second a package may sleep, and then says nothing of static power. */
 #define QUIET_HZ 1e8

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "agent/ledger/fit.h"
-#include "agent/ledger/gains.h"
+#include "agent/attribute/ledger/fit.h"
+#include "agent/attribute/ledger/gains.h"
 
 /* Bytes, then joules. */
 enum meter {
