@@ -33,6 +33,7 @@ test-programs: model
 CLEANFILES += t/model/bin/* t/model/*/*.plain.o
 
 check_PROGRAMS += t/model/splitting
-t_model_splitting_SOURCES = t/model/splitting.c t/model/node/chip.c t/model/node/work.c
+t_model_splitting_SOURCES = t/model/splitting.c t/model/shared_socket.c t/model/shared_socket.h \
+	t/model/node/chip.c t/model/node/work.c
 t_model_splitting_CFLAGS = $(TEST_CFLAGS)
 t_model_splitting_LDADD = agent/libledger.la -lm
