@@ -2,7 +2,6 @@ noinst_LTLIBRARIES += agent/libledger.la
 agent_libledger_la_SOURCES = \
 	agent/attribute/ledger/energy.c \
 	agent/attribute/ledger/fit.c agent/attribute/ledger/fit.h \
-	agent/attribute/ledger/gains.c agent/attribute/ledger/gains.h \
 	agent/attribute/ledger/ledger.c agent/attribute/ledger/ledger.h \
 	agent/attribute/ledger/split.h \
 	agent/attribute/ledger/traffic.c

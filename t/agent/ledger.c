@@ -259,19 +259,53 @@ static void traffic_from_another_socket_goes_to_its_cause_and_energy_stays_measu
     assert_true(claims[0].whole[METER_PACKAGE]);
 }
 
-static void a_job_that_writes_more_than_its_events_show_is_found_out(void **state)
+/* The cores' events cannot show that the second job writes more, so each job is 4e10 off. */
+static void traffic_goes_by_the_cores_events_alone_whatever_a_job_did_before(void **state)
 {
     struct ledger ledger = {0};
-    struct claim claims[] = {claim_of(1, 4, 1, 0, 1e11), claim_of(2, 4, 1, 0, 1e11)};
+    struct claim claims[] = {claim_of(1, 4, 1, 0, 1e11), claim_of(2, 8, 1, 0, 1e11)};
     double idle[NMETERS];
 
     (void)state;
     for (int i = 0; i < 30; i++)
         split(&ledger, 1.1e11, 1000, claims, 1, idle);
-    for (int i = 0; i < 30; i++)
+    for (int i = 0; i < 30; i++) {
         split(&ledger, 1.1e11 + 1.9e11, 1000, claims, 2, idle);
-    /* By events alone it would be 1.5e11. */
-    assert_near(claims[0].shares[METER_MEM], 1.1e11, 0.15);
+        assert_near(claims[0].shares[METER_MEM], 1.5e11, 1e-9);
+        assert_near(claims[1].shares[METER_MEM], 1.5e11, 1e-9);
+    }
+}
+
+static void writes_go_by_write_events_if_every_job_has_them_and_else_by_reads(void **state)
+{
+    struct ledger ledger = {0};
+    struct interval interval = {10, CORES, {4e10, 2e10, 6e10, NAN, NAN}};
+    struct claim claims[] = {claim_of(1, 4, 1, 0, 2.7e10), claim_of(2, 4, 1, 0, 0.9e10)};
+    double idle[NMETERS];
+
+    (void)state;
+    claims[0].activity[ACTIVITY_WRITE_BYTES] = 1e9;
+    ledger_split(&ledger, &interval, claims, 2, idle);
+    assert_near(claims[0].shares[METER_MEM_WRITE], 1.5e10, 1e-9);
+
+    claims[1].activity[ACTIVITY_WRITE_BYTES] = 9e9;
+    ledger_split(&ledger, &interval, claims, 2, idle);
+    assert_near(claims[0].shares[METER_MEM_READ], 3e10, 1e-9);
+    assert_near(claims[0].shares[METER_MEM_WRITE], 2e9, 1e-9);
+    assert_near(claims[0].shares[METER_MEM], 3.2e10, 1e-9);
+}
+
+static void the_traffic_of_a_socket_at_rest_goes_to_the_idle_line(void **state)
+{
+    struct ledger ledger = {0};
+    struct claim claims[] = {claim_of(1, 4, 1, 0, 3e9), claim_of(2, 4, 1, 0, 1e9)};
+    double idle[NMETERS];
+
+    (void)state;
+    split(&ledger, 2e9, 800, NULL, 0, idle);
+    split(&ledger, 2e9 + 8e9, 1000, claims, 2, idle);
+    assert_near(idle[METER_MEM], 2e9, 1e-9);
+    assert_near(claims[0].shares[METER_MEM], 6e9, 1e-9);
 }
 
 int main(void)
@@ -288,7 +322,9 @@ int main(void)
         cmocka_unit_test(a_neighbour_without_counters_takes_none_of_a_jobs_traffic),
         cmocka_unit_test(where_no_core_has_events_traffic_goes_by_cpu_time),
         cmocka_unit_test(traffic_from_another_socket_goes_to_its_cause_and_energy_stays_measured),
-        cmocka_unit_test(a_job_that_writes_more_than_its_events_show_is_found_out),
+        cmocka_unit_test(traffic_goes_by_the_cores_events_alone_whatever_a_job_did_before),
+        cmocka_unit_test(writes_go_by_write_events_if_every_job_has_them_and_else_by_reads),
+        cmocka_unit_test(the_traffic_of_a_socket_at_rest_goes_to_the_idle_line),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 #include "agent/attribute/ledger/fit.h"
-#include "agent/attribute/ledger/gains.h"
 
 /* Bytes, then joules. */
 enum meter {
@@ -77,7 +76,6 @@ struct ledger {
     double pinned_watts; /* the package's static power; 0 to learn it */
     struct calibration calibration;
     struct window windows[NENERGY_METERS];
-    struct gains gains[FIRST_ENERGY_METER];
 };
 
 /* Split one interval among the claims, and learn from it. For every meter that was counted, no

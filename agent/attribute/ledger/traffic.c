@@ -1,22 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A socket's traffic goes to the steps whose cores' own events saw it. */
+/* The rule for a socket's memory traffic: it goes to the claims in proportion to the bytes that
+ * their cores' own events counted. Those events miss some prefetches and most write-backs, so they
+ * are only weights, and the meter gives the total.
+ *
+ * A claim whose cores have no such events is "uncounted". The uncounted claims share, by cycles,
+ * what the meter shows beyond the usual bytes for the others' events.
+ *
+ * What must stay true: a claim never gets more than its events or its cycles can have caused, so a
+ * job that sleeps is not charged for the system's traffic. That excess, and what the meter shows
+ * at rest, goes to the idle line. */
 #include "agent/attribute/ledger/split.h"
 
-/* The cores' events miss prefetches and write-backs, but never this many for each that they see. */
 #define MAX_BYTES_PER_EVENT_BYTE 16.0
 #define MAX_BYTES_PER_CPU_SECOND 64e9
-/* How much jobs differ in their bytes for each event. Writes may have only reads to go by. */
-#define READ_SPREAD 0.1
-#define WRITE_SPREAD 0.2
-/* The usual gain is that of about the last so many bytes. */
-#define MEMORY_BYTES 1e16
-/* Until the events have seen about this many bytes, the gain is taken to be that of a program that
- * writes a third as much as it reads, and a tenth of whose traffic is missed. */
-#define GUESS_BYTES 1e9
-#define GUESSED_GAIN 1.1
-#define GUESSED_WRITES_PER_READ (1 / 3.0)
+/* The usual ratio of metered bytes to event bytes is that of about the last so many bytes. */
+#define HISTORY_BYTES 1e16
+/* Until the events have counted about this many bytes, the ratio is taken to be that of a program
+ * that writes a third as much as it reads, and a tenth of whose traffic the events miss. */
+#define PRIOR_BYTES 1e9
+#define PRIOR_RATIO 1.1
+#define PRIOR_WRITES_PER_READ (1 / 3.0)
+/* The ratio is learnt only while uncounted claims have less than this share of the cycles. */
+#define NEGLIGIBLE_CYCLES 0.01
 
-/* Write events can weigh only if every step that has events has them. */
+/* One meter's interval, summed over the claims. */
+struct totals {
+    bool with_writes; /* the event bytes include the cores' write events */
+    double metered;   /* the meter, less what it shows at rest */
+    double event_bytes;
+    double counted_cycles;
+    double uncounted_cycles;
+};
+
+/* Write events can be weights only if every claim that counts reads counts writes too. */
 static bool all_count_writes(const struct split *split)
 {
     for (size_t i = 0; i < split->nclaims; i++) {
@@ -28,7 +44,7 @@ static bool all_count_writes(const struct split *split)
     return true;
 }
 
-/* The part of a meter's bytes that the claim's cores saw, or NAN. */
+/* The bytes that the claim's cores counted for a meter, or NAN. Reads stand in for writes. */
 static double event_bytes(const struct claim *claim, enum meter meter, bool with_writes)
 {
     double read = claim->activity[ACTIVITY_READ_BYTES];
@@ -39,101 +55,80 @@ static double event_bytes(const struct claim *claim, enum meter meter, bool with
     return meter == METER_MEM_WRITE ? written : read + written;
 }
 
-static double guess_gain(enum meter meter, bool with_writes)
-{
-    if (with_writes || meter == METER_MEM_READ)
-        return GUESSED_GAIN;
-    return GUESSED_GAIN * (GUESSED_WRITES_PER_READ + (meter == METER_MEM));
-}
-
-/* A claim without events is blind. */
-struct survey {
-    double guessed_gain;
-    double caused; /* the meter, less what it shows at rest */
-    double events;
-    double cycles;
-    double blind_cycles;
-};
-
-/* Leaves each claim's events in its share. */
-static struct survey take_survey(struct split *split, enum meter meter)
+static struct totals sum_claims(const struct split *split, enum meter meter)
 {
     const struct calibration *calibration = &split->ledger->calibration;
-    double background = calibration->quiet[meter] > 0 ? calibration->lowest[meter] : 0;
-    struct survey survey = {
-        .caused = fmax(0, split->interval->meters[meter] - background * split->interval->seconds)};
-    bool with_writes = all_count_writes(split);
+    double at_rest = calibration->quiet[meter] > 0 ? calibration->lowest[meter] : 0;
+    struct totals totals = {
+        .with_writes = all_count_writes(split),
+        .metered = fmax(0, split->interval->meters[meter] - at_rest * split->interval->seconds),
+    };
 
-    survey.guessed_gain = guess_gain(meter, with_writes);
-    for (struct claim *claim = split->claims; claim < split->claims + split->nclaims; claim++) {
-        claim->shares[meter] = event_bytes(claim, meter, with_writes);
-        if (isnan(claim->shares[meter])) {
-            survey.blind_cycles += cycles_of(claim);
+    for (size_t i = 0; i < split->nclaims; i++) {
+        double bytes = event_bytes(&split->claims[i], meter, totals.with_writes);
+
+        if (isnan(bytes)) {
+            totals.uncounted_cycles += cycles_of(&split->claims[i]);
         } else {
-            survey.events += claim->shares[meter];
-            survey.cycles += cycles_of(claim);
+            totals.event_bytes += bytes;
+            totals.counted_cycles += cycles_of(&split->claims[i]);
         }
     }
-    return survey;
+    return totals;
 }
 
-/* Turn each claim's events into the bytes that it is expected to have moved, and return their sum.
- */
-static double apply_gains(struct split *split, enum meter meter, const struct survey *survey)
+/* Learn the usual ratio from an interval in which the events explain the meter. */
+static void learn_ratio(struct split *split, enum meter meter, const struct totals *totals)
 {
     struct calibration *calibration = &split->ledger->calibration;
-    struct gains *gains = &split->ledger->gains[meter];
-    struct claim *end = split->claims + split->nclaims;
-    bool telling = !split->interval->partial[meter] &&
-                   survey->blind_cycles < 0.01 * survey->cycles && !split->quiet &&
-                   survey->caused < survey->events * MAX_BYTES_PER_EVENT_BYTE;
-    double expected = 0;
+    double kept = exp(-totals->metered / HISTORY_BYTES);
 
-    if (telling) {
-        double kept = exp(-survey->caused / MEMORY_BYTES);
-
-        calibration->events[meter] = kept * calibration->events[meter] + survey->events;
-        calibration->metered[meter] = kept * calibration->metered[meter] + survey->caused;
-    }
-    double usual = (calibration->metered[meter] + survey->guessed_gain * GUESS_BYTES) /
-                   (calibration->events[meter] + GUESS_BYTES);
-
-    for (const struct claim *claim = split->claims; claim < end; claim++) {
-        if (claim->shares[meter] > 0)
-            gains_expect(gains, claim->job, claim->shares[meter] * usual);
-    }
-    gains_update(gains, telling ? survey->caused : NAN, split->interval->seconds,
-                 meter == METER_MEM_READ ? READ_SPREAD : WRITE_SPREAD);
-    for (struct claim *claim = split->claims; claim < end; claim++) {
-        claim->shares[meter] *= usual * gains_get(gains, claim->job);
-        expected += or_zero(claim->shares[meter]);
-    }
-    return expected;
+    if (split->interval->partial[meter] || split->quiet ||
+        totals->uncounted_cycles >= NEGLIGIBLE_CYCLES * totals->counted_cycles ||
+        totals->metered >= totals->event_bytes * MAX_BYTES_PER_EVENT_BYTE)
+        return;
+    calibration->events[meter] = kept * calibration->events[meter] + totals->event_bytes;
+    calibration->metered[meter] = kept * calibration->metered[meter] + totals->metered;
 }
 
-/* Blind claims get what the others leave. */
-static double blind_bytes(const struct survey *survey, double expected)
+/* Metered bytes for each byte that the events count. */
+static double usual_ratio(const struct calibration *calibration, enum meter meter, bool with_writes)
 {
-    double bytes = survey->caused - expected;
+    double prior = PRIOR_RATIO;
 
-    if (survey->blind_cycles == 0)
-        return 0;
-    bytes = fmax(bytes, survey->caused - survey->events * MAX_BYTES_PER_EVENT_BYTE);
-    return fmin(fmax(bytes, 0), survey->blind_cycles / NOMINAL_HZ * MAX_BYTES_PER_CPU_SECOND);
+    if (!with_writes && meter != METER_MEM_READ)
+        prior *= PRIOR_WRITES_PER_READ + (meter == METER_MEM);
+    return (calibration->metered[meter] + prior * PRIOR_BYTES) /
+           (calibration->events[meter] + PRIOR_BYTES);
+}
+
+/* The bytes of all uncounted claims together. */
+static double uncounted_bytes(const struct split *split, enum meter meter,
+                              const struct totals *totals)
+{
+    double ratio = usual_ratio(&split->ledger->calibration, meter, totals->with_writes);
+    double left = totals->metered - totals->event_bytes * fmin(ratio, MAX_BYTES_PER_EVENT_BYTE);
+
+    return fmin(fmax(left, 0), totals->uncounted_cycles / NOMINAL_HZ * MAX_BYTES_PER_CPU_SECOND);
 }
 
 double traffic_weigh(struct split *split, enum meter meter)
 {
-    struct survey survey = take_survey(split, meter);
-    double expected = apply_gains(split, meter, &survey);
-    double blind = blind_bytes(&survey, expected);
-    double seen = fmin(survey.caused - blind, survey.events * MAX_BYTES_PER_EVENT_BYTE);
+    struct totals totals = sum_claims(split, meter);
+
+    learn_ratio(split, meter, &totals);
+    double uncounted = uncounted_bytes(split, meter, &totals);
+    double counted =
+        fmin(totals.metered - uncounted, totals.event_bytes * MAX_BYTES_PER_EVENT_BYTE);
 
     for (struct claim *claim = split->claims; claim < split->claims + split->nclaims; claim++) {
-        if (isnan(claim->shares[meter]))
-            claim->shares[meter] = blind > 0 ? blind * cycles_of(claim) / survey.blind_cycles : 0;
+        double bytes = event_bytes(claim, meter, totals.with_writes);
+
+        if (isnan(bytes))
+            claim->shares[meter] =
+                uncounted > 0 ? uncounted * cycles_of(claim) / totals.uncounted_cycles : 0;
         else
-            claim->shares[meter] = seen > 0 ? seen * claim->shares[meter] / expected : 0;
+            claim->shares[meter] = counted > 0 ? counted * bytes / totals.event_bytes : 0;
     }
-    return fmax(0, split->interval->meters[meter] - seen - blind);
+    return fmax(0, split->interval->meters[meter] - counted - uncounted);
 }
