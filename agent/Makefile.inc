@@ -1,17 +1,17 @@
 noinst_LTLIBRARIES += agent/libledger.la
 agent_libledger_la_SOURCES = \
+	agent/attribute/ledger/calibration.c agent/attribute/ledger/calibration.h \
 	agent/attribute/ledger/energy.c \
 	agent/attribute/ledger/fit.c agent/attribute/ledger/fit.h \
 	agent/attribute/ledger/ledger.c agent/attribute/ledger/ledger.h \
 	agent/attribute/ledger/split.h \
 	agent/attribute/ledger/traffic.c
-agent_libledger_la_LIBADD = -lm
+agent_libledger_la_LIBADD = $(JANSSON_LIBS) -lm
 
 noinst_LTLIBRARIES += agent/libagent.la
 agent_libagent_la_SOURCES = \
 	agent/amounts.c agent/amounts.h \
 	agent/aside.c agent/aside.h \
-	agent/attribute/ledger/calibration.c agent/attribute/ledger/calibration.h \
 	agent/checkpoint.c agent/checkpoint.h \
 	agent/credit.c agent/credit.h \
 	agent/describe.c agent/describe.h \

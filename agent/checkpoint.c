@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/attribute/ledger/calibration.h"
 #include "agent/list.h"
+#include "agent/meters.h"
 #include "agent/roster.h"
 #include "common/clock.h"
 
@@ -102,7 +102,7 @@ static void put_node(struct writer *out, const struct node *node, const char *ca
 
 void *checkpoint_save(const struct node *node, size_t *size)
 {
-    json_t *json = calibration_to_json(node);
+    json_t *json = meters_calibration(node);
     char *calibration = json_dumps(json, JSON_COMPACT);
     struct writer out = {0};
 
@@ -252,7 +252,7 @@ int checkpoint_restore(struct node *node, const void *data, size_t size, struct 
         return fail(error, "it is corrupt");
     json_t *calibration = (text = take_text(&reader)) ? json_loads(text, 0, NULL) : NULL;
 
-    calibration_adopt(node, calibration);
+    meters_adopt_calibration(node, calibration);
     json_decref(calibration);
     if (!take_struct(&reader, &header, sizeof(header), sizeof(header)) ||
         memcmp(header.layout, this_build.layout, sizeof(header.layout)) != 0)

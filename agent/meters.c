@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/attribute/ledger/calibration.h"
 #include "agent/strays.h"
 #include "common/clock.h"
 
@@ -194,4 +195,24 @@ void meters_split_socket(struct node *node, size_t index, double now)
     }
     free(booking.claims);
     free(booking.steps);
+}
+
+json_t *meters_calibration(const struct node *node)
+{
+    const struct counters_hardware *hardware = node->hardware;
+    struct ledger *ledgers[hardware->ndomains];
+
+    for (size_t s = 0; s < hardware->ndomains; s++)
+        ledgers[s] = &node->sockets[s].ledger;
+    return calibration_to_json(ledgers, hardware->ndomains, hardware->identity, hardware->ncores);
+}
+
+void meters_adopt_calibration(struct node *node, const json_t *json)
+{
+    const struct counters_hardware *hardware = node->hardware;
+    struct ledger *ledgers[hardware->ndomains];
+
+    for (size_t s = 0; s < hardware->ndomains; s++)
+        ledgers[s] = &node->sockets[s].ledger;
+    calibration_adopt(ledgers, hardware->ndomains, hardware->identity, hardware->ncores, json);
 }

@@ -8,4 +8,8 @@
 /* Read a socket's meters and split them. All its held CPUs must have been read at this now. */
 void meters_split_socket(struct node *node, size_t socket, double now);
 
+/* calibration_to_json and calibration_adopt, for the node's sockets. */
+json_t *meters_calibration(const struct node *node);
+void meters_adopt_calibration(struct node *node, const json_t *json);
+
 #endif

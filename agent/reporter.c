@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "agent/amounts.h"
-#include "agent/attribute/ledger/calibration.h"
 #include "agent/checkpoint.h"
 #include "agent/describe.h"
 #include "agent/gpus.h"
+#include "agent/meters.h"
 #include "agent/notes.h"
 #include "agent/setup.h"
 #include "agent/steps.h"
@@ -231,7 +231,7 @@ static void put_node_report(struct reporter *reporter, bool last)
     describe_node(node, &reporter->rates, &report);
     report.interval = report_interval(node);
     if (last || node->read_at - reporter->calibrated_at >= CALIBRATION_SECONDS) {
-        report.calibration = calibration_to_json(node);
+        report.calibration = meters_calibration(node);
         reporter->calibrated_at = node->read_at;
     }
     delivery_put_report(reporter->delivery, &report);
@@ -291,7 +291,7 @@ static void sample(struct reporter *reporter)
     struct node *node = reporter->node;
     json_t *calibration = delivery_take_calibration(reporter->delivery);
 
-    calibration_adopt(node, calibration);
+    meters_adopt_calibration(node, calibration);
     json_decref(calibration);
     node_follow_hotplug(node);
     gpus_retry(node);

@@ -7,6 +7,12 @@ t_agent_ledger_t_SOURCES = t/agent/ledger.c t/agent/near.h
 t_agent_ledger_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_ledger_t_LDADD = agent/libledger.la $(CMOCKA_LIBS)
 
+check_PROGRAMS += t/agent/calibration.t
+TESTS += t/agent/calibration.t
+t_agent_calibration_t_SOURCES = t/agent/calibration.c t/agent/near.h
+t_agent_calibration_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_calibration_t_LDADD = agent/libledger.la $(CMOCKA_LIBS)
+
 # The world stands in for libcounters and for the clocks.
 check_LTLIBRARIES += t/agent/libworld.la
 t_agent_libworld_la_SOURCES = t/agent/world.c t/agent/world.h

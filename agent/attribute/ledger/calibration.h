@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the ledgers have learnt, as JSON for the checkpoint and for the server, which keeps it for
- * nodes without a disk. */
+/* What a node's ledgers have learnt, as JSON for the checkpoint and for the server, which keeps it
+ * for nodes without a disk. Both calls take one ledger for each socket, in the sockets' order, and
+ * the node's hardware: its CPU's identity and its number of cores. */
 #ifndef JOBMETER_CALIBRATION_H
 #define JOBMETER_CALIBRATION_H
 
-#include "agent/node.h"
+#include <jansson.h>
+
+#include "agent/attribute/ledger/ledger.h"
 
 /* The caller releases the result; NULL when out of memory. */
-json_t *calibration_to_json(const struct node *node);
+json_t *calibration_to_json(struct ledger *const ledgers[], size_t count, const char *cpu,
+                            size_t ncores);
 
-/* Adopt it for each socket of which it has seen more than the node has, if it is sound and for
- * this hardware. */
-void calibration_adopt(struct node *node, const json_t *json);
+/* Take from json each meter of each socket that it has watched at least as long as the ledger has.
+ * Nothing is taken if json is NULL or is for other hardware, and no meter that is damaged. */
+void calibration_adopt(struct ledger *const ledgers[], size_t count, const char *cpu, size_t ncores,
+                       const json_t *json);
 
 #endif
