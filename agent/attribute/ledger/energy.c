@@ -1,29 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A socket's energy has a static part, which goes by cores held, and a dynamic part, which goes
- * by what each step did. */
+/* The rule for a socket's energy. Its static part goes by cores held, busy or not, and its dynamic
+ * part by what each claim did.
+ *
+ * A power model predicts both parts: the socket's fit (fit.h), or default costs until that is
+ * trusted. The meter never quite agrees. Each part takes some of the difference in proportion to
+ * its variance, so a part that is well known, such as a pinned static power, hardly moves.
+ *
+ * What must stay true:
+ * - The model only divides the meter's joules. It never adds to them.
+ * - A claim that did nothing gets its cores' static share and no more.
+ * - The fit learns nothing from a quiet socket, which may sleep below its static power, nor from an
+ *   interval that the meter did not cover. */
 #include <string.h>
 
 #include "agent/attribute/ledger/split.h"
 
+/* Short intervals are added up to this length before the fit sees them. */
 #define WINDOW_SECONDS 5.0
-#define STEADY 0.1
+/* A load is steady if power and cycles are within this share of the last interval's. */
+#define STEADY_SHARE 0.1
+/* The weight in the fit of a window in which some terms were guessed. */
+#define GUESSED_WEIGHT 0.1
 
-/* Until a fit is trusted, one term stands for all. */
+/* Until its fit is trusted, a meter's dynamic energy is that of its main term at this cost. */
 static const struct {
     enum term term;
     double joules;
-} rules_of_thumb[NENERGY_METERS] = {{TERM_CYCLES, 1.5e-9}, {TERM_BYTES, 2e-10}};
+} default_costs[NENERGY_METERS] = {{TERM_CYCLES, 1.5e-9}, {TERM_BYTES, 2e-10}};
 
-/* How far off each part of a prediction may be, as a share of itself. The difference between the
- * meter and the prediction goes to the parts in proportion to these, squared. */
-struct doubt {
+/* The standard deviation of each part of a prediction, as a share of that part. */
+struct rel_stddev {
     double of_static;
-    double of_counted;
-    double of_guessed;
+    double of_counted; /* the dynamic energy of a claim whose terms were all counted */
+    double of_guessed; /* that of any other claim */
 };
 
-static const struct doubt fitted_doubt = {0.04, 0.12, 0.4};
-static const struct doubt thumb_doubt = {0.1, 2, 2};
+static const struct rel_stddev fitted_stddev = {0.04, 0.12, 0.4};
+static const struct rel_stddev default_stddev = {0.1, 2, 2};
 
 /* The claim's dynamic terms, with the usual proportions for what it did not count. Returns
  * whether there was such a guess. */
@@ -62,73 +75,77 @@ static double guess_static_watts(const struct ledger *ledger, enum meter meter)
     return calibration->lowest[meter] * (calibration->quiet[meter] > 0 ? 1 : 0.5);
 }
 
-struct power_law {
+struct power_model {
     double joules[NTERMS];
-    struct doubt doubt;
+    struct rel_stddev rel_stddev;
     const struct fit *fit;
 };
 
-static struct power_law power_law_of(const struct split *split, enum meter meter)
+static struct power_model power_model_of(const struct split *split, enum meter meter)
 {
     const struct ledger *ledger = split->ledger;
     int index = (int)meter - FIRST_ENERGY_METER;
-    struct power_law law = {.doubt = thumb_doubt, .fit = &ledger->calibration.fits[index]};
+    struct power_model model = {.rel_stddev = default_stddev,
+                                .fit = &ledger->calibration.fits[index]};
 
-    if (fit_is_trusted(law.fit)) {
-        memcpy(law.joules, law.fit->joules, sizeof(law.joules));
-        law.doubt = fitted_doubt;
+    if (fit_is_trusted(model.fit)) {
+        memcpy(model.joules, model.fit->joules, sizeof(model.joules));
+        model.rel_stddev = fitted_stddev;
     } else {
-        law.joules[TERM_STATIC] = guess_static_watts(ledger, meter);
+        model.joules[TERM_STATIC] = guess_static_watts(ledger, meter);
         if (ledger->calibration.seen[meter] == 0)
-            law.joules[TERM_STATIC] = split->interval->meters[meter] / split->interval->seconds / 2;
-        law.joules[rules_of_thumb[index].term] = rules_of_thumb[index].joules;
+            model.joules[TERM_STATIC] =
+                split->interval->meters[meter] / split->interval->seconds / 2;
+        model.joules[default_costs[index].term] = default_costs[index].joules;
     }
     if (is_pinned(ledger, meter)) {
-        law.joules[TERM_STATIC] = ledger->pinned_watts;
-        law.doubt.of_static = fitted_doubt.of_static / 4;
+        model.joules[TERM_STATIC] = ledger->pinned_watts;
+        model.rel_stddev.of_static = fitted_stddev.of_static / 4;
     }
-    return law;
+    return model;
 }
 
-/* The claim's dynamic joules by the law, and how much of a correction they attract. */
-static double predict(const struct power_law *law, const struct claim *claim, double *attraction)
+/* The claim's dynamic joules by the model, and its weight in the correction towards the meter. */
+static double predict(const struct power_model *model, const struct claim *claim, double *weight)
 {
     double terms[NTERMS];
-    double doubt = terms_of(claim, law->fit, terms) ? law->doubt.of_guessed : law->doubt.of_counted;
+    bool guessed = terms_of(claim, model->fit, terms);
+    double rel_stddev = guessed ? model->rel_stddev.of_guessed : model->rel_stddev.of_counted;
     double joules = 0;
 
     for (int term = 0; term < NTERMS; term++)
-        joules += law->joules[term] * terms[term];
-    *attraction = doubt * doubt * joules;
+        joules += model->joules[term] * terms[term];
+    *weight = rel_stddev * rel_stddev * joules;
     return joules;
 }
 
 double energy_weigh(struct split *split, enum meter meter)
 {
     const struct interval *interval = split->interval;
-    struct power_law law = power_law_of(split, meter);
-    double fixed = law.joules[TERM_STATIC] * interval->seconds;
+    struct power_model model = power_model_of(split, meter);
+    double static_joules = model.joules[TERM_STATIC] * interval->seconds;
     double dynamic = 0;
-    double attractions = 0;
-    double attraction;
+    double weights = 0;
+    double weight;
     double free_cores = interval->cores;
 
     for (size_t i = 0; i < split->nclaims; i++) {
-        dynamic += predict(&law, &split->claims[i], &attraction);
-        attractions += attraction;
+        dynamic += predict(&model, &split->claims[i], &weight);
+        weights += weight;
     }
-    double excess = interval->meters[meter] - fixed - dynamic;
-    double variance = pow(law.doubt.of_static * fixed, 2) + attractions * dynamic;
+    double excess = interval->meters[meter] - static_joules - dynamic;
+    double variance = pow(model.rel_stddev.of_static * static_joules, 2) + weights * dynamic;
     double correction = variance > 0 ? excess * dynamic / variance : 0;
 
-    fixed = interval->meters[meter];
+    /* The static part is what the corrected dynamic parts leave of the meter. */
+    static_joules = interval->meters[meter];
     for (size_t i = 0; i < split->nclaims; i++) {
-        double joules = predict(&law, &split->claims[i], &attraction);
+        double joules = predict(&model, &split->claims[i], &weight);
 
-        split->claims[i].shares[meter] = fmax(0, joules + correction * attraction);
-        fixed -= split->claims[i].shares[meter];
+        split->claims[i].shares[meter] = fmax(0, joules + correction * weight);
+        static_joules -= split->claims[i].shares[meter];
     }
-    double per_core = fmax(0, fixed) / interval->cores;
+    double per_core = fmax(0, static_joules) / interval->cores;
 
     for (size_t i = 0; i < split->nclaims; i++) {
         split->claims[i].shares[meter] += per_core * split->claims[i].cores;
@@ -139,11 +156,12 @@ double energy_weigh(struct split *split, enum meter meter)
 
 static bool is_close(double a, double b)
 {
-    return fabs(a - b) <= STEADY * fmax(a, b);
+    return fabs(a - b) <= STEADY_SHARE * fmax(a, b);
 }
 
-/* A sensor's reading says nothing of an interval in which the load changed. */
-static bool is_telling(const struct split *split, enum meter meter, struct window *window)
+/* A power sensor gives one reading for the whole interval, which holds only under a steady load.
+ * Notes this interval's load in the window, for the next call. */
+static bool can_learn_from(const struct split *split, enum meter meter, struct window *window)
 {
     const struct interval *interval = split->interval;
     double watts = interval->meters[meter] / interval->seconds;
@@ -162,7 +180,7 @@ void energy_learn(struct split *split, enum meter meter)
     struct window *window = &ledger->windows[index];
     struct fit *fit = &ledger->calibration.fits[index];
 
-    if (!is_telling(split, meter, window))
+    if (!can_learn_from(split, meter, window))
         return;
     for (size_t i = 0; i < split->nclaims; i++) {
         double terms[NTERMS];
@@ -175,9 +193,9 @@ void energy_learn(struct split *split, enum meter meter)
     window->joules += split->interval->meters[meter];
     if (window->terms[TERM_STATIC] < WINDOW_SECONDS)
         return;
-    fit_add(fit, window->terms, window->joules, window->guessed ? 0.1 : 1);
+    fit_add(fit, window->terms, window->joules, window->guessed ? GUESSED_WEIGHT : 1);
     if (fit_is_trusted(fit))
         fit_solve(fit, guess_static_watts(ledger, meter), is_pinned(ledger, meter),
-                  rules_of_thumb[index].term);
+                  default_costs[index].term);
     *window = (struct window){.last_watts = window->last_watts, .last_hz = window->last_hz};
 }

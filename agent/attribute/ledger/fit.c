@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Non-negative least squares of a meter's power on the rates of the terms. The fit keeps only the
+ * normal equations, in which an interval's weight fades over about a week.
+ *
+ * A socket that always runs the same load cannot tell the terms apart. Two weak priors then decide:
+ * the static power stays near the caller's guess, and the dynamic energy goes to the main term.
+ *
+ * What must stay true: no cost is negative, and neither time nor memory grows with the history. */
 #include "agent/attribute/ledger/fit.h"
 
 #include <math.h>
 #include <string.h>
 
 #define TRUSTED_SECONDS 120.0
-#define MEMORY_SECONDS (7 * 86400.0)
-/* The weight of each guess: a share of all intervals seen, and some seconds besides. */
-#define STATIC_GUESS(fit) (3e-4 + 0.1 / (fit)->seconds)
-#define OTHER_TERMS_GUESS(fit) (1e-3 + 3 / (fit)->seconds)
+#define HISTORY_SECONDS (7 * 86400.0)
+/* A prior's weight, as a share of the data's. It falls towards a floor as the data grow. */
+#define STATIC_PRIOR_WEIGHT(fit) (3e-4 + 0.1 / (fit)->seconds)
+#define OTHER_TERMS_PRIOR_WEIGHT(fit) (1e-3 + 3 / (fit)->seconds)
 
 /* a x = b, with each unknown scaled so that the diagonal is near 1. */
 struct system {
@@ -19,7 +26,7 @@ struct system {
 void fit_add(struct fit *fit, const double terms[NTERMS], double joules, double weight)
 {
     double seconds = terms[TERM_STATIC];
-    double kept = exp(-seconds / MEMORY_SECONDS);
+    double kept = exp(-seconds / HISTORY_SECONDS);
 
     for (int i = 0; i < NTERMS; i++) {
         double rate = weight * terms[i] / seconds;
@@ -92,11 +99,11 @@ void fit_solve(struct fit *fit, double static_watts, bool pinned, enum term main
             system.a[i][j] = fit->gram[i][j] * scale[i] * scale[j];
         system.b[i] = (fit->moments[i] - known) * scale[i];
         if (i != TERM_STATIC && i != (int)main_term)
-            system.a[i][i] *= 1 + OTHER_TERMS_GUESS(fit);
+            system.a[i][i] *= 1 + OTHER_TERMS_PRIOR_WEIGHT(fit);
     }
-    system.a[TERM_STATIC][TERM_STATIC] += STATIC_GUESS(fit);
+    system.a[TERM_STATIC][TERM_STATIC] += STATIC_PRIOR_WEIGHT(fit);
     system.b[TERM_STATIC] +=
-        STATIC_GUESS(fit) * static_watts * sqrt(fit->gram[TERM_STATIC][TERM_STATIC]);
+        STATIC_PRIOR_WEIGHT(fit) * static_watts * sqrt(fit->gram[TERM_STATIC][TERM_STATIC]);
 
     solve_non_negative(&system, pinned ? ~(1U << TERM_STATIC) : ~0U, x);
     for (int i = 0; i < NTERMS; i++)

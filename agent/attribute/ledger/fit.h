@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Seconds, cycles, instructions, FLOP and bytes of memory traffic. */
+/* Seconds, cycles, instructions, FLOP and bytes of traffic. calibration.c has a name for each. */
 enum term {
     TERM_STATIC,
     TERM_CYCLES,
@@ -19,18 +19,19 @@ enum term {
 struct fit {
     double seconds;
     double gram[NTERMS][NTERMS]; /* the normal equations, with old intervals fading */
-    double moments[NTERMS];
-    double joules[NTERMS]; /* for one unit of each term; so watts for the static one */
+    double moments[NTERMS];      /* their right-hand side */
+    double joules[NTERMS];       /* for one unit of each term; so watts for the static one */
 };
 
 /* Add an interval, which counts in proportion to its length and to weight. */
 void fit_add(struct fit *fit, const double terms[NTERMS], double joules, double weight);
 
-/* Set joules[]. The static power is static_watts if pinned; otherwise that is a guess, which
- * prevails only where the intervals cannot tell. So does the main term, among the others. */
+/* Set joules[]. The static power is static_watts if pinned; otherwise static_watts is a guess,
+ * which decides only where the intervals cannot. Where they cannot tell the dynamic terms apart,
+ * main_term gets the energy. */
 void fit_solve(struct fit *fit, double static_watts, bool pinned, enum term main_term);
 
-/* Whether the fit has seen enough to do better than a rule of thumb. */
+/* Whether the fit has seen enough to do better than default costs. */
 bool fit_is_trusted(const struct fit *fit);
 
 /* How much of a term usually comes with a cycle; 0 if unknown. */

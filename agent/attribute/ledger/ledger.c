@@ -1,4 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Splits one interval of one socket, meter by meter. The rule for the meter (traffic.c, energy.c)
+ * gives each claim a weight, and one to the idle line; this file turns the weights into shares.
+ * A job that holds every core is the socket's "owner", and gets the whole meter unless jobs on
+ * other sockets used its memory.
+ *
+ * What must stay true:
+ * - The shares and the idle line add up to the meter to the last bit, and none is negative.
+ * - Reads and writes are split before their sum, and all traffic before energy, which has a term
+ *   for bytes. That is the order of enum meter.
+ * - Nothing here allocates, reads a clock or does I/O. */
 #include "agent/attribute/ledger/ledger.h"
 
 #include "agent/attribute/ledger/split.h"
@@ -6,9 +16,9 @@
 /* Below this many cycles a second a package may sleep, and then says nothing of static power. */
 #define QUIET_HZ 1e8
 /* RAPL moves once a millisecond, so shorter intervals give no rate. */
-#define RATE_SECONDS 0.2
-/* Other jobs' use of a socket's memory below this share leaves it to the job that holds it. */
-#define NEGLIGIBLE_VISITS 0.005
+#define MIN_RATE_SECONDS 0.2
+/* An owner keeps a traffic meter to itself while other jobs cause less than this share of it. */
+#define NEGLIGIBLE_REMOTE_SHARE 0.005
 
 /* A claim of the job that holds the whole socket, or NULL. */
 static const struct claim *find_owner(const struct split *split)
@@ -38,8 +48,9 @@ static double sum_weights(const struct split *split, enum meter meter)
     return sum;
 }
 
-/* Leave the owner's steps with the only weights, by cores if they had none. */
-static void keep_owner(struct split *split, const struct claim *owner, enum meter meter)
+/* Set the other jobs' weights to 0. If the owner's steps have no weights either, use their cores.
+ */
+static void give_to_owner(struct split *split, const struct claim *owner, enum meter meter)
 {
     size_t steps = 0;
 
@@ -49,21 +60,21 @@ static void keep_owner(struct split *split, const struct claim *owner, enum mete
         else
             steps++;
     }
-    bool weightless = !(sum_weights(split, meter) > 0);
+    bool no_weights = !(sum_weights(split, meter) > 0);
 
     for (size_t i = 0; i < split->nclaims; i++) {
         struct claim *claim = &split->claims[i];
 
         claim->job_whole[meter] = claim->job == owner->job;
         claim->whole[meter] = claim->job_whole[meter] && steps == 1;
-        if (weightless && claim->job_whole[meter])
+        if (no_weights && claim->job_whole[meter])
             claim->shares[meter] = claim->cores;
     }
 }
 
 /* Turn weights into shares, and return the idle share. Every share is made a multiple of the
  * total's last bit, so that no sum of them is ever rounded. */
-static double settle(struct split *split, enum meter meter, double idle_weight)
+static double weights_to_shares(struct split *split, enum meter meter, double idle_weight)
 {
     double total = split->interval->meters[meter];
     double weights = sum_weights(split, meter) + idle_weight;
@@ -85,16 +96,16 @@ static double settle(struct split *split, enum meter meter, double idle_weight)
     return 0;
 }
 
-static bool owner_has_visitors(const struct split *split, const struct claim *owner,
+static bool has_remote_traffic(const struct split *split, const struct claim *owner,
                                enum meter meter)
 {
-    double visits = 0;
+    double remote_bytes = 0;
 
     for (size_t i = 0; i < split->nclaims; i++) {
         if (split->claims[i].job != owner->job)
-            visits += split->claims[i].shares[meter];
+            remote_bytes += split->claims[i].shares[meter];
     }
-    return visits > NEGLIGIBLE_VISITS * split->interval->meters[meter];
+    return remote_bytes > NEGLIGIBLE_REMOTE_SHARE * split->interval->meters[meter];
 }
 
 /* Where reads and writes are metered apart, a step's traffic is the sum of its two shares. */
@@ -108,17 +119,18 @@ static double add_reads_and_writes(struct split *split, const double idle[NMETER
         claim->job_whole[METER_MEM] =
             claim->job_whole[METER_MEM_READ] && claim->job_whole[METER_MEM_WRITE];
     }
-    return settle(split, METER_MEM, idle[METER_MEM_READ] + idle[METER_MEM_WRITE]);
+    return weights_to_shares(split, METER_MEM, idle[METER_MEM_READ] + idle[METER_MEM_WRITE]);
 }
 
-/* One rate that is too low would stay, so take the least time that the meter can have covered. */
+/* Keep the lowest rate that the meter has shown. A rate that is too low would never be replaced, so
+ * divide by the least time that the reading can have covered. */
 static void learn_lowest(struct split *split, enum meter meter)
 {
     struct calibration *calibration = &split->ledger->calibration;
     double seconds = split->interval->seconds - split->interval->late_start;
     double rate = split->interval->meters[meter] / seconds;
 
-    if (seconds < RATE_SECONDS || split->interval->partial[meter] ||
+    if (seconds < MIN_RATE_SECONDS || split->interval->partial[meter] ||
         (rate == 0 && meter >= FIRST_ENERGY_METER))
         return;
     if (calibration->seen[meter] == 0 || rate < calibration->lowest[meter])
@@ -140,11 +152,11 @@ static double split_meter(struct split *split, const struct claim *owner, enum m
 
     if (energy)
         energy_learn(split, meter);
-    if (owner && (energy || !owner_has_visitors(split, owner, meter))) {
-        keep_owner(split, owner, meter);
+    if (owner && (energy || !has_remote_traffic(split, owner, meter))) {
+        give_to_owner(split, owner, meter);
         idle_weight = 0;
     }
-    return settle(split, meter, idle_weight);
+    return weights_to_shares(split, meter, idle_weight);
 }
 
 void ledger_split(struct ledger *ledger, const struct interval *interval, struct claim *claims,

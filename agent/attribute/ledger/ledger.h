@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How a socket's meters are split among the steps that used it. Pure arithmetic. */
+/* The ledger splits what a socket's meters counted among the steps that used the socket. Each step
+ * makes a claim with what its cores counted, and what no step caused goes to the idle line. It is
+ * pure arithmetic. doc/numbers.md states the rules for users. */
 #ifndef JOBMETER_LEDGER_H
 #define JOBMETER_LEDGER_H
 
@@ -8,7 +10,7 @@
 
 #include "agent/attribute/ledger/fit.h"
 
-/* Bytes, then joules. */
+/* Meters of bytes, then meters of joules. calibration.c has a name for each. */
 enum meter {
     METER_MEM_READ,
     METER_MEM_WRITE,
@@ -36,9 +38,9 @@ struct interval {
     double seconds;
     double cores;           /* of the socket */
     double meters[NMETERS]; /* NAN if not counted */
-    bool partial[NMETERS];  /* the meter missed some of it */
-    bool sampled[NMETERS];  /* a power sensor's reading stands for all of it */
-    double late_start;      /* the most seconds after its start at which the meters were read */
+    bool partial[NMETERS];  /* the meter missed some of the interval */
+    bool sampled[NMETERS];  /* one reading of a power sensor stands for the whole interval */
+    double late_start;      /* the meters were first read up to this many seconds late */
 };
 
 /* One step's part in one interval of one socket. */
@@ -47,31 +49,31 @@ struct claim {
     double cores;                 /* held; 0 for a step that only uses this socket's memory */
     double activity[NACTIVITIES]; /* NAN if not counted */
 
-    double shares[NMETERS]; /* the result; NAN where the meter is */
-    bool whole[NMETERS];    /* the step has the meter to itself */
-    bool job_whole[NMETERS];
+    double shares[NMETERS];  /* the result; NAN where the meter is */
+    bool whole[NMETERS];     /* the step has the meter to itself */
+    bool job_whole[NMETERS]; /* its job has */
 };
 
 /* What has been learnt about one socket, and is worth keeping across restarts. */
 struct calibration {
-    double lowest[NMETERS]; /* rates; they hold if seen is above 0 */
-    double seen[NMETERS];   /* seconds */
-    double quiet[NMETERS];  /* seconds of those in which no job worked */
-    double events[NMETERS]; /* the cores' own bytes, and the meter's in the same intervals */
-    double metered[NMETERS];
+    double lowest[NMETERS];  /* the meter's lowest rate; valid if seen is above 0 */
+    double seen[NMETERS];    /* seconds for which the meter was watched */
+    double quiet[NMETERS];   /* seconds of those in which no job worked */
+    double events[NMETERS];  /* bytes that the cores' events counted, with old ones fading */
+    double metered[NMETERS]; /* bytes that the meter counted in the same intervals */
     struct fit fits[NENERGY_METERS];
 };
 
-/* Short intervals are gathered until their meters are worth learning from. */
+/* The sum of an energy meter's latest intervals, until it is long enough to add to the fit. */
 struct window {
     double terms[NTERMS];
     double joules;
-    bool guessed; /* some terms were not counted */
-    double last_watts;
+    bool guessed;      /* some terms were not counted */
+    double last_watts; /* of the interval before, to tell a steady load */
     double last_hz;
 };
 
-/* One socket's. Plain data, in which all zero is a new ledger. */
+/* The state of one socket. Plain data, in which all zero is a new ledger. */
 struct ledger {
     double pinned_watts; /* the package's static power; 0 to learn it */
     struct calibration calibration;

@@ -15,7 +15,7 @@ struct split {
     const struct interval *interval;
     struct claim *claims;
     size_t nclaims;
-    bool quiet;    /* no step worked, so the package may have slept */
+    bool quiet;    /* hardly a cycle ran, so the package may have slept */
     double cycles; /* of all the steps */
 };
 
@@ -31,11 +31,11 @@ static inline double cycles_of(const struct claim *claim)
     return isnan(cycles) ? or_zero(claim->activity[ACTIVITY_CPU_TIME]) * NOMINAL_HZ : cycles;
 }
 
-/* Each puts the claims' weights in their shares of the meter, and returns the idle weight. */
+/* Each writes every claim's weight to its shares[meter], and returns the idle line's weight. */
 double traffic_weigh(struct split *split, enum meter meter);
 double energy_weigh(struct split *split, enum meter meter);
 
-/* The claims' shares of traffic must be settled. */
+/* Add the interval to the meter's fit. The claims must have their final shares of traffic. */
 void energy_learn(struct split *split, enum meter meter);
 
 #endif
