@@ -17,7 +17,7 @@ static struct claim claim_of(uint32_t job, double cores, double busy, double flo
         job, cores, {cycles / HZ, cycles, cycles, cycles * flops_per_cycle, bytes, NAN}};
 }
 
-static void blind(struct claim *claim)
+static void drop_counters(struct claim *claim)
 {
     for (int activity = ACTIVITY_CYCLES; activity < NACTIVITIES; activity++)
         claim->activity[activity] = NAN;
@@ -226,7 +226,7 @@ static void a_neighbour_without_counters_takes_none_of_a_jobs_traffic(void **sta
 
     (void)state;
     split(&ledger, 1.5e11, 1000, claims, 1, idle);
-    blind(&claims[1]);
+    drop_counters(&claims[1]);
     split(&ledger, 1.6e11, 2000, claims, 2, idle);
     assert_near(claims[0].shares[METER_MEM], 1.5e11, 0.001);
     assert_near(claims[1].shares[METER_MEM], 1e10, 0.01);
@@ -240,10 +240,24 @@ static void where_no_core_has_events_traffic_goes_by_cpu_time(void **state)
     double idle[NMETERS];
 
     (void)state;
-    blind(&claims[0]);
-    blind(&claims[1]);
+    drop_counters(&claims[0]);
+    drop_counters(&claims[1]);
     split(&ledger, 4e10, 1000, claims, 2, idle);
     assert_near(claims[0].shares[METER_MEM], 3e10, 1e-9);
+}
+
+static void events_that_read_zero_on_cores_without_cycles_are_not_believed(void **state)
+{
+    struct ledger ledger = {0};
+    struct claim claim = claim_of(1, 4, 1, 0, 0);
+    double idle[NMETERS];
+
+    (void)state;
+    split(&ledger, 4e10, 1000, &claim, 1, idle);
+    assert_true(claim.shares[METER_MEM] == 0);
+    claim.activity[ACTIVITY_CYCLES] = NAN;
+    split(&ledger, 4e10, 1000, &claim, 1, idle);
+    assert_near(claim.shares[METER_MEM], 4e10, 1e-9);
 }
 
 static void traffic_from_another_socket_goes_to_its_cause_and_energy_stays_measured(void **state)
@@ -321,6 +335,7 @@ int main(void)
         cmocka_unit_test(a_sleeping_job_is_not_charged_for_what_the_system_does_beside_it),
         cmocka_unit_test(a_neighbour_without_counters_takes_none_of_a_jobs_traffic),
         cmocka_unit_test(where_no_core_has_events_traffic_goes_by_cpu_time),
+        cmocka_unit_test(events_that_read_zero_on_cores_without_cycles_are_not_believed),
         cmocka_unit_test(traffic_from_another_socket_goes_to_its_cause_and_energy_stays_measured),
         cmocka_unit_test(traffic_goes_by_the_cores_events_alone_whatever_a_job_did_before),
         cmocka_unit_test(writes_go_by_write_events_if_every_job_has_them_and_else_by_reads),

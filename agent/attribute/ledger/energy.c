@@ -50,7 +50,7 @@ static bool terms_of(const struct claim *claim, const struct fit *fit, double te
     terms[TERM_FLOPS] = claim->activity[ACTIVITY_FLOPS];
     terms[TERM_BYTES] = claim->shares[METER_MEM];
     if (isnan(terms[TERM_BYTES]))
-        terms[TERM_BYTES] = claim->activity[ACTIVITY_READ_BYTES];
+        terms[TERM_BYTES] = read_bytes_of(claim);
     for (enum term term = TERM_INSTRUCTIONS; term < NTERMS; term++) {
         if (isnan(terms[term])) {
             terms[term] = terms[TERM_CYCLES] * fit_per_cycle(fit, term);

@@ -31,6 +31,14 @@ static inline double cycles_of(const struct claim *claim)
     return isnan(cycles) ? or_zero(claim->activity[ACTIVITY_CPU_TIME]) * NOMINAL_HZ : cycles;
 }
 
+/* The bytes that the claim's cores read, or NAN. A dead PMU gives 0 bytes and no cycles. */
+static inline double read_bytes_of(const struct claim *claim)
+{
+    double bytes = claim->activity[ACTIVITY_READ_BYTES];
+
+    return bytes == 0 && isnan(claim->activity[ACTIVITY_CYCLES]) ? NAN : bytes;
+}
+
 /* Each writes every claim's weight to its shares[meter], and returns the idle line's weight. */
 double traffic_weigh(struct split *split, enum meter meter);
 double energy_weigh(struct split *split, enum meter meter);

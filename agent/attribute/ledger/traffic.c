@@ -36,9 +36,9 @@ struct totals {
 static bool all_count_writes(const struct split *split)
 {
     for (size_t i = 0; i < split->nclaims; i++) {
-        const double *activity = split->claims[i].activity;
+        const struct claim *claim = &split->claims[i];
 
-        if (!isnan(activity[ACTIVITY_READ_BYTES]) && isnan(activity[ACTIVITY_WRITE_BYTES]))
+        if (!isnan(read_bytes_of(claim)) && isnan(claim->activity[ACTIVITY_WRITE_BYTES]))
             return false;
     }
     return true;
@@ -47,7 +47,7 @@ static bool all_count_writes(const struct split *split)
 /* The bytes that the claim's cores counted for a meter, or NAN. Reads stand in for writes. */
 static double event_bytes(const struct claim *claim, enum meter meter, bool with_writes)
 {
-    double read = claim->activity[ACTIVITY_READ_BYTES];
+    double read = read_bytes_of(claim);
     double written = claim->activity[ACTIVITY_WRITE_BYTES];
 
     if (!with_writes || meter == METER_MEM_READ || isnan(read))
