@@ -31,8 +31,9 @@ errors() {
         'length == 24 and all(.median <= .other_median / 2 and .p95 <= .other_p95 / 2)'
 }
 
-@test "in every world the energy error is less than that of any other rule" {
-    holds "$(errors energy)" 'length == 36 and all(.median < .other_median and .p95 < .other_p95)'
+@test "in every world energy is within 8% and 28%, and closer than by any other rule" {
+    holds "$(errors energy)" 'length == 36 and all(.median <= 8 and .p95 <= 28
+        and .median < .other_median and .p95 < .other_p95)'
 }
 
 @test "in every world the traffic error is that of a split by events, which no other rule beats" {

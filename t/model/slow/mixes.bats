@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# What t/model/splitting shows for the ledger alone, for the whole way from sbatch to acct.
+# The errors of a shared socket, the whole way from sbatch to acct. The jobs are like those of the
+# splitting benchmark's tuned world, but each workload has a fixed share of writes.
 # shellcheck disable=SC2016 # jq's variables
 load ../../lib
 load ../lib
