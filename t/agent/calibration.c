@@ -11,6 +11,7 @@
 #define CPU "GenuineIntel 0x6 0x6a 0x6"
 #define CORES 32
 #define SOCKETS 2
+#define PACKAGE_FIT 0 /* the first energy meter's */
 
 static struct ledger sockets[SOCKETS];
 static struct ledger *const ledgers[SOCKETS] = {&sockets[0], &sockets[1]};
@@ -71,7 +72,7 @@ static struct calibration without_package(void)
     struct calibration rest = learnt[0];
 
     rest.lowest[METER_PACKAGE] = rest.seen[METER_PACKAGE] = rest.quiet[METER_PACKAGE] = 0;
-    rest.fits[METER_PACKAGE - FIRST_ENERGY_METER] = (struct fit){0};
+    rest.fits[PACKAGE_FIT] = (struct fit){0};
     return rest;
 }
 
@@ -166,7 +167,7 @@ static void a_meter_that_is_missing_costs_no_other_and_keeps_what_the_ledger_has
 
 static void a_term_that_is_missing_is_zero_and_the_others_are_kept(void **state)
 {
-    struct fit *expected = &learnt[0].fits[METER_PACKAGE - FIRST_ENERGY_METER];
+    struct fit *expected = &learnt[0].fits[PACKAGE_FIT];
     const char *name;
     json_t *row;
 
@@ -179,7 +180,7 @@ static void a_term_that_is_missing_is_zero_and_the_others_are_kept(void **state)
     expected->joules[TERM_FLOPS] = expected->moments[TERM_FLOPS] = 0;
     for (int term = 0; term < NTERMS; term++)
         expected->gram[term][TERM_FLOPS] = expected->gram[TERM_FLOPS][term] = 0;
-    sockets[0].calibration.fits[METER_PACKAGE - FIRST_ENERGY_METER].joules[TERM_FLOPS] = 1;
+    sockets[0].calibration.fits[PACKAGE_FIT].joules[TERM_FLOPS] = 1;
     adopt(written);
     assert_calibrations(&learnt[0], &learnt[1]);
 }
