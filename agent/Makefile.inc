@@ -10,41 +10,58 @@ agent_libledger_la_LIBADD = $(JANSSON_LIBS) -lm
 
 noinst_LTLIBRARIES += agent/libagent.la
 agent_libagent_la_SOURCES = \
-	agent/amounts.c agent/amounts.h \
-	agent/aside.c agent/aside.h \
-	agent/checkpoint.c agent/checkpoint.h \
-	agent/credit.c agent/credit.h \
-	agent/describe.c agent/describe.h \
-	agent/gpus.c agent/gpus.h \
-	agent/holding.c agent/holding.h \
+	agent/attribute/attribute.c agent/attribute/attribute.h \
+	agent/attribute/by_cpu.c agent/attribute/by_cpu.h \
+	agent/attribute/by_device.c agent/attribute/by_device.h \
+	agent/attribute/by_socket.c agent/attribute/by_socket.h \
+	agent/attribute/by_step.c agent/attribute/by_step.h \
+	agent/attribute/cpu.h \
+	agent/attribute/cpu_owners.c agent/attribute/cpu_owners.h \
+	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
+	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
+	agent/hooks/job_summary.c agent/hooks/job_summary.h \
+	agent/hooks/listener.c agent/hooks/listener.h \
+	agent/hooks/missed_starts.c agent/hooks/missed_starts.h \
+	agent/hooks/request.c agent/hooks/request.h \
+	agent/hooks/serve.c agent/hooks/serve.h \
 	agent/host/cgroup.c agent/host/cgroup.h \
-	agent/host/file.c agent/host/file.h \
 	agent/host/inventory.c agent/host/inventory.h \
-	agent/host/nvml.c agent/host/nvml.h \
-	agent/host/placement.c agent/host/placement.h \
+	agent/host/list.c agent/host/list.h \
+	agent/host/process_scan.c agent/host/process_scan.h \
 	agent/host/processes.c agent/host/processes.h \
-	agent/host/usage.c agent/host/usage.h \
+	agent/host/timer.h \
 	agent/host/watch.c agent/host/watch.h \
-	agent/list.c agent/list.h \
-	agent/listener.c agent/listener.h \
-	agent/meters.c agent/meters.h \
+	agent/jobs/checkpoint.c agent/jobs/checkpoint.h \
+	agent/jobs/checkpoint_format_1.c \
+	agent/jobs/job_table.c agent/jobs/job_table.h \
+	agent/jobs/lifecycle.c agent/jobs/lifecycle.h \
+	agent/jobs/placement.c agent/jobs/placement.h \
+	agent/jobs/policy.c agent/jobs/policy.h \
+	agent/jobs/step.h \
 	agent/node.c agent/node.h \
-	agent/notes.c agent/notes.h \
-	agent/plans.c agent/plans.h \
-	agent/policy.c agent/policy.h \
-	agent/rates.c agent/rates.h \
-	agent/reporter.c agent/reporter.h \
-	agent/request.c agent/request.h \
-	agent/roster.c agent/roster.h \
-	agent/serve.c agent/serve.h \
-	agent/setup.c agent/setup.h \
-	agent/step.h \
-	agent/steps.c agent/steps.h \
-	agent/strays.c agent/strays.h \
-	agent/sum.c agent/sum.h \
-	agent/summary.c agent/summary.h \
-	agent/timeline.c agent/timeline.h
+	agent/records/idle_record.c agent/records/idle_record.h \
+	agent/records/live_rates.c agent/records/live_rates.h \
+	agent/records/node_report.c agent/records/node_report.h \
+	agent/records/publisher.c agent/records/publisher.h \
+	agent/records/sampler.c agent/records/sampler.h \
+	agent/records/step_amounts.c agent/records/step_amounts.h \
+	agent/records/timeline.c agent/records/timeline.h \
+	agent/sources/counters.c \
+	agent/sources/cpu_time.c \
+	agent/sources/helper.c agent/sources/helper.h \
+	agent/sources/memory.c \
+	agent/sources/nvml.c \
+	agent/sources/plans.c agent/sources/plans.h \
+	agent/sources/source.h \
+	agent/sources/sources.c
 agent_libagent_la_LIBADD = agent/libledger.la $(HWLOC_LIBS) $(EVENT_LIBS)
+
+noinst_LTLIBRARIES += agent/libdelivery.la
+agent_libdelivery_la_SOURCES = \
+	agent/delivery/delivery.c agent/delivery/delivery.h \
+	agent/delivery/peaks.c agent/delivery/peaks.h \
+	agent/delivery/sender.c agent/delivery/sender.h
+agent_libdelivery_la_LIBADD = store/libstore.la common/net/libnet.la
 
 # All that the agent is made of but its main, for tests to link too.
 AGENT_LIBS = agent/libagent.la agent/libdelivery.la libcounters/libcounters.la common/libcommon.la

@@ -9,10 +9,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "agent/checkpoint.h"
-#include "agent/listener.h"
-#include "agent/notes.h"
-#include "agent/setup.h"
+#include "agent/hooks/listener.h"
+#include "agent/hooks/missed_starts.h"
+#include "agent/jobs/checkpoint.h"
+#include "agent/sources/helper.h"
 
 static const char usage[] =
     "usage: jobmeterd [-f FILE] [-N NODE] [-v] [-t]\n"
@@ -55,7 +55,7 @@ static void reload(struct agent *agent)
     struct error error;
     struct config *config = config_load(agent->config_path, agent->node_name, &error);
 
-    reporter_report(agent->service.reporter);
+    sampler_report(agent->service.sampler);
     if (!config || node_reconfigure(agent->service.node, config, &error) < 0) {
         log_line("keeping the old configuration: %s", error.text);
         config_destroy(config);
@@ -67,7 +67,7 @@ static void reload(struct agent *agent)
     delivery_reconfigure(agent->service.delivery, config);
     config_destroy(agent->config);
     agent->config = config;
-    reporter_restart(agent->service.reporter);
+    sampler_restart(agent->service.sampler);
     log_state(agent->service.node);
 }
 
@@ -112,9 +112,8 @@ static void restore(struct agent *agent)
     size_t size;
     void *data = delivery_restore(agent->service.delivery, &size);
 
-    if (data && checkpoint_restore(agent->service.node, data, size, &error) < 0)
-        log_line("steps from before this start will be partial: the checkpoint in %s is of no "
-                 "use, as %s",
+    if (data && checkpoint_restore(agent->service.node, (struct bytes){data, size}, &error) < 0)
+        log_line("cannot use the checkpoint in %s, so steps that run now will be partial: %s",
                  agent->config->agent_state_dir, error.text);
     free(data);
 }
@@ -130,12 +129,12 @@ static int start(struct agent *agent, struct error *error)
         !(service->node = node_create(agent->config, agent->base, error)))
         return -1;
     restore(agent);
-    if (!(service->reporter = reporter_create(service->node, agent->service.delivery)))
+    if (!(service->sampler = sampler_create(service->node, agent->service.delivery)))
         return fail(error, "out of memory");
     if (listener_start(agent->listener, service, error) < 0)
         return -1;
-    if (notes_take(service->node))
-        reporter_note_change(service->reporter);
+    if (take_missed_starts(service->node))
+        sampler_note_change(service->sampler);
     log_state(service->node);
     return 0;
 }
@@ -143,7 +142,7 @@ static int start(struct agent *agent, struct error *error)
 static void stop(struct agent *agent)
 {
     listener_close(agent->listener);
-    reporter_destroy(agent->service.reporter);
+    sampler_destroy(agent->service.sampler);
     node_destroy(agent->service.node);
     if (agent->service.delivery)
         delivery_destroy(agent->service.delivery);
@@ -203,6 +202,8 @@ int main(int argc, char **argv)
     bool only_check = false;
     bool verbose = false;
 
+    if (argc == 4 && strcmp(argv[1], HELPER_OPTION) == 0)
+        return helper_main(argv[2], argv[3]);
     for (int option; (option = getopt_long(argc, argv, "f:N:tvVh", options, NULL)) != -1;) {
         if (option == 'h' || option == 'V')
             return fputs(option == 'h' ? usage : "jobmeterd " PACKAGE_VERSION "\n", stdout) < 0;

@@ -2,80 +2,22 @@
 #include "agent/node.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
-#include "agent/credit.h"
-#include "agent/gpus.h"
-#include "agent/holding.h"
-#include "agent/meters.h"
-#include "agent/roster.h"
-#include "agent/strays.h"
+#include "agent/attribute/attribute.h"
+#include "agent/attribute/by_device.h"
+#include "agent/attribute/by_socket.h"
+#include "agent/attribute/by_step.h"
+#include "agent/attribute/cpu_owners.h"
+#include "agent/attribute/profiler_yield.h"
+#include "agent/host/inventory.h"
+#include "agent/host/watch.h"
+#include "agent/jobs/job_table.h"
 #include "common/clock.h"
 
-/* However many steps start and end, other steps' CPUs are disturbed no more often than this. */
-#define NEIGHBOUR_READ_SECONDS 0.1
-
-/* The next CPU of the set that the node has, after the given one or from the start for NULL. */
-static struct cpu *next_cpu(const struct node *node, hwloc_const_bitmap_t set,
-                            const struct cpu *cpu)
-{
-    int number = cpu ? cpu->number : -1;
-
-    while ((number = hwloc_bitmap_next(set, number)) >= 0 && number < node->hardware->cpu_limit) {
-        if (node->cpus[number].socket >= 0)
-            return &node->cpus[number];
-    }
-    return NULL;
-}
-
-static void forget_own_msr_writes(struct node *node)
-{
-    if (node->config->counters_msr_writes)
-        watch_forget_msr_writes(node->watch);
-}
-
-static void read_cpus(struct node *node, hwloc_const_bitmap_t set, double now)
-{
-    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, set, cpu));)
-        credit_weigh(node, cpu, now);
-    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, set, cpu));)
-        credit_cpu(node, cpu, now);
-}
-
-static void age_steps(struct node *node, double now)
-{
-    int64_t wall = epoch_ms();
-
-    for (struct step *step = node->steps; step; step = step->next) {
-        if (step->state.phase != PHASE_RUNNING)
-            continue;
-        if (!node->counting)
-            step_add_gap(step, now - step->started - step->state.elapsed, SWITCHED_OFF_REASON);
-        step->state.elapsed = now - step->started;
-        step->state.end_ms = wall;
-    }
-}
-
-void node_read_sockets(struct node *node, double now)
-{
-    age_steps(node, now);
-    node->read_at = now;
-    if (!node->counting)
-        return;
-    read_cpus(node, hwloc_topology_get_topology_cpuset(node->hardware->topology), now);
-    for (size_t s = 0; s < node->hardware->ndomains; s++)
-        meters_split_socket(node, s, now);
-    forget_own_msr_writes(node);
-}
-
-void node_read(struct node *node, double now)
-{
-    if (node->counting)
-        strays_update(node, now);
-    node_read_sockets(node, now);
-    if (node->counting)
-        gpus_split(node, ALL_GPUS, now, 0);
-}
+/* How long the start waits for the slow sources' first readings. Steps that start meanwhile leave a
+ * note, and are measured from then on. */
+#define FIRST_READING_SECONDS 1.0
 
 struct origin node_origin(const struct node *node, uint32_t job_id, uint32_t uid, int64_t start_ms)
 {
@@ -91,87 +33,161 @@ double node_sample_interval(const struct node *node)
     return fmin(fmax(node->config->agent_sample_interval, 0.01), COUNTERS_READ_INTERVAL);
 }
 
-void node_sample(struct node *node, double now)
+/* The parts that depend on the hardware. New ones are made before the old are given up. */
+struct machine {
+    struct plans *plans;
+    struct cpus *cpus;
+    struct sockets *sockets;
+};
+
+static void machine_close(struct machine *machine)
 {
-    for (struct step *step = node->steps; step; step = step->next) {
-        if (node->counting && step->state.phase == PHASE_RUNNING)
-            usage_update(&step->state.usage, &step->cgroup, &node->processes, now);
-    }
-    node_read(node, now);
+    cpus_destroy(machine->cpus);
+    sockets_destroy(machine->sockets);
+    plans_destroy(machine->plans);
 }
 
-static bool is_read(const struct node *node, const struct socket *socket, double now)
+static int machine_open(struct machine *machine, const struct node *node,
+                        const struct config *config, struct error *error)
 {
-    for (const struct cpu *cpu = NULL; (cpu = next_cpu(node, socket->domain->cpuset, cpu));) {
-        if (cpu->nholders > 0 && cpu->read_at != now)
-            return false;
-    }
-    return true;
+    if (!(machine->plans = plans_create(config, error)))
+        return -1;
+    const struct counters_hardware *hardware = plans_hardware(machine->plans);
+
+    if (!(machine->cpus = cpus_create(hardware)) ||
+        !(machine->sockets = sockets_create(hardware)) ||
+        job_table_fit_sockets(node->jobs, hardware->ndomains) < 0)
+        return fail(error, "out of memory");
+    for (const struct step *step = first_step(node->jobs); step; step = step->next)
+        plans_get(machine->plans, step->policy.groups);
+    return 0;
 }
 
-void node_read_step(struct node *node, const struct step *step, double now)
+static void start_counting(struct node *node, double now)
 {
-    hwloc_const_bitmap_t reach = step->placement.reach;
-    bool everything = now - node->read_at >= NEIGHBOUR_READ_SECONDS;
+    sockets_start(node, now);
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        step_set_plan(step, plans_get(node->plans, step->policy.groups));
+        step->is_unrecorded &= !node->counting;
+    }
+    cpus_start(node, now);
+}
 
-    age_steps(node, now);
-    if (!node->counting)
+static void mark_pause(struct node *node, double since)
+{
+    double now = steady_seconds();
+
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        if (step->is_placed)
+            step_add_gap(step, since, now,
+                         "jobmeterd was reloaded, or the node's CPUs or drivers changed, while the "
+                         "step ran");
+    }
+}
+
+static void reopen_watch(struct node *node)
+{
+    bool was_logged = node->watch && watch_perf_problem(node->watch);
+
+    watch_destroy(node->watch);
+    node->watch = NULL;
+    if (node->counting && plans_default(node->plans)->counts)
+        node->watch = watch_create(node->base, node->hardware, yield_to_profiler, node);
+    if (!was_logged && node->watch && watch_perf_problem(node->watch))
+        log_line("only --jobmeter=off frees the counters for a job's own perf or PAPI: %s",
+                 watch_perf_problem(node->watch));
+}
+
+int node_reconfigure(struct node *node, const struct config *config, struct error *error)
+{
+    struct machine old = {node->plans, node->cpus, node->sockets}, new = {0};
+
+    if (machine_open(&new, node, config, error) < 0) {
+        machine_close(&new);
+        return -1;
+    }
+    double now = steady_seconds();
+    if (old.plans)
+        attribute_sample(node, now);
+    double paused_at = steady_seconds();
+
+    sockets_inherit(new.sockets, old.sockets);
+    machine_close(&old);
+    node->config = config;
+    node->plans = new.plans;
+    node->hardware = plans_hardware(new.plans);
+    node->cpus = new.cpus;
+    node->sockets = new.sockets;
+    node->counting = config->agent_enabled;
+    start_counting(node, now);
+    mark_pause(node, paused_at);
+
+    /* The watch and the devices are slow to close and open, so the counters come first. */
+    reopen_watch(node);
+    if (old.plans)
+        devices_reconfigure(node);
+    attribute_all(node, now);
+    return 0;
+}
+
+void node_follow_hotplug(struct node *node)
+{
+    struct error error;
+
+    if (!inventory_update(node->inventory))
         return;
-    if (everything) {
-        reach = hwloc_topology_get_topology_cpuset(node->hardware->topology);
-        node->read_at = now;
+    for (struct step *step = first_step(node->jobs); step; step = step->next)
+        step->lost_cpu |= step->is_placed &&
+                          hwloc_bitmap_intersects(step->placement.reach, node->inventory->lost);
+    if (node_reconfigure(node, node->config, &error) < 0)
+        log_line("the CPUs or drivers have changed, but are counted as before: %s", error.text);
+    else
+        log_line("the CPUs or drivers have changed: there are now %zu CPUs", node->hardware->ncpus);
+}
+
+static int open_parts(struct node *node, const struct config *config, struct error *error)
+{
+    if (!(node->jobs = job_table_create()) || !(node->attribution = attribution_create()) ||
+        !(node->inventory = calloc(1, sizeof *node->inventory)) ||
+        !(node->devices = devices_create(node)) ||
+        !(node->scan = process_scan_create(node->base, by_step_take_scan, node)))
+        return fail(error, "out of memory or descriptors");
+    inventory_update(node->inventory);
+    node->config = config;
+    node->counting = config->agent_enabled;
+    devices_reconfigure(node);
+    devices_await(node, FIRST_READING_SECONDS);
+    *node_tallies(node) = (struct node_tallies){0};
+    return node_reconfigure(node, config, error);
+}
+
+struct node *node_create(const struct config *config, struct event_base *base, struct error *error)
+{
+    struct node *node = calloc(1, sizeof(*node));
+
+    if (!node) {
+        fail(error, "out of memory");
+        return NULL;
     }
-    read_cpus(node, reach, now);
-    for (size_t s = 0; s < node->hardware->ndomains; s++) {
-        const struct socket *socket = &node->sockets[s];
-
-        if (hwloc_bitmap_intersects(reach, socket->domain->cpuset) && is_read(node, socket, now))
-            meters_split_socket(node, s, now);
-    }
-    gpus_split(node, step->state.gpus, now, 0);
-    forget_own_msr_writes(node);
+    node->base = base;
+    if (open_parts(node, config, error) == 0)
+        return node;
+    node_destroy(node);
+    return NULL;
 }
 
-void node_prepare(struct node *node, const struct step *step)
+void node_destroy(struct node *node)
 {
-    const struct cpu *cpu = NULL;
-
-    while ((cpu = next_cpu(node, step->placement.reach, cpu)) && !holding_prepare(cpu, step))
-        continue;
-}
-
-void node_program(struct node *node, const struct step *step)
-{
-    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, step->placement.reach, cpu));) {
-        holding_program(node, cpu);
-        /* Where a CPU has just become shared, CPU times must count from here. */
-        if (cpu->ntop > 1 && node->counting)
-            credit_weigh(node, cpu, cpu->read_at);
-    }
-    forget_own_msr_writes(node);
-}
-
-void node_add_holder(struct node *node, struct step *step)
-{
-    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, step->placement.reach, cpu));) {
-        if (holding_add(cpu, step) < 0)
-            step->withheld = "jobmeterd is out of memory";
-    }
-}
-
-void node_place(struct node *node, struct step *step)
-{
-    step->placed = true;
-    node_add_holder(node, step);
-    node_program(node, step);
-}
-
-void node_displace(struct node *node, struct step *step)
-{
-    if (!step->placed)
+    if (!node)
         return;
-    step->placed = false;
-    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, step->placement.reach, cpu));)
-        holding_remove(cpu, step);
-    node_program(node, step);
+    watch_destroy(node->watch);
+    attribution_destroy(node->attribution);
+    process_scan_destroy(node->scan);
+    devices_destroy(node->devices);
+    machine_close(&(struct machine){node->plans, node->cpus, node->sockets});
+    job_table_destroy(node->jobs);
+    if (node->inventory)
+        inventory_release(node->inventory);
+    free(node->inventory);
+    free(node);
 }

@@ -1,12 +1,18 @@
 noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \
-	common/clock.h common/config.c common/config.h \
+	common/amount.c common/amount.h \
+	common/amounts.c common/amounts.h \
+	common/bytes.h common/clock.h common/config.c common/config.h \
 	common/config_value.c common/config_value.h \
+	common/file.c common/file.h \
 	common/grow.h common/hostlist.c common/hostlist.h \
 	common/inifile.c common/inifile.h \
+	common/intern.c common/intern.h \
 	common/log.c common/log.h \
 	common/module.c common/module.h \
 	common/quantity.c common/quantity.h \
 	common/record.c common/record.h \
-	common/series.c common/series.h
+	common/series.c common/series.h \
+	common/series_pack.c common/series_pack.h \
+	common/total.c common/total.h
 common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(NETTLE_LIBS) -lm

@@ -6,11 +6,16 @@
  * from before REQUEST_START until REQUEST_GOODBYE; if it closes sooner, the step died. Every
  * request but the goodbye gets one reply.
  *
+ * A step keeps the plugin that it started with across an upgrade, so the protocol only grows. A
+ * request gains members at its end: the agent takes those that an earlier plugin leaves out for
+ * zero, and skips those of a later one. A reply keeps its size.
+ *
  * A start that gets no reply is also left as a note: a file beside the socket, which holds the
  * request. Notes' names sort by age. The agent removes one as it reads it, or else the plugin. */
 #ifndef JOBMETER_PROTOCOL_H
 #define JOBMETER_PROTOCOL_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -34,6 +39,7 @@ enum request_flag {
     REQUEST_TRANSIENT = 1 << 0, /* this connection closes after the reply, which means nothing */
     REQUEST_ANNOUNCED = 1 << 1, /* an agent answered this step's start */
     REQUEST_NOTE = 1 << 2,
+    REQUEST_HAS_SYSTEM_TIME = 1 << 3,
 };
 
 /* The same in every version, so that each side can name a mismatch. */
@@ -73,7 +79,12 @@ struct request {
     char gpus[256];     /* Slurm's numbers: "0,2" */
     char cores[2048];   /* Slurm's abstract core numbers: "0-3,8" */
     int32_t pids[PROTOCOL_MAX_TASKS];
+
+    /* A request of release 0.1.0 ends here. */
+    int64_t system_time_us; /* the part of cpu_time_us that was spent in the kernel */
 };
+
+#define PROTOCOL_FIRST_REQUEST_SIZE offsetof(struct request, system_time_us)
 
 enum reply_flag {
     REPLY_ENABLED = 1 << 0,      /* the admin's switch is on */

@@ -1,104 +1,125 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The quantities that every record holds, and how far a value can be trusted. */
+/* The table of quantities. A row says all there is to say about one: the database's columns,
+ * records, time series, the checkpoint, live rates and /metrics follow from it.
+ * doc/architecture.md shows how to add a row. */
 #ifndef JOBMETER_QUANTITY_H
 #define JOBMETER_QUANTITY_H
 
-#include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
-#include "common/log.h"
+/* What a counter counts for. It picks the rule by which the agent shares the counts out. */
+enum scope {
+    SCOPE_CPU,    /* to the step that holds the CPU */
+    SCOPE_SOCKET, /* by the ledger's shares */
+    SCOPE_DEVICE, /* to the steps that hold the device */
+    SCOPE_STEP,   /* to that step */
+    SCOPE_NONE,   /* the quantity is worked out, not read */
+};
 
-/* X(identifier, name, unit, description). Where libcounters knows a quantity, the name is its. */
+struct quantity_info {
+    const char *name; /* libcounters' own, where it knows the quantity */
+    unsigned number;  /* stands for the name in packed formats; never changed, never reused */
+    const char *unit;
+    enum scope scope;
+    bool is_max;           /* parts combine to their maximum, not to their sum */
+    bool is_held;          /* it grows while cores or devices are held, even if no step runs */
+    bool is_on_every_node; /* even on one without a meter, where it does not apply */
+    bool is_integer;       /* a fraction says nothing, and is not stored */
+
+    /* Set both for a part of "energy". */
+    const char *energy_domain; /* its name in energy_scope */
+    const char *energy_label;  /* and in a sentence */
+
+    /* Set both to give it a time series and a live rate. */
+    const char *rate_name;  /* jobmeter_node_NAME in /metrics */
+    const char *rate_label; /* heads its timeline */
+
+    const char *help;
+};
+
+/* X(identifier, name, the other members of struct quantity_info). Rows may stand in any order. */
+/* clang-format off */
 #define QUANTITIES(X)                                                                              \
-    X(CPU_TIME, "cpu_time", "s", "user and system CPU time")                                       \
-    X(MEMORY_PEAK, "memory_peak", "B", "peak memory on a node")                                    \
-    X(INSTRUCTIONS, "instructions", "", "instructions retired")                                    \
-    X(CYCLES, "cycles", "", "core cycles")                                                         \
-    X(FLOPS, "flops", "FLOP", "floating-point operations of any precision")                        \
-    X(FLOPS_DP, "flops_dp", "FLOP", "double-precision operations")                                 \
-    X(FLOPS_SP, "flops_sp", "FLOP", "single-precision operations")                                 \
-    X(FLOPS_SCALAR, "flops_scalar", "FLOP", "operations done by scalar instructions")              \
-    X(MEM_BYTES, "mem_bytes", "B", "memory traffic")                                               \
-    X(MEM_READ_BYTES, "mem_read_bytes", "B", "bytes read from memory")                             \
-    X(MEM_WRITE_BYTES, "mem_write_bytes", "B", "bytes written to memory")                          \
-    X(MEM_OTHERS_BYTES, "mem_others_bytes", "B", "traffic of others on the job's sockets")         \
-    X(ENERGY, "energy", "J", "energy of the node's domains that do not overlap")                   \
-    X(ENERGY_PACKAGE, "energy_package", "J", "energy of the CPU packages")                         \
-    X(ENERGY_DRAM, "energy_dram", "J", "energy of the memory")                                     \
-    X(ENERGY_GPU, "energy_gpu", "J", "energy of the job's GPUs")                                   \
-    X(CORE_TIME, "core_time", "s", "cores held, times the time they were held")                    \
-    X(AGENT_TIME, "agent_time", "s", "CPU time that jobmeterd spent on the job's behalf")
+    X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
+      .rate_name = "busy_cpus", .rate_label = "Busy CPUs", .help = "user and system CPU time")     \
+    X(MEMORY_PEAK, "memory_peak", .number = 1, .unit = "B", .scope = SCOPE_STEP, .is_max = true,   \
+      .is_integer = true, .help = "peak memory on a node")                                         \
+    X(INSTRUCTIONS, "instructions", .number = 2, .unit = "", .scope = SCOPE_CPU,                   \
+      .is_integer = true, .rate_name = "instructions_per_second", .rate_label = "Instructions",    \
+      .help = "instructions retired")                                                              \
+    X(CYCLES, "cycles", .number = 3, .unit = "", .scope = SCOPE_CPU, .is_integer = true,           \
+      .rate_name = "cycles_per_second", .rate_label = "Cycles", .help = "core cycles")             \
+    X(FLOPS, "flops", .number = 4, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,         \
+      .rate_name = "flops", .rate_label = "FLOP/s",                                                \
+      .help = "floating-point operations of any precision")                                        \
+    X(FLOPS_DP, "flops_dp", .number = 5, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,   \
+      .help = "double-precision operations")                                                       \
+    X(FLOPS_SP, "flops_sp", .number = 6, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,   \
+      .help = "single-precision operations")                                                       \
+    X(FLOPS_SCALAR, "flops_scalar", .number = 7, .unit = "FLOP", .scope = SCOPE_CPU,               \
+      .is_integer = true, .help = "operations done by scalar instructions")                        \
+    X(MEM_BYTES, "mem_bytes", .number = 8, .unit = "B", .scope = SCOPE_SOCKET, .is_integer = true, \
+      .rate_name = "memory_bytes_per_second", .rate_label = "Bandwidth", .help = "memory traffic") \
+    X(MEM_READ_BYTES, "mem_read_bytes", .number = 9, .unit = "B", .scope = SCOPE_SOCKET,           \
+      .is_integer = true, .help = "bytes read from memory")                                        \
+    X(MEM_WRITE_BYTES, "mem_write_bytes", .number = 10, .unit = "B", .scope = SCOPE_SOCKET,        \
+      .is_integer = true, .help = "bytes written to memory")                                       \
+    X(MEM_OTHERS_BYTES, "mem_others_bytes", .number = 11, .unit = "B", .scope = SCOPE_SOCKET,      \
+      .is_integer = true, .help = "traffic of others on the job's sockets")                        \
+    X(ENERGY, "energy", .number = 12, .unit = "J", .scope = SCOPE_NONE, .is_held = true,           \
+      .rate_name = "power_watts", .rate_label = "Power",                                           \
+      .help = "energy of the node's domains that do not overlap")                                  \
+    X(ENERGY_PACKAGE, "energy_package", .number = 13, .unit = "J", .scope = SCOPE_SOCKET,          \
+      .is_held = true, .energy_domain = "package", .energy_label = "CPU package",                  \
+      .help = "energy of the CPU packages")                                                        \
+    X(ENERGY_DRAM, "energy_dram", .number = 14, .unit = "J", .scope = SCOPE_SOCKET,                \
+      .is_held = true, .energy_domain = "dram", .energy_label = "memory", .is_on_every_node = true,\
+      .help = "energy of the memory")                                                              \
+    X(ENERGY_GPU, "energy_gpu", .number = 15, .unit = "J", .scope = SCOPE_DEVICE, .is_held = true, \
+      .energy_domain = "gpu", .energy_label = "GPU", .help = "energy of the job's GPUs")           \
+    X(CORE_TIME, "core_time", .number = 16, .unit = "s", .scope = SCOPE_NONE, .is_held = true,     \
+      .help = "cores held, times the time they were held")                                         \
+    X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE,                    \
+      .help = "CPU time that jobmeterd spent on the job's behalf")
+/* clang-format on */
 
 enum quantity {
-#define X(id, name, unit, description) Q_##id,
+#define X(id, ...) Q_##id,
     QUANTITIES(X)
 #undef X
     NQUANTITIES
 };
 
-struct quantity_info {
-    const char *name;
-    const char *unit;
-    const char *description;
-};
+/* Every permanent number is below this. */
+#define QUANTITY_NUMBERS 64
 
 extern const struct quantity_info quantities[NQUANTITIES];
 
-/* The quantity of that name, or -1. */
+/* The quantity of that name or permanent number, or -1. */
 int quantity_find(const char *name);
+int quantity_with_number(unsigned number);
 
-/* From strongest to weakest. The numbers are stored. */
-enum quality {
-    QUALITY_MEASURED,
-    QUALITY_SCALED,
-    QUALITY_APPORTIONED,
-    QUALITY_PARTIAL,
-    QUALITY_UNAVAILABLE,
-};
+static inline bool quantity_has_rate(int quantity)
+{
+    return quantities[quantity].rate_name;
+}
 
-const char *quality_name(enum quality quality);
+/* Sets of quantities, and of a row's fields, have a bit for each member. */
+__extension__ typedef unsigned __int128 bit_set;
 
-#define REASON_SIZE 160
-#define AMOUNT_MAX 1e30 /* beyond any machine, and no sum of such values overflows */
+#define BIT(n) ((bit_set)1 << (n))
+#define ALL_QUANTITIES (BIT(NQUANTITIES) - 1)
 
-struct amount {
-    double value;    /* means nothing when unavailable */
-    double coverage; /* the share of the time and nodes that value covers, 0 to 1 */
-    enum quality quality;
-    /* The quality that this amount gives to its job's total. A socket that one job's steps
-     * split among themselves is apportioned for each step, yet measured for the job. */
-    enum quality job_quality;
-    char reason[REASON_SIZE]; /* set when partial or unavailable; free of counts and times */
-};
+/* The lowest member of a set that is not empty; "set &= set - 1" removes it. */
+static inline unsigned first_bit(bit_set set)
+{
+    return (uint64_t)set ? (unsigned)__builtin_ctzll((uint64_t)set)
+                         : 64 + (unsigned)__builtin_ctzll((uint64_t)(set >> 64));
+}
 
-/* A value that covers everything; unavailable if it is negative or not a number. */
-struct amount amount_of(double value, enum quality quality);
-struct amount amount_unavailable(const char *reason);
-
-/* Lower both qualities to at most that one. The reason, which may be NULL, is kept if it is the
- * first for the weakest quality so far. */
-void amount_weaken(struct amount *amount, enum quality quality, const char *reason);
-
-/* A partial 0 that covers under half says nothing: make it unavailable, for the same reason. */
-void amount_vet(struct amount *amount);
-
-/* A sum in progress. All zero is the empty sum. */
-struct tally {
-    struct amount sum;
-    double weight;
-    double covered;
-    bool any_value;
-};
-
-/* Add a part, whose weight (seconds, core-seconds) says how much of the coverage it stands for.
- * memory_peak takes the maximum; pass -1 for a quantity that is not in the table. */
-void tally_add(struct tally *tally, int quantity, const struct amount *part, double weight);
-
-/* Unavailable if every part was, partial if some were; then vetted. */
-struct amount tally_result(const struct tally *tally);
-
-/* {"value", "quality"}, with "reason", "coverage" and "job_quality" where they say something. */
-json_t *amount_to_json(const struct amount *amount);
-int amount_from_json(struct amount *amount, const json_t *json, struct error *error);
+/* The quantities that add up to "energy", and those that have a rate. */
+bit_set energy_domains(void);
+bit_set quantities_with_rates(void);
 
 #endif

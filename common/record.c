@@ -2,6 +2,7 @@
 #include "common/record.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,11 +55,10 @@ int step_parse(const char *name, uint32_t *step_id)
 
 void record_init(struct record *record)
 {
-    memset(record, 0, sizeof *record);
+    memset(record, 0, offsetof(struct record, amounts));
     record->wait_status = -1;
-    record->amounts[0] = amount_unavailable("not counted");
-    for (int q = 1; q < NQUANTITIES; q++)
-        record->amounts[q] = record->amounts[0];
+    amounts_init(&record->amounts, "not counted");
+    record->devices = record->definitions = NULL;
 }
 
 static bool within(json_int_t value, json_int_t max)
@@ -66,15 +66,9 @@ static bool within(json_int_t value, json_int_t max)
     return value >= 0 && value <= max;
 }
 
-/* Names come from Slurm's and our own configuration, and are printable ASCII without spaces. */
 static bool copy_name(char name[NAME_SIZE], const char *text)
 {
-    for (size_t n = 0; n < NAME_SIZE; n++) {
-        name[n] = text[n];
-        if (text[n] <= ' ' || text[n] > '~')
-            return text[n] == '\0';
-    }
-    return false;
+    return is_valid_name(text) && strcpy(name, text);
 }
 
 json_t *origin_to_json(const struct origin *origin)
@@ -105,19 +99,23 @@ int origin_from_json(struct origin *origin, const json_t *json, struct error *er
     return 0;
 }
 
-static json_t *amounts_to_json(const struct record *record)
+json_t *device_to_json(const struct device_figures *device, bit_set set)
 {
-    json_t *json = json_object();
-    int rc = 0;
+    return json_pack("{s:s, s:s, s:s, s:o}", "kind", device->kind, "name", device->name, "model",
+                     device->model, "quantities", amounts_to_json(&device->amounts, set));
+}
 
-    for (int q = 0; q < NQUANTITIES; q++)
-        rc |= json_object_set_new(json, quantities[q].name, amount_to_json(&record->amounts[q]));
-    for (const struct extra *e = record->extras; e < record->extras + record->nextras; e++)
-        rc |= json_object_set_new(json, e->name, amount_to_json(&e->amount));
-    if (rc == 0)
-        return json;
-    json_decref(json);
-    return NULL;
+int device_from_json(struct device_figures *device, const json_t *json, struct error *error)
+{
+    json_t *amounts;
+    json_error_t why;
+
+    device->model = "";
+    amounts_init(&device->amounts, "not counted");
+    if (json_unpack_ex((json_t *)json, &why, 0, "{s:s, s:s, s?s, s:o}", "kind", &device->kind,
+                       "name", &device->name, "model", &device->model, "quantities", &amounts) < 0)
+        return fail(error, "%s", why.text);
+    return amounts_from_json(&device->amounts, amounts, error);
 }
 
 json_t *record_to_json(const struct record *record)
@@ -125,12 +123,13 @@ json_t *record_to_json(const struct record *record)
     char step[STEP_NAME_SIZE];
     json_t *json = origin_to_json(&record->origin);
     json_t *rest = json_pack(
-        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:i, s:s, s:o}", "step",
+        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:i, s:s, s:o, s:O*, s:O*, s:i}", "step",
         step_name(record->step_id, step), "revision", (json_int_t)record->revision, "state",
         state_names[record->state], "end_ms", (json_int_t)record->end_ms, "elapsed",
         record->elapsed, "cpus", (json_int_t)record->cpus, "gpus", (json_int_t)record->gpus,
         "step_nodes", (json_int_t)record->step_nodes, "wait_status", record->wait_status, "group",
-        record->group, "quantities", amounts_to_json(record));
+        record->group, "quantities", amounts_to_json(&record->amounts, ALL_QUANTITIES), "devices",
+        record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
 
     if (json_object_update(json, rest) < 0) {
         json_decref(json);
@@ -140,29 +139,19 @@ json_t *record_to_json(const struct record *record)
     return json;
 }
 
-static int amounts_from_json(struct record *record, json_t *json, struct error *error)
+static int take_devices(struct record *record, json_t *devices, struct error *error)
 {
-    const char *name;
-    json_t *member;
+    struct device_figures device;
+    struct error why;
 
-    if (!json_is_object(json))
-        return fail(error, "quantities is not an object");
-    json_object_foreach (json, name, member) {
-        int q = quantity_find(name);
-        struct amount *amount;
-        struct error why;
-
-        if (q >= 0)
-            amount = &record->amounts[q];
-        else if (record->nextras == RECORD_MAX_EXTRAS)
-            return fail(error, "more than %d extra quantities", RECORD_MAX_EXTRAS);
-        else if (!copy_name(record->extras[record->nextras].name, name))
-            return fail(error, "a quantity's name is not a word");
-        else
-            amount = &record->extras[record->nextras++].amount;
-        if (amount_from_json(amount, member, &why) < 0)
-            return fail(error, "quantity %s: %s", name, why.text);
-    }
+    if (!devices)
+        return 0;
+    if (!json_is_array(devices) || json_array_size(devices) > RECORD_MAX_DEVICES)
+        return fail(error, "devices is not a list of at most %d", RECORD_MAX_DEVICES);
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        if (device_from_json(&device, json_array_get(devices, i), &why) < 0)
+            return fail(error, "a device: %s", why.text);
+    record->devices = devices;
     return 0;
 }
 
@@ -205,5 +194,10 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
     record->cpus = (uint32_t)cpus;
     record->gpus = (uint32_t)gpus;
     record->step_nodes = (uint32_t)step_nodes;
-    return amounts_from_json(record, amounts, error);
+    record->definitions = json_object_get(json, "definitions");
+    if (amounts_from_json(&record->amounts, amounts, error) < 0)
+        return -1;
+    if (!json_object_get(json, "format"))
+        quantities_upgrade_format_1(record->amounts.of);
+    return take_devices(record, json_object_get(json, "devices"), error);
 }

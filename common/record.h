@@ -5,10 +5,7 @@
 
 #include <stdint.h>
 
-#include "common/quantity.h"
-
-#define NAME_SIZE 64
-#define RECORD_MAX_EXTRAS 8
+#include "common/amounts.h"
 
 /* Slurm's own numbers. */
 #define STEP_INTERACTIVE 0xfffffffaU
@@ -34,12 +31,6 @@ enum record_state {
     RECORD_DIED, /* the step vanished without a goodbye */
 };
 
-/* A quantity outside the table, counted because the step's group asked for it. */
-struct extra {
-    char name[NAME_SIZE];
-    struct amount amount;
-};
-
 struct record {
     struct origin origin;
     uint32_t step_id;
@@ -52,10 +43,26 @@ struct record {
     uint32_t step_nodes; /* of the whole step; 0 if not known */
     int32_t wait_status; /* the highest of its tasks here, as from wait(2); -1 if not known */
     char group[NAME_SIZE];
-    struct amount amounts[NQUANTITIES];
-    size_t nextras;
-    struct extra extras[RECORD_MAX_EXTRAS];
+    struct amounts amounts;
+
+    /* The record borrows these two, and either may be NULL. */
+    json_t *devices;     /* a list of device_to_json() */
+    json_t *definitions; /* of its group: {name: {"unit", "help", and for a metric "formula"}} */
 };
+
+#define RECORD_MAX_DEVICES 256
+
+/* The part of a record's amounts that one GPU, network port or file system had. */
+struct device_figures {
+    const char *kind;
+    const char *name; /* tells it from the node's others of its kind */
+    const char *model;
+    struct amounts amounts;
+};
+
+/* With the quantities of the set. The texts that device_from_json() gives point into the JSON. */
+json_t *device_to_json(const struct device_figures *device, bit_set set);
+int device_from_json(struct device_figures *device, const json_t *json, struct error *error);
 
 /* "batch", "extern", "interactive" or the number. Returns name. */
 char *step_name(uint32_t step_id, char name[STEP_NAME_SIZE]);
@@ -67,6 +74,8 @@ void record_init(struct record *record);
 
 /* The caller releases the result; NULL when out of memory. */
 json_t *record_to_json(const struct record *record);
+
+/* Reads every format. Members that it does not know are skipped. */
 int record_from_json(struct record *record, const json_t *json, struct error *error);
 
 /* A new object that holds the origin's members, and the reverse. */

@@ -157,6 +157,7 @@ struct counters_quantity {
     const char *source;  /* "uncore_imc: 64 * CAS_READ" */
     const char *reason;  /* NULL if it is counted; also set for counters that open but stay at 0 */
     const char *fix;     /* NULL if nothing would help */
+    bool absent;         /* not counted because the node has no such thing, so nothing is lost */
 };
 
 struct counters_metric {

@@ -269,6 +269,8 @@ static void describe_end(struct request *request)
 
     getrusage(RUSAGE_CHILDREN, &usage);
     request->cpu_time_us = microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
+    request->system_time_us = microseconds(usage.ru_stime);
+    request->flags |= REQUEST_HAS_SYSTEM_TIME;
     request->max_rss_bytes = (int64_t)usage.ru_maxrss * 1024;
     if (!request->elapsed_ns)
         request->elapsed_ns = protocol_now_ns() - step.released_ns;

@@ -18,7 +18,7 @@
 #define MAX_UNSENT_BYTES (128 * 1024)
 #define REFUSAL_LOG_PAUSE_S 1.0
 
-struct switchboard {
+struct reply_queue {
     struct server *server;
     struct event *wake;
     int wake_fd;
@@ -31,7 +31,7 @@ struct switchboard {
 
 struct call_state {
     struct call call;
-    struct switchboard *board;
+    struct reply_queue *replies;
 
     /* The loop's. The connection is NULL once it has gone. */
     struct connection *connection;
@@ -67,13 +67,13 @@ static void state_free(struct call_state *state)
 /* Under the lock: have the loop look at the call. */
 static void post(struct call_state *state)
 {
-    struct switchboard *board = state->board;
+    struct reply_queue *replies = state->replies;
 
     if (state->is_ready)
         return;
-    if (TAILQ_EMPTY(&board->ready))
-        eventfd_write(board->wake_fd, 1);
-    TAILQ_INSERT_TAIL(&board->ready, state, link);
+    if (TAILQ_EMPTY(&replies->ready))
+        eventfd_write(replies->wake_fd, 1);
+    TAILQ_INSERT_TAIL(&replies->ready, state, link);
     state->is_ready = true;
 }
 
@@ -85,11 +85,11 @@ static void on_gone(void *arg)
     if (!evhttp_request_get_connection(state->request))
         evhttp_request_free(state->request);
     state->connection = NULL;
-    pthread_mutex_lock(&state->board->lock);
+    pthread_mutex_lock(&state->replies->lock);
     state->gone = true;
     post(state);
-    pthread_cond_broadcast(&state->board->taken);
-    pthread_mutex_unlock(&state->board->lock);
+    pthread_cond_broadcast(&state->replies->taken);
+    pthread_mutex_unlock(&state->replies->lock);
 }
 
 static void on_sent(struct evhttp_connection *http, void *arg)
@@ -98,9 +98,9 @@ static void on_sent(struct evhttp_connection *http, void *arg)
 
     (void)http;
     state->sending = false;
-    pthread_mutex_lock(&state->board->lock);
+    pthread_mutex_lock(&state->replies->lock);
     post(state);
-    pthread_mutex_unlock(&state->board->lock);
+    pthread_mutex_unlock(&state->replies->lock);
 }
 
 static void add_headers(struct call_state *state)
@@ -143,23 +143,23 @@ static void forget_connection(void *arg)
 }
 
 /* Returns false when no call is ready. */
-static bool serve_next(struct switchboard *board)
+static bool serve_next(struct reply_queue *replies)
 {
-    struct evbuffer *piece = board->piece;
+    struct evbuffer *piece = replies->piece;
     struct call_state *state;
     bool act = false, ended = false;
 
-    pthread_mutex_lock(&board->lock);
-    if ((state = TAILQ_FIRST(&board->ready))) {
-        TAILQ_REMOVE(&board->ready, state, link);
+    pthread_mutex_lock(&replies->lock);
+    if ((state = TAILQ_FIRST(&replies->ready))) {
+        TAILQ_REMOVE(&replies->ready, state, link);
         state->is_ready = false;
         if ((act = !state->sending || state->gone)) {
             ended = state->ended;
             evbuffer_add_buffer(piece, state->unsent);
-            pthread_cond_broadcast(&board->taken);
+            pthread_cond_broadcast(&replies->taken);
         }
     }
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&replies->lock);
     if (act && state->connection) {
         if (ended)
             connection_watch(state->connection, forget_connection, state);
@@ -176,49 +176,50 @@ static bool serve_next(struct switchboard *board)
 
 static void on_wake(evutil_socket_t fd, short what, void *arg)
 {
-    struct switchboard *board = arg;
+    struct reply_queue *replies = arg;
     eventfd_t wakes;
 
     (void)what;
     eventfd_read(fd, &wakes);
-    while (serve_next(board))
+    while (serve_next(replies))
         continue;
 }
 
-struct switchboard *switchboard_create(struct event_base *base, struct server *server,
+struct reply_queue *reply_queue_create(struct event_base *base, struct server *server,
                                        struct error *error)
 {
-    struct switchboard *board = calloc(1, sizeof *board);
+    struct reply_queue *replies = calloc(1, sizeof *replies);
 
-    if (board) {
-        board->server = server;
-        pthread_mutex_init(&board->lock, NULL);
-        pthread_cond_init(&board->taken, NULL);
-        TAILQ_INIT(&board->ready);
-        if ((board->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
-            (board->piece = evbuffer_new()) &&
-            (board->wake = event_new(base, board->wake_fd, EV_READ | EV_PERSIST, on_wake, board)) &&
-            event_add(board->wake, NULL) == 0)
-            return board;
+    if (replies) {
+        replies->server = server;
+        pthread_mutex_init(&replies->lock, NULL);
+        pthread_cond_init(&replies->taken, NULL);
+        TAILQ_INIT(&replies->ready);
+        if ((replies->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
+            (replies->piece = evbuffer_new()) &&
+            (replies->wake =
+                 event_new(base, replies->wake_fd, EV_READ | EV_PERSIST, on_wake, replies)) &&
+            event_add(replies->wake, NULL) == 0)
+            return replies;
     }
     fail(error, "cannot start: %s", strerror(errno));
-    switchboard_destroy(board);
+    reply_queue_destroy(replies);
     return NULL;
 }
 
-void switchboard_destroy(struct switchboard *board)
+void reply_queue_destroy(struct reply_queue *replies)
 {
-    if (!board)
+    if (!replies)
         return;
-    if (board->wake) {
-        on_wake(board->wake_fd, 0, board);
-        event_free(board->wake);
+    if (replies->wake) {
+        on_wake(replies->wake_fd, 0, replies);
+        event_free(replies->wake);
     }
-    if (board->piece)
-        evbuffer_free(board->piece);
-    if (board->wake_fd >= 0)
-        close(board->wake_fd);
-    free(board);
+    if (replies->piece)
+        evbuffer_free(replies->piece);
+    if (replies->wake_fd >= 0)
+        close(replies->wake_fd);
+    free(replies);
 }
 
 static char *take_credential(struct evhttp_request *request)
@@ -230,7 +231,7 @@ static char *take_credential(struct evhttp_request *request)
     return header && strncasecmp(header, AUTH_SCHEME, skip) == 0 ? strdup(header + skip) : NULL;
 }
 
-struct call *call_create(struct switchboard *board, struct connection *connection,
+struct call *call_create(struct reply_queue *replies, struct connection *connection,
                          struct evhttp_request *request, const char *path)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
@@ -254,7 +255,7 @@ struct call *call_create(struct switchboard *board, struct connection *connectio
     call->state = state;
     evhttp_connection_get_peer(evhttp_request_get_connection(request), &peer, &port);
     snprintf(call->peer, sizeof call->peer, "%s", peer);
-    state->board = board;
+    state->replies = replies;
     state->connection = connection;
     state->request = request;
     state->patience_s = REQUEST_SECONDS;
@@ -264,27 +265,27 @@ struct call *call_create(struct switchboard *board, struct connection *connectio
 
 static void finish(struct call_state *state, const char *line)
 {
-    struct switchboard *board = state->board;
+    struct reply_queue *replies = state->replies;
 
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&replies->lock);
     if (line)
         evbuffer_add(state->unsent, line, strlen(line));
     state->ended = true;
     post(state);
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&replies->lock);
 }
 
 /* Anyone can cause a refusal, so at most one a second is logged. */
 static void log_refusal(struct call *call, const char *why)
 {
-    struct switchboard *board = call->state->board;
+    struct reply_queue *replies = call->state->replies;
     double now = steady_seconds();
     bool due;
 
-    pthread_mutex_lock(&board->lock);
-    if ((due = now - board->last_logged >= REFUSAL_LOG_PAUSE_S))
-        board->last_logged = now;
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_lock(&replies->lock);
+    if ((due = now - replies->last_logged >= REFUSAL_LOG_PAUSE_S))
+        replies->last_logged = now;
+    pthread_mutex_unlock(&replies->lock);
     if (due)
         log_line("refused %s from %s: %s", call->path, call->peer, why);
 }
@@ -293,7 +294,7 @@ void call_refuse(struct call *call, int status, const char *why)
 {
     char line[sizeof(struct error) + 1];
 
-    call->state->board->server->refusals++;
+    call->state->replies->server->refusals++;
     if (status != HTTP_BUSY && status != HTTP_NOTFOUND)
         log_refusal(call, why);
     call->state->status = status;
@@ -329,34 +330,34 @@ static bool is_behind(const struct call_state *state)
 
 bool call_is_behind(struct call *call)
 {
-    struct switchboard *board = call->state->board;
+    struct reply_queue *replies = call->state->replies;
     struct timespec until;
     bool behind;
 
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_sec++;
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&replies->lock);
     while ((behind = is_behind(call->state)) &&
-           pthread_cond_clockwait(&board->taken, &board->lock, CLOCK_MONOTONIC, &until) == 0)
+           pthread_cond_clockwait(&replies->taken, &replies->lock, CLOCK_MONOTONIC, &until) == 0)
         continue;
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&replies->lock);
     return behind;
 }
 
 int call_write(struct call *call, const void *data, size_t size)
 {
     struct call_state *state = call->state;
-    struct switchboard *board = state->board;
+    struct reply_queue *replies = state->replies;
     int rc = -1;
 
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&replies->lock);
     while (is_behind(state))
-        pthread_cond_wait(&board->taken, &board->lock);
+        pthread_cond_wait(&replies->taken, &replies->lock);
     if (!state->gone) {
         rc = evbuffer_add(state->unsent, data, size);
         post(state);
     }
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&replies->lock);
     return rc;
 }
 

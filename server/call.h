@@ -24,14 +24,14 @@ struct call {
 
 /* For the event loop. */
 
-struct switchboard *switchboard_create(struct event_base *base, struct server *server,
+struct reply_queue *reply_queue_create(struct event_base *base, struct server *server,
                                        struct error *error);
 
 /* After the listener and the workers. */
-void switchboard_destroy(struct switchboard *board);
+void reply_queue_destroy(struct reply_queue *replies);
 
 /* The path must outlive the call. NULL when out of memory. */
-struct call *call_create(struct switchboard *board, struct connection *connection,
+struct call *call_create(struct reply_queue *replies, struct connection *connection,
                          struct evhttp_request *request, const char *path);
 
 /* For any thread. Each call gets one of refuse, reply and end, and is gone after it. A credential

@@ -10,6 +10,7 @@
 #include "common/net/batch.h"
 #include "server/gate.h"
 #include "store/nodes.h"
+#include "store/rejected.h"
 
 #define GROUP_CALLS 128
 
@@ -100,6 +101,8 @@ static int write_arrival(struct store *store, struct arrival *arrival, struct er
     for (size_t i = 0; i < batch->nseries; i++)
         if (store_put_series(store, &batch->series[i], error) < 0)
             return -1;
+    if (store_put_rejected(store, node, batch->rejected, error) < 0)
+        return -1;
     if (batch->has_report && store_put_report(store, node, &batch->report, seen_ms, error) < 0)
         return -1;
     return store_put_health(store, node, &batch->outbox, error);
@@ -120,20 +123,22 @@ static bool acknowledge(struct server *server, struct arrival *arrival, int64_t 
 {
     const struct batch *batch = &arrival->batch;
     int64_t hold_s = MIN(nodes / TOTALS_PER_SECOND, MAX_HOLD_S);
-    json_t *reason = batch->nrejected ? json_string(batch->rejection.text) : NULL;
+    size_t nrejected = json_array_size(batch->rejected);
+    json_t *reason = json_object_get(json_array_get(batch->rejected, 0), "reason");
 
     server->batches++;
     server->records += (long long)batch->nrecords;
     server->series += (long long)batch->nseries;
-    server->rejected_items += (long long)batch->nrejected;
-    if (batch->nrejected)
-        log_line("left out %zu items from %s, first %s", batch->nrejected, batch->sender.node,
-                 batch->rejection.text);
+    server->rejected_items += (long long)nrejected;
+    if (nrejected)
+        log_line(
+            "cannot read %zu items from %s, which wait in the table \"rejected\"; the first: %s",
+            nrejected, batch->sender.node, json_string_value(reason));
     return gate_reply(&arrival->caller,
-                      json_pack("{s:I, s:I, s:o*, s:O*, s:I}", "stored",
+                      json_pack("{s:I, s:I, s:O*, s:O*, s:I}", "stored",
                                 (json_int_t)batch->nrecords + (json_int_t)batch->nseries,
-                                "rejected", (json_int_t)batch->nrejected, "reason", reason,
-                                "calibration", arrival->calibration, "hold", (json_int_t)hold_s));
+                                "rejected", (json_int_t)nrejected, "reason", reason, "calibration",
+                                arrival->calibration, "hold", (json_int_t)hold_s));
 }
 
 static void ingest(struct call *calls, void *arg)

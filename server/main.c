@@ -17,6 +17,7 @@
 #include "server/poller.h"
 #include "server/readers.h"
 #include "server/settings.h"
+#include "store/rejected.h"
 
 #define EXIT_USAGE 2
 
@@ -39,7 +40,7 @@ struct daemon {
     int lock_fd;
     struct event_base *base;
     struct event *signals[NSIGNALS];
-    struct switchboard *board;
+    struct reply_queue *replies;
     struct pool *ingest;
     struct readers *readers;
     struct listener *listener;
@@ -52,17 +53,23 @@ static const struct route {
     bool writes;
 } routes[] = {
     {PATH_BATCH, EVHTTP_REQ_POST, true},
+    {"/v1/batch", EVHTTP_REQ_POST, true}, /* its records and series are of format 1 */
     {PATH_QUERY, EVHTTP_REQ_POST, false},
     {PATH_STATUS, EVHTTP_REQ_POST, false},
     {PATH_METRICS, EVHTTP_REQ_GET, false},
 };
 
-static const struct route *route_of(struct evhttp_request *request)
+static bool is_path(struct evhttp_request *request, const char *wanted)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
 
-    for (size_t i = 0; path && i < sizeof routes / sizeof *routes; i++)
-        if (strcmp(path, routes[i].path) == 0)
+    return path && strcmp(path, wanted) == 0;
+}
+
+static const struct route *route_of(struct evhttp_request *request)
+{
+    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++)
+        if (is_path(request, routes[i].path))
             return &routes[i];
     return NULL;
 }
@@ -71,12 +78,17 @@ static void on_request(struct connection *connection, struct evhttp_request *req
 {
     struct daemon *daemon = arg;
     const struct route *route = route_of(request);
-    struct call *call = call_create(daemon->board, connection, request, route ? route->path : "");
+    struct call *call = call_create(daemon->replies, connection, request, route ? route->path : "");
 
     if (!call)
         evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+    else if (!route && is_path(request, "/v1/query"))
+        call_refuse(call, HTTP_BADREQUEST,
+                    "this jobmeter is older than the server, which is " PACKAGE_VERSION
+                    "; upgrade jobmeter on this host");
     else if (!route)
-        call_refuse(call, HTTP_NOTFOUND, "there is no such path");
+        call_refuse(call, HTTP_NOTFOUND,
+                    "there is no such path; if jobmeter asks for it, upgrade the server");
     else if (route->method != evhttp_request_get_command(request))
         call_refuse(call, HTTP_BADMETHOD, route->method == EVHTTP_REQ_GET ? "use GET" : "use POST");
     else if (route->writes)
@@ -141,7 +153,7 @@ static int start_loop(struct daemon *daemon, struct error *error)
                   evsignal_new(daemon->base, handled_signals[i], on_signal, daemon)) ||
             evsignal_add(daemon->signals[i], NULL) < 0)
             return fail(error, "cannot handle signals");
-    return (daemon->board = switchboard_create(daemon->base, &daemon->server, error)) ? 0 : -1;
+    return (daemon->replies = reply_queue_create(daemon->base, &daemon->server, error)) ? 0 : -1;
 }
 
 static int start(struct daemon *daemon, struct error *error)
@@ -154,6 +166,7 @@ static int start(struct daemon *daemon, struct error *error)
         lock_database(daemon, error) < 0 ||
         !(server->store = store_open(server->database, STORE_CREATE, error)))
         return -1;
+    server_write(server, store_retry_rejected, NULL, error);
     if (config->cluster_name[0])
         server_set_cluster(server, config->cluster_name);
     if (!(server->nonces = nonces_create()) ||
@@ -175,7 +188,7 @@ static void stop(struct daemon *daemon)
     pool_destroy(daemon->ingest);
     readers_destroy(daemon->readers);
     server_stop(&daemon->server);
-    switchboard_destroy(daemon->board);
+    reply_queue_destroy(daemon->replies);
     for (size_t i = 0; i < NSIGNALS && daemon->signals[i]; i++)
         event_free(daemon->signals[i]);
     if (daemon->base)

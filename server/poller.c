@@ -1,4 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The thread that asks Slurm about jobs. doc/schema.md lists each command and when it runs.
+ *
+ * A sweep lists every open job and all that ended since the last one, by sacct or, without
+ * slurmdbd, by squeue. Between sweeps, jobs whose steps have just started or ended are asked for by
+ * id. The database notes how far the sweeps have come, so after an outage they go on from there.
+ *
+ * What must stay true:
+ *
+ * - Slurm is never asked without a pause: each command is followed by one several times as long.
+ * - The sweeps' progress is stored only with the facts that they brought, so no job is skipped.
+ * - A job that Slurm does not know is given up on only while Slurm has been answering. */
 #include "server/poller.h"
 
 #include <errno.h>
@@ -297,7 +308,7 @@ static void note_failure(struct poller *poller, const struct error *why)
         server_set_problem(server, &server->health.slurm_problem, &problem);
 }
 
-static void note_answer(struct poller *poller, enum teller source)
+static void note_answer(struct poller *poller, enum fact_source source)
 {
     struct server *server = poller->server;
     double now = steady_seconds();

@@ -15,14 +15,14 @@
 #define ANONYMOUS ((uid_t)-1)
 
 /* Connections beyond these have a small cache, and are closed after use. */
-#define WARM_SEATS 4
+#define WARM_SLOTS 4
 
 /* The write-ahead log grows for as long as any query is open. Past this size, one whose reader has
  * kept it waiting, as a pager does, is ended. */
 #define MAX_LOG_BYTES (256 * 1024 * 1024)
 #define MAX_WAITED_S 5
 
-struct seat {
+struct db_slot {
     bool taken;
     uid_t uid;
     struct store *store;
@@ -32,63 +32,63 @@ struct readers {
     struct server *server;
     struct pool *pool;
     pthread_mutex_t lock;
-    struct seat seats[MAX_READERS];
+    struct db_slot slots[MAX_READERS];
 };
 
-static void set_store(struct readers *readers, struct seat *seat, struct store *store)
+static void set_store(struct readers *readers, struct db_slot *slot, struct store *store)
 {
-    struct store *old = seat->store;
+    struct store *old = slot->store;
 
     pthread_mutex_lock(&readers->lock);
-    seat->store = store;
+    slot->store = store;
     pthread_mutex_unlock(&readers->lock);
     store_close(old);
 }
 
-static void leave_seat(struct readers *readers, struct seat *seat)
+static void leave_slot(struct readers *readers, struct db_slot *slot)
 {
-    if (seat - readers->seats >= WARM_SEATS)
-        set_store(readers, seat, NULL);
-    if (seat->store)
-        store_rollback(seat->store);
+    if (slot - readers->slots >= WARM_SLOTS)
+        set_store(readers, slot, NULL);
+    if (slot->store)
+        store_rollback(slot->store);
     pthread_mutex_lock(&readers->lock);
-    seat->taken = false;
+    slot->taken = false;
     pthread_mutex_unlock(&readers->lock);
 }
 
 /* If there is none for this user, the call is refused. */
-static struct seat *take_seat(struct readers *readers, struct call *call, uid_t uid)
+static struct db_slot *take_slot(struct readers *readers, struct call *call, uid_t uid)
 {
-    struct seat *seat = NULL;
+    struct db_slot *slot = NULL;
     struct error error;
     int theirs = 0;
 
     pthread_mutex_lock(&readers->lock);
     for (int i = MAX_READERS - 1; i >= 0; i--) {
-        if (!readers->seats[i].taken)
-            seat = &readers->seats[i];
-        else if (readers->seats[i].uid == uid)
+        if (!readers->slots[i].taken)
+            slot = &readers->slots[i];
+        else if (readers->slots[i].uid == uid)
             theirs++;
     }
     if (theirs >= MAX_READERS_PER_USER)
-        seat = NULL;
-    if (seat) {
-        seat->taken = true;
-        seat->uid = uid;
+        slot = NULL;
+    if (slot) {
+        slot->taken = true;
+        slot->uid = uid;
     }
     pthread_mutex_unlock(&readers->lock);
-    if (!seat) {
+    if (!slot) {
         fail(&error, "you have %d queries running, which is the limit; let one finish", theirs);
         call_refuse(call, HTTP_BUSY, error.text);
         return NULL;
     }
-    if (!seat->store)
-        set_store(readers, seat, store_open(readers->server->database, STORE_READ, &error));
-    if (seat->store && seat - readers->seats >= WARM_SEATS)
-        cursor_expect_few(seat->store);
-    if (seat->store)
-        return seat;
-    leave_seat(readers, seat);
+    if (!slot->store)
+        set_store(readers, slot, store_open(readers->server->database, STORE_READ, &error));
+    if (slot->store && slot - readers->slots >= WARM_SLOTS)
+        cursor_expect_few(slot->store);
+    if (slot->store)
+        return slot;
+    leave_slot(readers, slot);
     call_refuse(call, HTTP_SERVUNAVAIL, error.text);
     return NULL;
 }
@@ -145,31 +145,32 @@ static ssize_t write_to_call(void *call, const char *data, size_t size)
 static void answer_metrics(struct server *server, struct store *store, struct call *call)
 {
     struct error error = {"it is out of memory"};
-    struct census *census = census_take(store, &error);
+    struct node_snapshot *snapshot = node_snapshot_take(store, &error);
     FILE *out =
-        census ? fopencookie(call, "w", (cookie_io_functions_t){.write = write_to_call}) : NULL;
+        snapshot ? fopencookie(call, "w", (cookie_io_functions_t){.write = write_to_call}) : NULL;
 
     if (out) {
         call_begin(call, NULL, "text/plain; version=0.0.4; charset=utf-8", REQUEST_SECONDS);
-        metrics_print(out, server, census);
+        metrics_print(out, server, snapshot);
         fclose(out);
         call_end(call);
     } else {
         call_refuse(call, HTTP_SERVUNAVAIL, error.text);
     }
-    census_destroy(census);
+    node_snapshot_destroy(snapshot);
 }
 
 static void answer_status(struct server *server, struct store *store, struct caller *caller)
 {
     struct error error;
-    struct census *census = census_take(store, &error);
+    struct node_snapshot *snapshot = node_snapshot_take(store, &error);
 
-    if (census)
-        gate_reply(caller, status_json(server, census, caller->signer.uid, gate_is_admin(caller)));
+    if (snapshot)
+        gate_reply(caller,
+                   status_json(server, snapshot, caller->signer.uid, gate_is_admin(caller)));
     else
         call_refuse(caller->call, HTTP_SERVUNAVAIL, error.text);
-    census_destroy(census);
+    node_snapshot_destroy(snapshot);
 }
 
 static void serve(struct call *call, void *arg)
@@ -177,19 +178,19 @@ static void serve(struct call *call, void *arg)
     struct readers *readers = arg;
     bool anonymous = strcmp(call->path, PATH_METRICS) == 0;
     struct caller caller;
-    struct seat *seat;
+    struct db_slot *slot;
 
     if (!anonymous && gate_admit(readers->server, call, &caller) < 0)
         return;
-    if (!(seat = take_seat(readers, call, anonymous ? ANONYMOUS : caller.signer.uid)))
+    if (!(slot = take_slot(readers, call, anonymous ? ANONYMOUS : caller.signer.uid)))
         return;
     if (anonymous)
-        answer_metrics(readers->server, seat->store, call);
+        answer_metrics(readers->server, slot->store, call);
     else if (strcmp(call->path, PATH_STATUS) == 0)
-        answer_status(readers->server, seat->store, &caller);
+        answer_status(readers->server, slot->store, &caller);
     else
-        answer_query(readers->server, seat->store, &caller);
-    leave_seat(readers, seat);
+        answer_query(readers->server, slot->store, &caller);
+    leave_slot(readers, slot);
 }
 
 static const struct pool_plan plan = {
@@ -219,12 +220,12 @@ void readers_destroy(struct readers *readers)
         return;
     pthread_mutex_lock(&readers->lock);
     for (size_t i = 0; i < MAX_READERS; i++)
-        if (readers->seats[i].store)
-            store_interrupt(readers->seats[i].store);
+        if (readers->slots[i].store)
+            store_interrupt(readers->slots[i].store);
     pthread_mutex_unlock(&readers->lock);
     pool_destroy(readers->pool);
     for (size_t i = 0; i < MAX_READERS; i++)
-        store_close(readers->seats[i].store);
+        store_close(readers->slots[i].store);
     free(readers);
 }
 

@@ -86,7 +86,7 @@ void server_set_problem(struct server *server, struct error *slot, const struct 
     if (problem && strcmp(slot->text, problem->text) != 0)
         log_line("%s", problem->text);
     else if (!problem && slot->text[0])
-        log_line("no longer so: %.*s", (int)strcspn(slot->text, ";"), slot->text);
+        log_line("this has cleared: %.*s", (int)strcspn(slot->text, ";"), slot->text);
     *slot = problem ? *problem : (struct error){""};
     pthread_mutex_unlock(&server->lock);
 }

@@ -25,14 +25,14 @@ struct settings {
     X(batches, "Batches stored.")                                                                  \
     X(records, "Records stored.")                                                                  \
     X(series, "Time series stored.")                                                               \
-    X(rejected_items, "Records and series left out because they were not valid.")                  \
+    X(rejected_items, "Records and series set apart because they were not valid.")                 \
     X(queries, "Queries answered.")                                                                \
     X(refusals, "Requests refused, and connections cut for breaking a limit.")                     \
     X(slurm_failures, "Failed runs of sacct and squeue.")
 
 struct health {
     char cluster[NAME_SIZE]; /* empty until known */
-    enum teller slurm_source;
+    enum fact_source slurm_source;
     double slurm_time;          /* steady seconds of the last good poll; 0 if none */
     struct error slurm_problem; /* each is empty while there is none */
     struct error rights_problem;

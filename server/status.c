@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/grow.h"
 #include "store/nodes.h"
+#include "store/rejected.h"
 
 /* X(name, type, help, value). A value that is NAN is left out: it is not known, and not 0. */
 #define NOW(value) (node->silent ? NAN : (double)(value))
@@ -16,15 +17,7 @@
     X("report_age_seconds", "gauge", "Age of the node's last report.", node->age)                  \
     X("cpus", "gauge", "CPUs of the node.", report->hardware.cpus)                                 \
     X("held_cpus", "gauge", "CPUs that jobs hold.", NOW(report->cpus_held))                        \
-    X("busy_cpus", "gauge", "CPU seconds a second.", NOW(report->rates[RATE_CPU_TIME]))            \
     X("jobs", "gauge", "Jobs on the node.", NOW(report->njobs))                                    \
-    X("instructions_per_second", "gauge", "Instructions retired.",                                 \
-      NOW(report->rates[RATE_INSTRUCTIONS]))                                                       \
-    X("cycles_per_second", "gauge", "Core cycles.", NOW(report->rates[RATE_CYCLES]))               \
-    X("flops", "gauge", "Floating-point operations a second.", NOW(report->rates[RATE_FLOPS]))     \
-    X("memory_bytes_per_second", "gauge", "Memory traffic.", NOW(report->rates[RATE_MEM_BYTES]))   \
-    X("power_watts", "gauge", "Power of the domains that the node meters.",                        \
-      NOW(report->rates[RATE_ENERGY]))                                                             \
     X("outbox_items", "gauge", "Records and series that wait.", (double)report->outbox.items)      \
     X("outbox_bytes", "gauge", "Size of what waits.", (double)report->outbox.bytes)                \
     X("dropped_series_total", "counter", "Time series that the outbox dropped.",                   \
@@ -37,7 +30,7 @@ static const struct {
     const char *type;
     const char *help;
 } node_metrics[] = {
-#define X(name, type, help, value) {"node_" name, type, help},
+#define X(name, type, help, value) {name, type, help},
     NODE_METRICS(X)
 #undef X
 };
@@ -46,57 +39,62 @@ static const struct {
 
 struct counted_node {
     char label[2 * NAME_SIZE];
-    double values[NNODE_METRICS];
+    double values[NNODE_METRICS + NQUANTITIES]; /* the table above, then each rate */
 };
 
-struct census {
+struct node_snapshot {
     struct counted_node *nodes;
     size_t count;
     size_t silent;
+    int64_t rejected;
     bool failed;
 };
 
 static void count_node(const struct node_state *node, void *arg)
 {
     const struct node_report *report = &node->report;
-    struct census *census = arg;
-    struct counted_node *counted = grow(census->nodes, census->count, sizeof *counted);
+    struct node_snapshot *snapshot = arg;
+    struct counted_node *counted = grow(snapshot->nodes, snapshot->count, sizeof *counted);
     size_t length = 0;
 
     if (!counted) {
-        census->failed = true;
+        snapshot->failed = true;
         return;
     }
-    census->nodes = counted;
-    counted = &census->nodes[census->count++];
+    snapshot->nodes = counted;
+    counted = &snapshot->nodes[snapshot->count++];
 #define X(name, type, help, value) value,
     *counted = (struct counted_node){.values = {NODE_METRICS(X)}};
 #undef X
+    for (size_t q = 0; q < NQUANTITIES; q++)
+        counted->values[NNODE_METRICS + q] = NOW(report->rates[q]);
     for (const char *c = node->name; *c && length < sizeof counted->label - 2; c++) {
         if (*c == '"' || *c == '\\')
             counted->label[length++] = '\\';
         counted->label[length++] = *c;
     }
-    census->silent += node->silent;
+    snapshot->silent += node->silent;
 }
 
-struct census *census_take(struct store *store, struct error *error)
+struct node_snapshot *node_snapshot_take(struct store *store, struct error *error)
 {
-    struct census *census = calloc(1, sizeof *census);
+    struct node_snapshot *snapshot = calloc(1, sizeof *snapshot);
 
     fail(error, "it is out of memory");
-    if (census && store_each_node(store, epoch_ms(), count_node, census, error) == 0 &&
-        !census->failed)
-        return census;
-    census_destroy(census);
+    if (snapshot && store_each_node(store, epoch_ms(), count_node, snapshot, error) == 0 &&
+        !snapshot->failed) {
+        snapshot->rejected = store_count_rejected(store);
+        return snapshot;
+    }
+    node_snapshot_destroy(snapshot);
     return NULL;
 }
 
-void census_destroy(struct census *census)
+void node_snapshot_destroy(struct node_snapshot *snapshot)
 {
-    if (census)
-        free(census->nodes);
-    free(census);
+    if (snapshot)
+        free(snapshot->nodes);
+    free(snapshot);
 }
 
 static void print_family(FILE *out, const char *name, const char *type, const char *help)
@@ -112,20 +110,34 @@ static void print_one(FILE *out, const char *name, const char *type, const char 
     fprintf(out, "jobmeter_%s %.15g\n", name, value);
 }
 
-static void print_nodes(FILE *out, const struct census *census, size_t metric)
+static void print_nodes(FILE *out, const struct node_snapshot *snapshot, size_t index,
+                        const char *short_name, const char *type, const char *help)
 {
-    const char *name = node_metrics[metric].name;
+    char name[2 * NAME_SIZE];
     bool any = false;
 
-    for (size_t i = 0; i < census->count && !ferror(out); i++) {
-        const struct counted_node *node = &census->nodes[i];
+    snprintf(name, sizeof name, "node_%s", short_name);
+    for (size_t i = 0; i < snapshot->count && !ferror(out); i++) {
+        const struct counted_node *node = &snapshot->nodes[i];
 
-        if (isnan(node->values[metric]))
+        if (isnan(node->values[index]))
             continue;
         if (!any)
-            print_family(out, name, node_metrics[metric].type, node_metrics[metric].help);
+            print_family(out, name, type, help);
         any = true;
-        fprintf(out, "jobmeter_%s{node=\"%s\"} %.15g\n", name, node->label, node->values[metric]);
+        fprintf(out, "jobmeter_%s{node=\"%s\"} %.15g\n", name, node->label, node->values[index]);
+    }
+}
+
+static void print_rates(FILE *out, const struct node_snapshot *snapshot)
+{
+    for (int q = 0; q < NQUANTITIES; q++) {
+        char help[256];
+
+        snprintf(help, sizeof help, "In each second: %s.", quantities[q].help);
+        if (quantity_has_rate(q))
+            print_nodes(out, snapshot, NNODE_METRICS + (size_t)q, quantities[q].rate_name, "gauge",
+                        help);
     }
 }
 
@@ -134,18 +146,21 @@ static double slurm_age(const struct health *health)
     return health->slurm_time > 0 ? steady_seconds() - health->slurm_time : NAN;
 }
 
-void metrics_print(FILE *out, struct server *server, const struct census *census)
+void metrics_print(FILE *out, struct server *server, const struct node_snapshot *snapshot)
 {
     struct health health = server_health(server);
     struct stat file;
 
-    print_one(out, "nodes", "gauge", "Nodes that have reported.", (double)census->count);
+    print_one(out, "nodes", "gauge", "Nodes that have reported.", (double)snapshot->count);
     print_one(out, "silent_nodes", "gauge", "Nodes that have missed three reports.",
-              (double)census->silent);
+              (double)snapshot->silent);
     print_one(out, "server_writable", "gauge", "Whether the last write succeeded.",
               !health.store_problem.text[0]);
     print_one(out, "server_database_bytes", "gauge", "Size of the database's main file.",
               stat(server->database, &file) == 0 ? (double)file.st_size : NAN);
+    print_one(out, "server_rejected_items", "gauge",
+              "Records and series that the server could not read, and keeps.",
+              snapshot->rejected < 0 ? NAN : (double)snapshot->rejected);
     print_one(out, "server_slurm_up", "gauge", "Whether Slurm tells the server of all jobs.",
               health.slurm_time > 0 && !health.slurm_problem.text[0] &&
                   !health.rights_problem.text[0]);
@@ -156,7 +171,9 @@ void metrics_print(FILE *out, struct server *server, const struct census *census
     SERVER_COUNTERS(X)
 #undef X
     for (size_t metric = 0; metric < NNODE_METRICS; metric++)
-        print_nodes(out, census, metric);
+        print_nodes(out, snapshot, metric, node_metrics[metric].name, node_metrics[metric].type,
+                    node_metrics[metric].help);
+    print_rates(out, snapshot);
 }
 
 /* A problem may quote a path or another program, in any encoding. */
@@ -168,7 +185,8 @@ static json_t *problem_json(struct error problem)
     return problem.text[0] ? json_string(problem.text) : json_null();
 }
 
-json_t *status_json(struct server *server, const struct census *census, uid_t uid, bool admin)
+json_t *status_json(struct server *server, const struct node_snapshot *snapshot, uid_t uid,
+                    bool admin)
 {
     static const char *const sources[] = {"none", "squeue", "sacct"};
     struct health health = server_health(server);
@@ -184,5 +202,5 @@ json_t *status_json(struct server *server, const struct census *census, uid_t ui
         "age", isnan(age) ? json_null() : json_real(age), "problem",
         problem_json(health.slurm_problem.text[0] ? health.slurm_problem : health.rights_problem),
         "store", "problem", problem_json(health.store_problem), "nodes", "known",
-        (json_int_t)census->count, "silent", (json_int_t)census->silent);
+        (json_int_t)snapshot->count, "silent", (json_int_t)snapshot->silent);
 }

@@ -1,15 +1,18 @@
 noinst_LTLIBRARIES += store/libstore.la
 store_libstore_la_SOURCES = \
-	store/amounts.c \
 	store/attempts.c \
+	store/columns.c \
+	store/devices.c \
+	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
 	store/internal.h \
+	store/marks.c \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
+	store/rejected.c store/rejected.h \
 	store/sql.c store/sql.h \
 	store/stale.c \
 	store/store.c store/store.h \
-	store/sum.c store/sum.h \
 	store/totals.c \
 	store/upkeep.c store/upkeep.h \
 	store/write.c store/write.h
@@ -23,10 +26,8 @@ store_store_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared \
 store_store_la_LIBADD = store/query/libquery.la store/libstore.la common/net/libnet.la \
 	common/libcommon.la
 
-SCHEMA_FILES = store/schema/outbox-1.sql store/schema/server-1.sql
+SCHEMA_FILES = store/schema/outbox-1.sql store/schema/server-1.sql store/schema/server-2.sql
 store/schema.c: $(SCHEMA_FILES)
 	$(AM_V_GEN)$(MKDIR_P) store && $(srcdir)/scripts/embed store_schema_files $^ >$@
 CLEANFILES += store/schema.c
 EXTRA_DIST += $(SCHEMA_FILES)
-
-include agent/delivery.inc

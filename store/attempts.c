@@ -1,6 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which attempt of a job a record belongs to. Ids repeat after a requeue or a wrap, a node knows
- * only the id and the time by its own clock, and its record may come before Slurm's word. */
+/* Which attempt of a job a record or a series belongs to.
+ *
+ * A job's id repeats after a requeue, for each run of a scrontab entry, and when ids wrap. Slurm
+ * tells attempts apart by their submission time. A node knows only the id, the user and the time by
+ * its own clock, and its record may come before Slurm has told of the attempt.
+ *
+ * So a record joins the attempt that is nearest in time, or gets a row of its own with source 0,
+ * which Slurm's facts later adopt. Whenever Slurm tells of an attempt, the records near it in time
+ * are placed again. What must stay true:
+ *
+ * - Every record is in exactly one row of jobs.
+ * - A record joins only an attempt of its own user, except that root may run a step in any job.
+ * - An attempt holds one ended run of a step on a node, and one of the batch step in all. A second
+ *   such run, called a rival here, belongs to another attempt.
+ * - The work for one record is bounded, however many attempts its id has. */
 #include <stdlib.h>
 
 #include "common/grow.h"
@@ -14,7 +27,7 @@
 
 struct attempt {
     int64_t row;
-    enum teller source;
+    enum fact_source source;
     int64_t uid;
     int64_t from;
     int64_t until;      /* SQL_NULL while open */
@@ -34,7 +47,7 @@ static void set_times(struct attempt *attempt, int64_t submit, int64_t start, in
 static struct attempt read_attempt(sqlite3_stmt *row)
 {
     struct attempt attempt = {.row = sqlite3_column_int64(row, 0),
-                              .source = (enum teller)sqlite3_column_int(row, 1),
+                              .source = (enum fact_source)sqlite3_column_int(row, 1),
                               .uid = sqlite3_column_int64(row, 2),
                               .until = sql_integer(row, 5)};
 
@@ -43,13 +56,13 @@ static struct attempt read_attempt(sqlite3_stmt *row)
 }
 
 /* Root may run a numbered step in another's job. */
-static bool may_be_a_guest(const struct sighting *seen)
+static bool may_be_a_guest(const struct record_key *key)
 {
-    return seen->step_id >= 0 || seen->step_id == SQL_NULL;
+    return key->step_id >= 0 || key->step_id == SQL_NULL;
 }
 
 /* Seconds between a start and the attempt's run, or -1 if it cannot be the attempt's. */
-static int64_t distance(const struct attempt *attempt, const struct sighting *seen, int64_t start)
+static int64_t distance(const struct attempt *attempt, const struct record_key *key, int64_t start)
 {
     int64_t gap = 0;
 
@@ -59,55 +72,56 @@ static int64_t distance(const struct attempt *attempt, const struct sighting *se
         gap = start - attempt->until;
     if (start < attempt->not_before || gap > MAX_DISTANCE_S)
         return -1;
-    if (seen->uid != attempt->uid && (seen->uid != 0 || !may_be_a_guest(seen) || gap > ROUNDING_S ||
-                                      attempt->source == SOURCE_NODES))
+    if (key->uid != attempt->uid && (key->uid != 0 || !may_be_a_guest(key) || gap > ROUNDING_S ||
+                                     attempt->source == SOURCE_NODES))
         return -1;
     return gap;
 }
 
 /* In each attempt a step runs once on a node, and the batch step once in all. Returns the start of
  * another such run that the attempt holds, or SQL_NULL. */
-static int64_t rival_start_ms(struct store *store, int64_t job, const struct sighting *seen)
+static int64_t rival_start_ms(struct store *store, int64_t job, const struct record_key *key)
 {
-    bool is_batch = seen->step_id == (int32_t)STEP_BATCH;
+    bool is_batch = key->step_id == (int32_t)STEP_BATCH;
 
     return sql_number(&store->sql,
                       "SELECT start_ms FROM stored_records WHERE job = ? AND step_id = ?"
                       " AND node BETWEEN ? AND ? AND start_ms != ? AND state = 1",
-                      VALUES(INT(job), INT(seen->step_id), INT(is_batch ? 0 : seen->node),
-                             INT(is_batch ? INT64_MAX : seen->node), INT(seen->start_ms)));
+                      VALUES(INT(job), INT(key->step_id), INT(is_batch ? 0 : key->node),
+                             INT(is_batch ? INT64_MAX : key->node), INT(key->start_ms)));
 }
 
 /* Of two runs, the attempt's own is the nearer, and else the one before its requeue. */
-static bool beats(const struct attempt *attempt, const struct sighting *seen, int64_t gap,
+static bool beats(const struct attempt *attempt, const struct record_key *key, int64_t gap,
                   int64_t rival_ms)
 {
-    int64_t rival_gap = distance(attempt, seen, rival_ms / 1000);
+    int64_t rival_gap = distance(attempt, key, rival_ms / 1000);
 
     return gap <= ROUNDING_S &&
-           (rival_gap < 0 || gap < rival_gap || (gap == rival_gap && seen->start_ms < rival_ms));
+           (rival_gap < 0 || gap < rival_gap || (gap == rival_gap && key->start_ms < rival_ms));
 }
 
-/* With told, Slurm has just spoken: only its attempts count, and a rival may be misplaced. */
-static int64_t nearest(struct store *store, const struct sighting *seen, bool told)
+/* After a reply from Slurm (told), match the record only to the attempts that Slurm has listed, and
+ * let it displace a rival, which an earlier guess may have placed wrongly. */
+static int64_t nearest(struct store *store, const struct record_key *key, bool told)
 {
     sqlite3_stmt *rows =
         sql_query(&store->sql, "SELECT " ATTEMPT_COLUMNS " FROM jobs WHERE " ATTEMPTS_NEAR,
-                  VALUES(INT(seen->job_id), INT(seen->start_ms / 1000)));
+                  VALUES(INT(key->job_id), INT(key->start_ms / 1000)));
     struct attempt best = {.row = SQL_NULL};
     int64_t best_gap = INT64_MAX;
 
     while (sql_next(&store->sql, rows)) {
         struct attempt attempt = read_attempt(rows);
-        int64_t gap = distance(&attempt, seen, seen->start_ms / 1000);
+        int64_t gap = distance(&attempt, key, key->start_ms / 1000);
         bool known = attempt.source != SOURCE_NODES;
         int64_t rival_ms;
 
         if (gap < 0 || (told && !known) || gap > best_gap ||
             (gap == best_gap && attempt.from < best.from))
             continue;
-        rival_ms = rival_start_ms(store, attempt.row, seen);
-        if (rival_ms == SQL_NULL || (told && beats(&attempt, seen, gap, rival_ms))) {
+        rival_ms = rival_start_ms(store, attempt.row, key);
+        if (rival_ms == SQL_NULL || (told && beats(&attempt, key, gap, rival_ms))) {
             best = attempt;
             best_gap = gap;
         }
@@ -139,19 +153,19 @@ static int64_t start_of(const struct facts *facts)
     return facts->time_start != FACT_UNKNOWN ? facts->time_start : facts->time_submit;
 }
 
-int64_t attempt_of(struct store *store, const struct sighting *seen)
+int64_t attempt_of(struct store *store, const struct record_key *key)
 {
-    int64_t job = nearest(store, seen, false);
+    int64_t job = nearest(store, key, false);
 
     if (job != SQL_NULL)
         return job;
     sql_do(&store->sql,
            "INSERT INTO jobs (job_id, uid, time_start, state, awaited)"
            " VALUES (?, ?, ?, 'RUNNING', strftime('%s'))",
-           VALUES(INT(seen->job_id), INT(seen->uid), INT(seen->start_ms / 1000)));
+           VALUES(INT(key->job_id), INT(key->uid), INT(key->start_ms / 1000)));
     job = sqlite3_last_insert_rowid(store->sql.db);
-    if (has_several(store, seen->job_id))
-        renumber(store, seen->job_id, seen->start_ms / 1000);
+    if (has_several(store, key->job_id))
+        renumber(store, key->job_id, key->start_ms / 1000);
     return job;
 }
 
@@ -165,8 +179,8 @@ int64_t attempt_to_adopt(struct store *store, const struct facts *facts)
 
     set_times(&told, facts->time_submit, facts->time_start, facts->restarts);
     while (sql_next(&store->sql, rows)) {
-        struct sighting seen = {.uid = (uint32_t)sqlite3_column_int64(rows, 1)};
-        int64_t gap = distance(&told, &seen, sqlite3_column_int64(rows, 2));
+        struct record_key key = {.uid = (uint32_t)sqlite3_column_int64(rows, 1)};
+        int64_t gap = distance(&told, &key, sqlite3_column_int64(rows, 2));
 
         if (gap >= 0 && gap < best_gap) {
             best = sqlite3_column_int64(rows, 0);
@@ -177,7 +191,7 @@ int64_t attempt_to_adopt(struct store *store, const struct facts *facts)
 }
 
 struct placed {
-    struct sighting seen;
+    struct record_key key;
     int64_t job;
     bool job_is_told;
 };
@@ -228,11 +242,11 @@ static void delete_if_empty(struct store *store, int64_t job)
 
 /* A record is taken to be its job's owner's. But one that began while root's job had the id is
  * root's, and was mistaken for a guest in an older job that Slurm never ended. */
-static bool is_roots_own(const struct sighting *seen, const struct facts *facts)
+static bool is_roots_own(const struct record_key *key, const struct facts *facts)
 {
-    int64_t start = seen->start_ms / 1000;
+    int64_t start = key->start_ms / 1000;
 
-    return facts->uid == 0 && may_be_a_guest(seen) && facts->time_start != FACT_UNKNOWN &&
+    return facts->uid == 0 && may_be_a_guest(key) && facts->time_start != FACT_UNKNOWN &&
            start >= facts->time_start &&
            (facts->time_end == FACT_UNKNOWN || start <= facts->time_end);
 }
@@ -248,12 +262,12 @@ static bool sort_out(struct store *store, uint32_t job_id, int64_t time, const s
         struct placed *each = &all[i];
         int64_t job;
 
-        if (news && each->job_is_told && is_roots_own(&each->seen, news))
-            each->seen.uid = 0;
-        if ((job = nearest(store, &each->seen, true)) == SQL_NULL && each->job_is_told)
-            job = attempt_of(store, &each->seen);
+        if (news && each->job_is_told && is_roots_own(&each->key, news))
+            each->key.uid = 0;
+        if ((job = nearest(store, &each->key, true)) == SQL_NULL && each->job_is_told)
+            job = attempt_of(store, &each->key);
         if (job != SQL_NULL && job != each->job) {
-            sighting_move(store, &each->seen, each->job, job);
+            record_key_move(store, &each->key, each->job, job);
             delete_if_empty(store, each->job);
             moved = true;
         }
@@ -276,11 +290,10 @@ void attempts_regroup(struct store *store, const struct facts *facts)
         regroup(store, facts->job_id, start_of(facts), facts);
 }
 
-void attempts_settle(struct store *store, const struct sighting *seen, int64_t job)
+void attempts_settle(struct store *store, const struct record_key *key, int64_t job)
 {
-    int64_t rightful = has_several(store, seen->job_id) ? nearest(store, seen, true) : job;
+    int64_t rightful = has_several(store, key->job_id) ? nearest(store, key, true) : job;
 
-    if (rightful != SQL_NULL && rightful != job &&
-        rival_start_ms(store, rightful, seen) != SQL_NULL)
-        regroup(store, seen->job_id, seen->start_ms / 1000, NULL);
+    if (rightful != SQL_NULL && rightful != job && rival_start_ms(store, rightful, key) != SQL_NULL)
+        regroup(store, key->job_id, key->start_ms / 1000, NULL);
 }

@@ -25,7 +25,7 @@ static const char *unless_empty(const char *text)
     return text && text[0] ? text : NULL;
 }
 
-void facts_init(struct facts *facts, enum teller source, uint32_t job_id)
+void facts_init(struct facts *facts, enum fact_source source, uint32_t job_id)
 {
     *facts = (struct facts){.source = source, .job_id = job_id};
 #define NOT_KNOWN_NUMBER FACT_UNKNOWN
@@ -63,7 +63,7 @@ static void end_earlier_attempts(struct store *store, const struct facts *facts)
                " state = ?2, awaited = NULL WHERE id = ?3",
                VALUES(INT(facts->time_submit), TEXT(facts->restarts > 0 ? "REQUEUED" : "UNKNOWN"),
                       INT(job)));
-        stale_mark(store, job, WHOLE_JOB, HASTE_AT_ONCE);
+        stale_mark(store, job, WHOLE_JOB, PRIORITY_AT_ONCE);
     }
 }
 
@@ -122,7 +122,7 @@ static void put_job(struct store *store, const struct facts *facts)
 
     if (changed) {
         put_names(store, facts);
-        stale_mark(store, job, WHOLE_JOB, HASTE_AT_ONCE);
+        stale_mark(store, job, WHOLE_JOB, PRIORITY_AT_ONCE);
         if (facts->source == SOURCE_SQUEUE)
             end_earlier_attempts(store, facts);
         attempts_regroup(store, facts);
@@ -159,7 +159,7 @@ static void put_step(struct store *store, const struct facts *facts)
                ") WHERE (source = 0 OR excluded.source = 2)"
                " AND (" STEP_COLUMNS ") IS NOT (" STEP_PARAMETERS ")",
                VALUES(INT(job), INT(step_id), LIST(values), LIST(values), LIST(values))))
-        stale_mark(store, job, step_id, HASTE_AT_ONCE);
+        stale_mark(store, job, step_id, PRIORITY_AT_ONCE);
 }
 
 static bool is_fresh_stub(const struct facts *facts)
@@ -239,7 +239,7 @@ int store_give_up(struct store *store, const struct awaiting *which, uint32_t jo
                " time_end = coalesce(time_end, max(end_ms / 1000, time_start), awaited)"
                " WHERE id = ?",
                VALUES(INT(job)));
-        stale_mark(store, job, WHOLE_JOB, HASTE_AT_ONCE);
+        stale_mark(store, job, WHOLE_JOB, PRIORITY_AT_ONCE);
     }
     return sql_status(&store->sql, error);
 }

@@ -51,7 +51,7 @@ typedef const char *FACT_TEXT;
 
 /* One line of sacct or squeue. A job needs uid, time_submit and state; a step needs state. */
 struct facts {
-    enum teller source;
+    enum fact_source source;
     uint32_t job_id;
     bool is_stub; /* what slurmdbd makes up for a job of whose steps or end it hears first */
     bool is_step;
@@ -64,7 +64,7 @@ struct facts {
 };
 
 /* Nothing is known but these. */
-void facts_init(struct facts *facts, enum teller source, uint32_t job_id);
+void facts_init(struct facts *facts, enum fact_source source, uint32_t job_id);
 
 /* Store facts, inside a transaction (store/write.h). A job's attempt is told by its time_submit.
  * A step belongs to the attempt that came last through this call, if that has its job id, else to

@@ -10,8 +10,10 @@
 #define MARKS_CACHED 64
 #define MARKS_HINTS 256
 
+/* The qualities and reasons of a row's amounts. */
 struct marks {
     int64_t id;
+    bit_set unknown; /* to the server that wrote them */
     struct amount amounts[NQUANTITIES];
 };
 
@@ -20,6 +22,9 @@ struct store {
     struct marks *marks[MARKS_CACHED]; /* by id */
     int64_t marks_hints[MARKS_HINTS];  /* ids by a hash of their content */
     struct marks no_marks;
+    char *put_node_rates; /* statements that name every rate's column */
+    char *put_job_rates;
+    char *get_nodes;
 
     /* The attempt that Slurm last told of. */
     uint32_t told_job_id;
@@ -30,24 +35,34 @@ struct store {
     bool lags;
 };
 
-/* amounts.c */
+/* columns.c */
 
-#define AMOUNT_PARAMETER(id, name, unit, description) ", ?"
+/* Add the columns that quantities lack, and define the view "records". */
+void columns_update(struct store *store);
+
+/* devices.c */
+
+/* A record's key is its job, step, node and start. */
+void devices_write(struct store *store, const struct sql_value *key, const struct record *record);
+void devices_move(struct store *store, const struct sql_value *key, int64_t to_job);
+void definitions_write(struct store *store, const struct record *record);
+
+/* marks.c */
+
+#define AMOUNT_PARAMETER(id, name, ...) ", ?"
 #define AMOUNT_PARAMETERS "?, ?" QUANTITIES(AMOUNT_PARAMETER)
 
 struct amount_values {
     struct sql_value values[NAMOUNT_COLUMNS + 1];
-    unsigned char coverage[2 * NQUANTITIES];
+    unsigned char coverage[2 * QUANTITY_NUMBERS];
 };
 
 /* The parameters for AMOUNT_COLUMNS, all NULL if amounts is. */
 void amounts_prepare(struct store *store, const struct amount *amounts, struct amount_values *out);
-void amounts_add_functions(struct store *store);
 void amounts_forget_marks(struct store *store);
 
 /* The column "extras". The caller frees the text, which is NULL if there are none. */
-char *extras_to_text(struct store *store, const struct extra *extras, size_t count);
-size_t extras_from_text(const char *text, struct extra *extras, size_t room);
+char *extras_to_text(struct store *store, const struct amounts *amounts);
 
 /* attempts.c */
 
@@ -71,7 +86,7 @@ size_t extras_from_text(const char *text, struct extra *extras, size_t room);
 _Static_assert(MAX_DISTANCE_S == 86400, "as in the SQL above");
 
 /* Where and when something began. A series has the step SQL_NULL. */
-struct sighting {
+struct record_key {
     uint32_t job_id;
     uint32_t uid;
     int64_t step_id;
@@ -80,7 +95,7 @@ struct sighting {
 };
 
 /* The row of jobs that it belongs to, which is made if need be. */
-int64_t attempt_of(struct store *store, const struct sighting *sighting);
+int64_t attempt_of(struct store *store, const struct record_key *key);
 
 /* A row that only nodes have told of and that these facts describe, or SQL_NULL. */
 int64_t attempt_to_adopt(struct store *store, const struct facts *facts);
@@ -89,12 +104,12 @@ int64_t attempt_to_adopt(struct store *store, const struct facts *facts);
 void attempts_regroup(struct store *store, const struct facts *facts);
 
 /* After a new record was put in that row: a misplaced rival may have kept it from its own. */
-void attempts_settle(struct store *store, const struct sighting *seen, int64_t job);
+void attempts_settle(struct store *store, const struct record_key *seen, int64_t job);
 
 /* write.c */
 
 /* Move a step's record, or a series, between rows of jobs. */
-void sighting_move(struct store *store, const struct sighting *sighting, int64_t from, int64_t to);
+void record_key_move(struct store *store, const struct record_key *key, int64_t from, int64_t to);
 
 /* nodes.c */
 
@@ -104,15 +119,15 @@ int64_t node_id(struct store *store, const char *name);
 
 #define WHOLE_JOB (INT64_C(1) << 32) /* in place of a step */
 
-enum haste {
-    HASTE_WAITING,
-    HASTE_USUAL,   /* with this commit, unless it is large */
-    HASTE_AT_ONCE, /* Slurm has news, beside which old totals would mislead */
+enum priority {
+    PRIORITY_WAITING,
+    PRIORITY_USUAL,   /* with this commit, unless it is large */
+    PRIORITY_AT_ONCE, /* Slurm has news, beside which old totals would mislead */
 };
 
 /* Note that a step's totals, and so its job's, have changed. For a whole job, at once means each of
  * its steps too. */
-void stale_mark(struct store *store, int64_t job, int64_t step_id, enum haste haste);
+void stale_mark(struct store *store, int64_t job, int64_t step_id, enum priority priority);
 
 /* Bring up to date those whose turn it is, or all. Returns whether any are left. */
 bool stale_update(struct store *store, bool all);

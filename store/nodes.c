@@ -6,10 +6,6 @@
 
 #include "store/internal.h"
 
-#define RATE_COLUMN(id, name) ", " name "_rate"
-#define RATE_PARAMETER(id, name) ", ?"
-#define RATE_COLUMNS RATES(RATE_COLUMN)
-#define RATE_PARAMETERS RATES(RATE_PARAMETER)
 #define HEALTH_COLUMNS "outbox_items, outbox_bytes, dropped_series, dropped_records"
 #define QUALITY_BITS 3
 
@@ -48,32 +44,85 @@ static int64_t put_hardware(struct store *store, int64_t node, const struct hard
                       key);
 }
 
-static const struct sql_value *rate_values(const double *rates, struct sql_value *values)
+/* Append a text for each quantity that has a rate, with the quantity's name for any %s. */
+static void append_for_rates(sqlite3_str *text, const char *format)
 {
-    for (int r = 0; r < NRATES; r++)
-        values[r] = (struct sql_value)REAL(rates[r]);
-    values[NRATES].type = SQL_END;
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantity_has_rate(q))
+            sqlite3_str_appendf(text, format, quantities[q].name);
+}
+
+static const char *put_node_rates_sql(struct store *store)
+{
+    if (!store->put_node_rates) {
+        sqlite3_str *text = sqlite3_str_new(NULL);
+
+        sqlite3_str_appendall(text, "UPDATE nodes SET hardware = ?2, version = ?3, seen_ms = ?4,"
+                                    " report_interval = ?5, jobs = ?6, cpus_held = ?7");
+        append_for_rates(text, ", %s_rate = ?");
+        sqlite3_str_appendall(text, " WHERE id = ?1");
+        store->put_node_rates = sqlite3_str_finish(text);
+    }
+    return store->put_node_rates;
+}
+
+static const char *put_job_rates_sql(struct store *store)
+{
+    if (!store->put_job_rates) {
+        sqlite3_str *text = sqlite3_str_new(NULL);
+
+        sqlite3_str_appendall(text, "INSERT INTO live (node, job, cpus_held, qualities");
+        append_for_rates(text, ", %s_rate");
+        sqlite3_str_appendall(text, ") SELECT ?4, id, ?5, ?6");
+        append_for_rates(text, ", ?");
+        sqlite3_str_appendall(text, " FROM jobs WHERE +uid = ?3 AND " ATTEMPTS_NEAR
+                                    " ORDER BY running > 0 DESC, attempt DESC LIMIT 1"
+                                    " ON CONFLICT (node, job) DO UPDATE"
+                                    " SET cpus_held = ?5, qualities = ?6");
+        append_for_rates(text, ", %s_rate = ?");
+        store->put_job_rates = sqlite3_str_finish(text);
+    }
+    return store->put_job_rates;
+}
+
+static const struct sql_value *rate_values(const double rates[NQUANTITIES],
+                                           struct sql_value values[NQUANTITIES + 1])
+{
+    struct sql_value *next = values;
+
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantity_has_rate(q))
+            *next++ = (struct sql_value)REAL(rates[q]);
+    next->type = SQL_END;
     return values;
+}
+
+int store_rate_shift(enum quantity quantity)
+{
+    int shift = 0;
+
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantity_has_rate(q) && quantities[q].number < quantities[quantity].number)
+            shift += QUALITY_BITS;
+    return shift;
 }
 
 /* Returns whether the job is known. */
 static bool put_job_rates(struct store *store, int64_t node, const struct job_rates *job)
 {
-    struct sql_value rates[NRATES + 1];
+    struct sql_value values[NQUANTITIES + 1];
+    double rates[NQUANTITIES];
     int64_t qualities = 0;
 
-    for (int r = 0; r < NRATES; r++)
-        qualities |= (int64_t)(isnan(job->rates[r]) ? QUALITY_UNAVAILABLE : job->qualities[r])
-                     << (QUALITY_BITS * r);
-    rate_values(job->rates, rates);
-    return sql_do(
-        &store->sql,
-        "INSERT INTO live (node, job, cpus_held, qualities" RATE_COLUMNS ")"
-        " SELECT ?4, id, ?5, ?6" RATE_PARAMETERS " FROM jobs WHERE +uid = ?3 AND " ATTEMPTS_NEAR
-        " ORDER BY running > 0 DESC, attempt DESC LIMIT 1 ON CONFLICT (node, job)"
-        " DO UPDATE SET (cpus_held, qualities" RATE_COLUMNS ") = (?5, ?6" RATE_PARAMETERS ")",
-        VALUES(INT(job->job_id), INT(INT64_MAX), INT(job->uid), INT(node), INT(job->cpus_held),
-               INT(qualities), LIST(rates), LIST(rates)));
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        rates[q] = amount_has_value(&job->rates[q]) ? job->rates[q].value : NAN;
+        if (quantity_has_rate((int)q))
+            qualities |= (int64_t)quality_number(job->rates[q].quality) << store_rate_shift(q);
+    }
+    rate_values(rates, values);
+    return sql_do(&store->sql, put_job_rates_sql(store),
+                  VALUES(INT(job->job_id), INT(INT64_MAX), INT(job->uid), INT(node),
+                         INT(job->cpus_held), INT(qualities), LIST(values), LIST(values)));
 }
 
 /* Returns how many rows it wrote. */
@@ -119,14 +168,12 @@ int store_put_report(struct store *store, const char *name, const struct node_re
     int64_t node = node_id(store, name);
     int64_t hardware = put_hardware(store, node, &report->hardware);
     char *calibration = report->calibration ? json_dumps(report->calibration, JSON_COMPACT) : NULL;
-    struct sql_value rates[NRATES + 1];
+    struct sql_value rates[NQUANTITIES + 1];
 
-    sql_do(&store->sql,
-           "UPDATE nodes SET (hardware, version, seen_ms, report_interval, jobs, "
-           "cpus_held" RATE_COLUMNS ") = (?, ?, ?, ?, ?, ?" RATE_PARAMETERS ") WHERE id = ?",
-           VALUES(INT(hardware), TEXT(report->version), INT(seen_ms), REAL(report->interval),
-                  INT((int64_t)report->njobs), INT(report->cpus_held),
-                  LIST(rate_values(report->rates, rates)), INT(node)));
+    sql_do(&store->sql, put_node_rates_sql(store),
+           VALUES(INT(node), INT(hardware), TEXT(report->version), INT(seen_ms),
+                  REAL(report->interval), INT((int64_t)report->njobs), INT(report->cpus_held),
+                  LIST(rate_values(report->rates, rates))));
     put_live(store, node, report);
     if (calibration)
         sql_do(&store->sql, "REPLACE INTO calibrations VALUES (?, ?)",
@@ -155,6 +202,21 @@ json_t *store_calibration(struct store *store, const char *node)
     return json;
 }
 
+static const char *get_nodes_sql(struct store *store)
+{
+    if (!store->get_nodes) {
+        sqlite3_str *text = sqlite3_str_new(NULL);
+
+        sqlite3_str_appendall(
+            text, "SELECT name, seen_ms, report_interval, cpus, jobs, cpus_held, " HEALTH_COLUMNS);
+        append_for_rates(text, ", %s_rate");
+        sqlite3_str_appendall(
+            text, " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware ORDER BY name");
+        store->get_nodes = sqlite3_str_finish(text);
+    }
+    return store->get_nodes;
+}
+
 static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node)
 {
     struct node_report *report = &node->report;
@@ -171,21 +233,18 @@ static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node
     report->outbox.bytes = sqlite3_column_int64(row, column++);
     report->outbox.dropped_series = sqlite3_column_int64(row, column++);
     report->outbox.dropped_records = sqlite3_column_int64(row, column++);
-    for (int r = 0; r < NRATES; r++, column++)
-        report->rates[r] = sqlite3_column_type(row, column) == SQLITE_NULL
-                               ? NAN
-                               : sqlite3_column_double(row, column);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        report->rates[q] = NAN;
+        if (quantity_has_rate(q) && sqlite3_column_type(row, column++) != SQLITE_NULL)
+            report->rates[q] = sqlite3_column_double(row, column - 1);
+    }
 }
 
 int store_each_node(struct store *store, int64_t now_ms,
                     void (*visit)(const struct node_state *node, void *arg), void *arg,
                     struct error *error)
 {
-    sqlite3_stmt *rows = sql_query(
-        &store->sql,
-        "SELECT name, seen_ms, report_interval, cpus, jobs, cpus_held, " HEALTH_COLUMNS RATE_COLUMNS
-        " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware ORDER BY name",
-        NULL);
+    sqlite3_stmt *rows = sql_query(&store->sql, get_nodes_sql(store), NULL);
 
     while (sql_next(&store->sql, rows)) {
         struct node_state node = {0};

@@ -16,7 +16,7 @@ extern const char *const store_schema_files[][2];
 static const struct sql_schema schema = {"outbox", 0x4a4d4f42, store_schema_files};
 
 /* One of the two databases. Ids rise, so a batch is the items of each kind up to some id. */
-struct shelf {
+struct backing_db {
     struct sql sql;
     int64_t sent[OUTBOX_KINDS]; /* acknowledged, even if a full disk keeps them from going */
     int64_t chosen[OUTBOX_KINDS];
@@ -25,16 +25,16 @@ struct shelf {
 enum {
     DISK,
     MEMORY,
-    NSHELVES,
+    NDBS,
 };
 
 struct outbox {
     char *path;
-    struct shelf shelves[NSHELVES];
-    struct shelf *sending; /* the one that items were chosen from */
+    struct backing_db dbs[NDBS];
+    struct backing_db *sending; /* the one that items were chosen from */
     bool disk_failing;
     bool full;
-    int64_t lost_series; /* not counted on any shelf */
+    int64_t lost_series; /* not counted on any database */
     int64_t lost_records;
 };
 
@@ -70,29 +70,29 @@ struct outbox_item *outbox_item_of_record(const struct record *record)
                    strcat(what, record->state == RECORD_DIED ? " died" : ""));
 }
 
-struct outbox_item *outbox_item_of_series(const struct series *series)
+struct outbox_item *outbox_item_of_series(const struct packed_series *series)
 {
     return item_of(series_to_json(series), OUTBOX_SERIES, &series->origin, "series");
 }
 
-static void shelf_close(struct shelf *shelf)
+static void backing_db_close(struct backing_db *db)
 {
-    sql_close(&shelf->sql);
-    memset(shelf, 0, sizeof *shelf);
+    sql_close(&db->sql);
+    memset(db, 0, sizeof *db);
 }
 
 /* The exclusive lock keeps a second agent out, and needs no shared memory, so that the file may
  * be on a network root. A commit survives the agent's death without waiting for the disk. */
-static void shelf_open(struct shelf *shelf, const char *path)
+static void backing_db_open(struct backing_db *db, const char *path)
 {
-    if (sql_open(&shelf->sql, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) < 0)
+    if (sql_open(&db->sql, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) < 0)
         return;
-    sqlite3_busy_timeout(shelf->sql.db, 2000);
-    sql_script(&shelf->sql, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -128;"
-                            "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-                            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;"
-                            "PRAGMA journal_size_limit = 2097152; PRAGMA temp_store = MEMORY");
-    sql_check_schema(&shelf->sql, &schema, true);
+    sqlite3_busy_timeout(db->sql.db, 2000);
+    sql_script(&db->sql, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -128;"
+                         "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
+                         "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;"
+                         "PRAGMA journal_size_limit = 2097152; PRAGMA temp_store = MEMORY");
+    sql_check_schema(&db->sql, &schema, true);
 }
 
 static void inspect(struct sql *sql)
@@ -109,7 +109,7 @@ static void set_aside(struct outbox *outbox)
     char *aside = sqlite3_mprintf("%s.corrupt", outbox->path);
     char *log = sqlite3_mprintf("%s-wal", outbox->path);
 
-    shelf_close(&outbox->shelves[DISK]);
+    backing_db_close(&outbox->dbs[DISK]);
     if (aside && log && rename(outbox->path, aside) == 0) {
         unlink(log);
         log_line("the outbox is corrupt, and what was in it is lost; it is now %s", aside);
@@ -118,39 +118,38 @@ static void set_aside(struct outbox *outbox)
     sqlite3_free(log);
 }
 
-/* Deal with the shelf's failure, if it has one. Returns whether all was well. */
-static bool settle(struct outbox *outbox, struct shelf *shelf)
+/* Deal with the database's failure, if it has one. Returns whether all was well. */
+static bool settle(struct outbox *outbox, struct backing_db *db)
 {
-    int failure = shelf->sql.failure;
+    int failure = db->sql.failure;
 
     if (failure == 0)
         return true;
-    if (shelf == &outbox->shelves[DISK] &&
-        (failure == SQLITE_CORRUPT || failure == SQLITE_NOTADB)) {
+    if (db == &outbox->dbs[DISK] && (failure == SQLITE_CORRUPT || failure == SQLITE_NOTADB)) {
         set_aside(outbox);
         return false;
     }
     if (!outbox->disk_failing)
-        log_line("%s; records wait in memory meanwhile", shelf->sql.error.text);
+        log_line("%s; records wait in memory meanwhile", db->sql.error.text);
     outbox->disk_failing = true;
-    sql_rollback(&shelf->sql);
+    sql_rollback(&db->sql);
     return false;
 }
 
-/* Returns SQLite's code for why the shelf is not open, or 0. */
+/* Returns SQLite's code for why the database is not open, or 0. */
 static int ensure_open(struct outbox *outbox, int which)
 {
-    struct shelf *shelf = &outbox->shelves[which];
+    struct backing_db *db = &outbox->dbs[which];
     int failure;
 
-    if (shelf->sql.db)
+    if (db->sql.db)
         return 0;
-    shelf_open(shelf, which == MEMORY ? SQL_IN_MEMORY : outbox->path);
-    inspect(&shelf->sql);
-    if ((failure = shelf->sql.failure) != 0) {
+    backing_db_open(db, which == MEMORY ? SQL_IN_MEMORY : outbox->path);
+    inspect(&db->sql);
+    if ((failure = db->sql.failure) != 0) {
         if (failure != SQLITE_BUSY)
-            settle(outbox, shelf);
-        shelf_close(shelf);
+            settle(outbox, db);
+        backing_db_close(db);
     }
     return failure;
 }
@@ -174,17 +173,17 @@ void outbox_close(struct outbox *outbox)
 {
     if (!outbox)
         return;
-    for (int i = 0; i < NSHELVES; i++)
-        shelf_close(&outbox->shelves[i]);
+    for (int i = 0; i < NDBS; i++)
+        backing_db_close(&outbox->dbs[i]);
     free(outbox->path);
     free(outbox);
 }
 
-static void remove_sent(struct shelf *shelf)
+static void remove_sent(struct backing_db *db)
 {
     for (int kind = 0; kind < OUTBOX_KINDS; kind++)
-        sql_do(&shelf->sql, "DELETE FROM items WHERE kind = ? AND id <= ?",
-               VALUES(INT(kind), INT(shelf->sent[kind])));
+        sql_do(&db->sql, "DELETE FROM items WHERE kind = ? AND id <= ?",
+               VALUES(INT(kind), INT(db->sent[kind])));
 }
 
 /* Remove an item, and count it. Returns whether there was one. */
@@ -228,14 +227,14 @@ static void copy_items(struct sql *to, struct sql *from)
 static bool put_on(struct outbox *outbox, int which, const struct outbox_item *items,
                    const void *checkpoint, size_t checkpoint_size, int64_t limit)
 {
-    struct shelf *shelf = &outbox->shelves[which];
-    struct sql *sql = &shelf->sql, *memory = &outbox->shelves[MEMORY].sql;
+    struct backing_db *db = &outbox->dbs[which];
+    struct sql *sql = &db->sql, *memory = &outbox->dbs[MEMORY].sql;
     bool takes_over = which == DISK && memory->db;
 
     if (ensure_open(outbox, which) != 0)
         return false;
     sql_do(sql, "BEGIN IMMEDIATE", NULL);
-    remove_sent(shelf);
+    remove_sent(db);
     if (takes_over)
         copy_items(sql, memory);
     for (const struct outbox_item *item = items; item; item = item->next)
@@ -247,7 +246,7 @@ static bool put_on(struct outbox *outbox, int which, const struct outbox_item *i
     sql_do(sql, "COMMIT", NULL);
     if (takes_over && !sql->failure && !memory->failure)
         sql_do(memory, "DELETE FROM items", NULL);
-    return settle(outbox, shelf);
+    return settle(outbox, db);
 }
 
 void outbox_put(struct outbox *outbox, const struct outbox_item *items, const void *checkpoint,
@@ -267,15 +266,15 @@ void outbox_put(struct outbox *outbox, const struct outbox_item *items, const vo
 
 void *outbox_checkpoint(struct outbox *outbox, size_t *size)
 {
-    struct shelf *shelf = &outbox->shelves[DISK];
+    struct backing_db *db = &outbox->dbs[DISK];
     sqlite3_stmt *row;
     void *copy = NULL;
 
     *size = 0;
-    if (!shelf->sql.db)
+    if (!db->sql.db)
         return NULL;
-    row = sql_query(&shelf->sql, "SELECT data FROM checkpoint", NULL);
-    if (sql_next(&shelf->sql, row)) {
+    row = sql_query(&db->sql, "SELECT data FROM checkpoint", NULL);
+    if (sql_next(&db->sql, row)) {
         const void *data = sqlite3_column_blob(row, 0);
         size_t length = (size_t)sqlite3_column_bytes(row, 0);
 
@@ -283,21 +282,21 @@ void *outbox_checkpoint(struct outbox *outbox, size_t *size)
             memcpy(copy, data, *size = length);
     }
     sqlite3_reset(row);
-    settle(outbox, shelf);
+    settle(outbox, db);
     return copy;
 }
 
-static void choose_from(struct shelf *shelf, struct outbox_health *chosen)
+static void choose_from(struct backing_db *db, struct outbox_health *chosen)
 {
     for (int kind = OUTBOX_KINDS - 1; kind >= 0; kind--) {
         sqlite3_stmt *row = sql_query(
-            &shelf->sql, "SELECT id, length(json) FROM items WHERE kind = ? AND id > ? ORDER BY id",
-            VALUES(INT(kind), INT(shelf->sent[kind])));
+            &db->sql, "SELECT id, length(json) FROM items WHERE kind = ? AND id > ? ORDER BY id",
+            VALUES(INT(kind), INT(db->sent[kind])));
 
-        shelf->chosen[kind] = shelf->sent[kind];
+        db->chosen[kind] = db->sent[kind];
         while (chosen->items < BATCH_ITEMS && chosen->bytes < BATCH_BYTES &&
-               sql_next(&shelf->sql, row)) {
-            shelf->chosen[kind] = sqlite3_column_int64(row, 0);
+               sql_next(&db->sql, row)) {
+            db->chosen[kind] = sqlite3_column_int64(row, 0);
             chosen->items++;
             chosen->bytes += sqlite3_column_int64(row, 1);
         }
@@ -309,13 +308,13 @@ size_t outbox_choose(struct outbox *outbox, struct outbox_health *after)
 {
     *after = outbox_health(outbox);
     outbox->sending = NULL;
-    for (struct shelf *shelf = outbox->shelves; shelf < outbox->shelves + NSHELVES; shelf++) {
+    for (struct backing_db *db = outbox->dbs; db < outbox->dbs + NDBS; db++) {
         struct outbox_health chosen = {0};
 
-        if (shelf->sql.db)
-            choose_from(shelf, &chosen);
-        if (settle(outbox, shelf) && chosen.items > 0) {
-            outbox->sending = shelf;
+        if (db->sql.db)
+            choose_from(db, &chosen);
+        if (settle(outbox, db) && chosen.items > 0) {
+            outbox->sending = db;
             after->items -= chosen.items;
             after->bytes -= chosen.bytes;
             return (size_t)chosen.items;
@@ -325,57 +324,57 @@ size_t outbox_choose(struct outbox *outbox, struct outbox_health *after)
     return 0;
 }
 
-static sqlite3_stmt *chosen_items(struct shelf *shelf, int kind)
+static sqlite3_stmt *chosen_items(struct backing_db *db, int kind)
 {
-    return sql_query(&shelf->sql,
+    return sql_query(&db->sql,
                      "SELECT json, id FROM items WHERE kind = ? AND id > ? AND id <= ? ORDER BY id",
-                     VALUES(INT(kind), INT(shelf->sent[kind]), INT(shelf->chosen[kind])));
+                     VALUES(INT(kind), INT(db->sent[kind]), INT(db->chosen[kind])));
 }
 
 void outbox_fill(struct outbox *outbox, struct batch_writer *batch)
 {
-    struct shelf *shelf = outbox->sending;
+    struct backing_db *db = outbox->sending;
 
-    for (int kind = OUTBOX_KINDS - 1; shelf && kind >= 0; kind--) {
-        sqlite3_stmt *row = chosen_items(shelf, kind);
+    for (int kind = OUTBOX_KINDS - 1; db && kind >= 0; kind--) {
+        sqlite3_stmt *row = chosen_items(db, kind);
 
-        while (sql_next(&shelf->sql, row))
+        while (sql_next(&db->sql, row))
             (kind == OUTBOX_SERIES ? batch_add_series : batch_add_record)(batch, sql_text(row, 0));
     }
-    if (shelf && !settle(outbox, shelf))
+    if (db && !settle(outbox, db))
         outbox->sending = NULL;
 }
 
 void outbox_drop_damaged(struct outbox *outbox)
 {
-    struct shelf *shelf = outbox->sending;
+    struct backing_db *db = outbox->sending;
 
-    for (int kind = 0; shelf && shelf->sql.db && kind < OUTBOX_KINDS; kind++) {
-        sqlite3_stmt *row = chosen_items(shelf, kind);
+    for (int kind = 0; db && db->sql.db && kind < OUTBOX_KINDS; kind++) {
+        sqlite3_stmt *row = chosen_items(db, kind);
 
-        while (sql_next(&shelf->sql, row)) {
+        while (sql_next(&db->sql, row)) {
             json_t *json = json_loads(sql_text(row, 0), 0, NULL);
 
-            if (!json && drop(&shelf->sql, sql_integer(row, 1)))
+            if (!json && drop(&db->sql, sql_integer(row, 1)))
                 log_line("dropped an item of the outbox that was damaged; check the node's disk");
             json_decref(json);
         }
-        settle(outbox, shelf);
+        settle(outbox, db);
     }
 }
 
 void outbox_acknowledge(struct outbox *outbox)
 {
-    struct shelf *shelf = outbox->sending;
+    struct backing_db *db = outbox->sending;
 
     outbox->sending = NULL;
-    if (!shelf || !shelf->sql.db)
+    if (!db || !db->sql.db)
         return;
-    memcpy(shelf->sent, shelf->chosen, sizeof shelf->sent);
-    sql_do(&shelf->sql, "BEGIN IMMEDIATE", NULL);
-    remove_sent(shelf);
-    sql_do(&shelf->sql, "COMMIT", NULL);
-    settle(outbox, shelf);
+    memcpy(db->sent, db->chosen, sizeof db->sent);
+    sql_do(&db->sql, "BEGIN IMMEDIATE", NULL);
+    remove_sent(db);
+    sql_do(&db->sql, "COMMIT", NULL);
+    settle(outbox, db);
 }
 
 void outbox_count_lost(struct outbox *outbox, int64_t series, int64_t records)
@@ -388,20 +387,20 @@ struct outbox_health outbox_health(struct outbox *outbox)
 {
     struct outbox_health health = {0, 0, outbox->lost_series, outbox->lost_records};
 
-    for (struct shelf *shelf = outbox->shelves; shelf < outbox->shelves + NSHELVES; shelf++) {
+    for (struct backing_db *db = outbox->dbs; db < outbox->dbs + NDBS; db++) {
         sqlite3_stmt *row;
 
-        if (!shelf->sql.db)
+        if (!db->sql.db)
             continue;
-        row = sql_query(&shelf->sql,
+        row = sql_query(&db->sql,
                         "SELECT items, bytes, dropped_series, dropped_records FROM health", NULL);
-        while (sql_next(&shelf->sql, row)) {
+        while (sql_next(&db->sql, row)) {
             health.items += sqlite3_column_int64(row, 0);
             health.bytes += sqlite3_column_int64(row, 1);
             health.dropped_series += sqlite3_column_int64(row, 2);
             health.dropped_records += sqlite3_column_int64(row, 3);
         }
-        settle(outbox, shelf);
+        settle(outbox, db);
     }
     return health;
 }

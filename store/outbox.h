@@ -26,7 +26,7 @@ struct outbox_item {
 
 /* The caller frees the result; NULL when out of memory. */
 struct outbox_item *outbox_item_of_record(const struct record *record);
-struct outbox_item *outbox_item_of_series(const struct series *series);
+struct outbox_item *outbox_item_of_series(const struct packed_series *series);
 
 struct outbox;
 

@@ -11,7 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+
 #define BUSY_TIMEOUT_MS 10000
+#define PROGRESS_SECONDS 2
 
 static const char *advice(int code)
 {
@@ -119,20 +122,68 @@ static const char *migration(const struct sql_schema *schema, int64_t version)
     return NULL;
 }
 
+struct progress {
+    double began;
+    double told;
+};
+
+static int tell_progress(void *arg)
+{
+    struct progress *progress = arg;
+    double now = steady_seconds();
+
+    if (now - progress->told >= PROGRESS_SECONDS) {
+        progress->told = now;
+        log_line("still migrating, after %.0f s", now - progress->began);
+    }
+    return 0;
+}
+
 static void migrate_from(struct sql *sql, const struct sql_schema *schema, int64_t version)
 {
+    struct progress progress = {steady_seconds(), steady_seconds()};
+    bool is_new = version == 0;
     const char *text;
     char stamp[128];
 
+    sqlite3_progress_handler(sql->db, 100000, tell_progress, &progress);
     sql_script(sql, "BEGIN IMMEDIATE");
-    while ((text = migration(schema, version + 1))) {
+    for (; (text = migration(schema, version + 1)); version++) {
+        if (!is_new)
+            log_line("migrating %s from format %" PRId64 " to %" PRId64
+                     "; stopping now would leave it as it was",
+                     sql->path, version, version + 1);
         sql_script(sql, text);
-        version++;
     }
     snprintf(stamp, sizeof stamp,
              "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
              schema->application_id, version);
     sql_script(sql, stamp);
+    sqlite3_progress_handler(sql->db, 0, NULL, NULL);
+    if (!is_new && !sql->failure)
+        log_line("migrated %s in %.1f s", sql->path, steady_seconds() - progress.began);
+}
+
+/* Give the connection an empty, temporary table for each that the latest version has and the
+ * database lacks. */
+static void add_missing_tables(struct sql *sql, const struct sql_schema *schema)
+{
+    sqlite3_str *script = sqlite3_str_new(sql->db);
+    sqlite3_stmt *tables;
+    struct sql latest;
+
+    sql_open(&latest, SQL_IN_MEMORY, SQLITE_OPEN_READWRITE);
+    migrate_from(&latest, schema, 0);
+    sqlite3_str_appendall(script, "PRAGMA temp_store = MEMORY;");
+    tables = sql_query(&latest,
+                       "SELECT name, substr(sql, length('CREATE TABLE') + 1) FROM sqlite_master"
+                       " WHERE type = 'table'",
+                       NULL);
+    while (sql_next(&latest, tables))
+        if (!sql_has_column(sql, sql_text(tables, 0), NULL))
+            sqlite3_str_appendf(script, "CREATE TEMP TABLE%s;", sql_text(tables, 1));
+    sql_close(&latest);
+    sql_script_built(sql, script);
 }
 
 int sql_check_schema(struct sql *sql, const struct sql_schema *schema, bool migrate)
@@ -156,7 +207,7 @@ int sql_check_schema(struct sql *sql, const struct sql_schema *schema, bool migr
     } else if (migration(schema, version + 1) && migrate) {
         migrate_from(sql, schema, version);
     } else if (migration(schema, version + 1)) {
-        sql_fail(sql, SQLITE_MISMATCH, "its schema is old; start jobmeter-server to migrate it");
+        add_missing_tables(sql, schema);
     }
     return sql_status(sql, NULL);
 }
@@ -165,6 +216,21 @@ void sql_script(struct sql *sql, const char *text)
 {
     if (!sql->failure)
         note(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
+}
+
+void sql_script_built(struct sql *sql, sqlite3_str *text)
+{
+    if (sqlite3_str_errcode(text) != SQLITE_OK)
+        sql_fail(sql, SQLITE_NOMEM, "out of memory");
+    else if (sqlite3_str_length(text) > 0)
+        sql_script(sql, sqlite3_str_value(text));
+    sqlite3_free(sqlite3_str_finish(text));
+}
+
+bool sql_has_column(struct sql *sql, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(sql->db, "main", table, column, NULL, NULL, NULL, NULL,
+                                         NULL) == SQLITE_OK;
 }
 
 static sqlite3_stmt *prepare(struct sql *sql, const char *text)
@@ -207,6 +273,8 @@ static int bind_all(struct sql *sql, sqlite3_stmt *to, int index, const struct s
 
 sqlite3_stmt *sql_query(struct sql *sql, const char *text, const struct sql_value *values)
 {
+    if (!text)
+        sql_fail(sql, SQLITE_NOMEM, "out of memory");
     sqlite3_stmt *statement = sql->failure ? NULL : prepare(sql, text);
 
     if (statement) {

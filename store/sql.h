@@ -65,13 +65,20 @@ struct sql_schema {
 int sql_open(struct sql *sql, const char *path, int flags);
 void sql_close(struct sql *sql);
 
-/* Fail unless the database has the schema's latest version, or may be migrated to it. */
+/* Fail for a database of another kind or of a later version. An earlier one is migrated in one
+ * transaction, with its progress in the log. Without migrate it stays as it is, and the tables that
+ * it lacks appear empty to this connection. */
 int sql_check_schema(struct sql *sql, const struct sql_schema *schema, bool migrate);
+
+/* Run the statements that a builder holds, and free it. */
+void sql_script_built(struct sql *sql, sqlite3_str *text);
+
+bool sql_has_column(struct sql *sql, const char *table, const char *column);
 
 /* Run any number of statements that have no parameters. */
 void sql_script(struct sql *sql, const char *text);
 
-/* Start a statement, whose text must be a constant. values may be NULL. */
+/* Start a statement, whose text must last as long as the connection. values may be NULL. */
 sqlite3_stmt *sql_query(struct sql *sql, const char *text, const struct sql_value *values);
 
 /* Step to the next row. A caller that stops early resets the statement. */

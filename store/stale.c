@@ -7,16 +7,17 @@
 
 #define LARGE 128 /* records or steps */
 
-/* Waiting totals rest this many times as long as they took. */
+/* After working out the totals that wait, the server leaves them alone for this many times as long
+ * as that took. */
 #define ENDED_JOBS_REST 9
 #define OPEN_JOBS_REST 99
 
-void stale_mark(struct store *store, int64_t job, int64_t step_id, enum haste haste)
+void stale_mark(struct store *store, int64_t job, int64_t step_id, enum priority priority)
 {
     sql_do(&store->sql,
            "INSERT INTO stale VALUES (?1, ?2, ?3)"
            " ON CONFLICT (job, step_id) DO UPDATE SET haste = ?3 WHERE ?3 = 2",
-           VALUES(INT(job), INT(step_id), INT(haste)));
+           VALUES(INT(job), INT(step_id), INT(priority)));
 }
 
 static bool many_records(struct store *store, int64_t job, int64_t first_step, int64_t last_step)
@@ -34,7 +35,7 @@ static bool is_large(struct store *store, int64_t job)
                       VALUES(INT(job), INT(LARGE))) == 1;
 }
 
-static int64_t haste_of(struct store *store, int64_t job, int64_t step_id)
+static int64_t priority_of(struct store *store, int64_t job, int64_t step_id)
 {
     return sql_number(&store->sql, "SELECT haste FROM stale WHERE job = ? AND step_id = ?",
                       VALUES(INT(job), INT(step_id)));
@@ -50,14 +51,15 @@ static void update_small_steps(struct store *store, int64_t job)
 {
     int64_t step = (int64_t)INT32_MIN - 1;
 
-    stale_mark(store, job, WHOLE_JOB, HASTE_WAITING);
+    stale_mark(store, job, WHOLE_JOB, PRIORITY_WAITING);
     while ((step = sql_number(&store->sql,
                               "SELECT step_id FROM stale WHERE job = ? AND step_id > ? AND haste"
                               " ORDER BY step_id",
                               VALUES(INT(job), INT(step)))) != SQL_NULL) {
         const struct sql_value *key = VALUES(INT(job), INT(step));
 
-        if (haste_of(store, job, step) != HASTE_AT_ONCE && many_records(store, job, step, step)) {
+        if (priority_of(store, job, step) != PRIORITY_AT_ONCE &&
+            many_records(store, job, step, step)) {
             sql_do(&store->sql, "UPDATE stale SET haste = 0 WHERE job = ? AND step_id = ?", key);
             continue;
         }
@@ -73,7 +75,7 @@ static void update_changed(struct store *store)
     while (
         (job = sql_number(&store->sql, "SELECT job FROM stale WHERE job > ? AND haste ORDER BY job",
                           VALUES(INT(job)))) != SQL_NULL) {
-        bool at_once = haste_of(store, job, WHOLE_JOB) == HASTE_AT_ONCE;
+        bool at_once = priority_of(store, job, WHOLE_JOB) == PRIORITY_AT_ONCE;
 
         if (at_once || !is_large(store, job))
             update_job(store, job, at_once);

@@ -73,9 +73,10 @@ struct store *store_open(const char *path, enum store_mode mode, struct error *e
         fail(error, "database %s: out of memory", path);
         return NULL;
     }
-    if (sql_open(&store->sql, path, flags[mode]) == 0 &&
-        sql_check_schema(&store->sql, &schema, mode == STORE_CREATE) == 0)
-        amounts_add_functions(store);
+    if (sql_open(&store->sql, path, flags[mode]) == 0)
+        sql_check_schema(&store->sql, &schema, mode == STORE_CREATE);
+    if (mode == STORE_CREATE)
+        columns_update(store);
     if (mode == STORE_CREATE)
         sql_script(&store->sql, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;"
                                 "PRAGMA wal_autocheckpoint = 4096; PRAGMA temp_store = MEMORY;"
@@ -98,6 +99,9 @@ void store_close(struct store *store)
         return;
     amounts_forget_marks(store);
     sql_close(&store->sql);
+    sqlite3_free(store->put_node_rates);
+    sqlite3_free(store->put_job_rates);
+    sqlite3_free(store->get_nodes);
     free(store);
 }
 

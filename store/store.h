@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 #include <stdint.h>
 
-#include "common/quantity.h"
+#include "common/amounts.h"
 
 /* For one thread at a time. */
 struct store;
@@ -18,13 +18,15 @@ enum store_mode {
 };
 
 /* Who told a job's or a step's facts. The numbers are stored. */
-enum teller {
+enum fact_source {
     SOURCE_NODES,
     SOURCE_SQUEUE,
     SOURCE_SACCT,
 };
 
-/* Refuses a file that is not jobmeter's, another version's schema and a network file system. */
+/* Refuses a file that is not jobmeter's, a later release's schema and a network file system.
+ * Unless the mode is STORE_CREATE, an earlier release's database stays as it is, and what it lacks
+ * reads as empty. */
 struct store *store_open(const char *path, enum store_mode mode, struct error *error);
 void store_close(struct store *store);
 
@@ -34,28 +36,29 @@ void store_interrupt(struct store *store);
 /* The size of the write-ahead log. */
 int64_t store_log_bytes(const struct store *store);
 
-/* The connection also has these SQL functions, where quantity is an enum quantity:
- *   quality(marks, quantity)             an enum quality
- *   coverage(marks, coverage, quantity)  0 to 1 */
 sqlite3 *store_db(struct store *store);
 
 /* The columns that hold a row's amounts in jobs, steps, records and idle, in this order: marks,
  * coverage, and each quantity's value, which is NULL when it is unavailable. */
-#define AMOUNT_COLUMN(id, name, unit, description) ", " name
+#define AMOUNT_COLUMN(id, name, ...) ", " name
 #define AMOUNT_COLUMNS "marks, coverage" QUANTITIES(AMOUNT_COLUMN)
 #define NAMOUNT_COLUMNS (2 + NQUANTITIES)
 
-/* One amount of a row that has marks in that column, coverage in the next, and the quantity in
- * value_column. Marks that are NULL make it unavailable: no node has reported. */
-void store_read_amount(struct store *store, sqlite3_stmt *row, int marks_column, int value_column,
-                       enum quantity quantity, struct amount *amount);
+/* Whether the database has a column for the quantity, or for its rate. One that an earlier release
+ * wrote may not. */
+bool store_has_column(struct store *store, enum quantity quantity, bool of_rate);
 
-/* All amounts of a row whose AMOUNT_COLUMNS begin at that column. */
-void store_read_amounts(struct store *store, sqlite3_stmt *row, int column,
-                        struct amount amounts[NQUANTITIES]);
+/* Read a set of amounts from a row that has marks, coverage and their values from that column on.
+ * Marks that are NULL make them unavailable: no node has reported. extras is the row's column of
+ * that name, where a server that did not yet know a quantity has kept it. */
+void store_read_quantities(struct store *store, sqlite3_stmt *row, int column, bit_set set,
+                           const char *extras, struct amount of[NQUANTITIES]);
 
-/* The qualities and reasons of NQUANTITIES amounts, without values. Never NULL; cached, and valid
- * until the store's next call. Pass 0 for NULL. */
-const struct amount *store_marks(struct store *store, int64_t marks);
+/* The same for all of AMOUNT_COLUMNS, and the extras. */
+void store_read_amounts(struct store *store, sqlite3_stmt *row, int column, const char *extras,
+                        struct amounts *amounts);
+
+/* Where a rate's quality lies in the column "qualities" of the table "live". */
+int store_rate_shift(enum quantity quantity);
 
 #endif

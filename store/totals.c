@@ -5,8 +5,9 @@
 #include <sys/wait.h>
 
 #include "common/grow.h"
+#include "common/total.h"
+#include "store/extent.h"
 #include "store/internal.h"
-#include "store/sum.h"
 
 #define NO_RECORD "some nodes sent no record"
 #define NO_STEP_RECORD "a step has no record"
@@ -19,7 +20,7 @@
 
 /* What Slurm says of a job or a step. A number that it has not given is 0. */
 struct expected {
-    enum teller source;
+    enum fact_source source;
     bool ended;
     double elapsed;
     int64_t nodes;
@@ -30,9 +31,9 @@ struct job {
     int64_t id;
     struct expected expected;
     bool numbers_all_steps; /* from 0, so that one that nobody told of leaves a hole */
-    struct sum sum;
-    struct stint *stints;
-    size_t nstints;
+    struct total sum;
+    struct record_span *spans;
+    size_t nspans;
 };
 
 struct step {
@@ -40,7 +41,7 @@ struct step {
     bool stale;
     bool end_told; /* by sacct */
     struct expected expected;
-    struct sum sum;
+    struct total sum;
     struct extent extent;
     char group[NAME_SIZE];
     int wait_status; /* the highest; -1 if any record lacks one */
@@ -48,8 +49,9 @@ struct step {
 
 static struct expected read_expected(sqlite3_stmt *row)
 {
-    return (struct expected){(enum teller)sqlite3_column_int(row, 0), sqlite3_column_int(row, 1),
-                             sqlite3_column_double(row, 2), sqlite3_column_int64(row, 3)};
+    return (struct expected){(enum fact_source)sqlite3_column_int(row, 0),
+                             sqlite3_column_int(row, 1), sqlite3_column_double(row, 2),
+                             sqlite3_column_int64(row, 3)};
 }
 
 /* Run an UPDATE whose parameters are TOTAL_PARAMETERS and then the rest. */
@@ -57,7 +59,7 @@ static void write_totals(struct store *store, const char *update, const struct e
                          double elapsed, const struct amounts *total, const struct sql_value *rest)
 {
     bool any = extent->nodes > 0;
-    char *extras = any ? extras_to_text(store, total->extras, total->nextras) : NULL;
+    char *extras = any ? extras_to_text(store, total) : NULL;
     struct amount_values amounts;
 
     amounts_prepare(store, any ? total->of : NULL, &amounts);
@@ -75,12 +77,12 @@ static void note_status(struct step *step, int wait_status)
         step->wait_status = wait_status;
 }
 
-static void add_stint(struct job *job, const struct stint *stint)
+static void add_span(struct job *job, const struct record_span *span)
 {
-    struct stint *stints = grow(job->stints, job->nstints, sizeof *stints);
+    struct record_span *spans = grow(job->spans, job->nspans, sizeof *spans);
 
-    if (stints)
-        (job->stints = stints)[job->nstints++] = *stint;
+    if (spans)
+        (job->spans = spans)[job->nspans++] = *span;
     else
         sql_fail(&job->store->sql, SQLITE_NOMEM, "out of memory");
 }
@@ -95,38 +97,37 @@ static size_t add_records(struct job *job, struct step *step)
         "extras, wait_status, " AMOUNT_COLUMNS " FROM records WHERE job = ? AND step_id = ?"
         " ORDER BY node DESC, start_ms DESC",
         VALUES(INT(job->id), INT(step->id)));
-    size_t first = job->nstints, unfinished = 0;
+    size_t first = job->nspans, unfinished = 0;
     int64_t last_node = SQL_NULL;
     struct amounts part;
 
     while (sql_next(&store->sql, row)) {
         int state = sqlite3_column_int(row, 6);
-        struct stint stint = {sqlite3_column_int64(row, 0),
-                              sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2),
-                              sqlite3_column_double(row, 3),
-                              (uint32_t)sqlite3_column_int(row, 4),
-                              (uint32_t)sqlite3_column_int(row, 5),
-                              state == RECORD_RUNNING};
+        struct record_span span = {sqlite3_column_int64(row, 0),
+                                   sqlite3_column_int64(row, 1),
+                                   sqlite3_column_int64(row, 2),
+                                   sqlite3_column_double(row, 3),
+                                   (uint32_t)sqlite3_column_int(row, 4),
+                                   (uint32_t)sqlite3_column_int(row, 5),
+                                   state == RECORD_RUNNING};
         /* A later record from the same node is from an agent that had lost its state. */
-        bool superseded = stint.node == last_node;
+        bool superseded = span.node == last_node;
 
         if (last_node == SQL_NULL)
             snprintf(step->group, sizeof step->group, "%s", sql_text(row, 7));
-        last_node = stint.node;
-        part.nextras = extras_from_text(sql_text(row, 8), part.extras, SUM_MAX_EXTRAS);
-        store_read_amounts(store, row, 10, part.of);
+        last_node = span.node;
+        store_read_amounts(store, row, 10, sql_text(row, 8), &part);
         note_status(step, state == RECORD_ENDED ? sqlite3_column_int(row, 9) : -1);
-        if (state == RECORD_DIED || (stint.running && (step->expected.ended || superseded))) {
-            amounts_limit(&part, false, 1, stint.running ? NO_FINAL_RECORD : "the step died");
-            stint.running &= !superseded;
+        if (state == RECORD_DIED || (span.running && (step->expected.ended || superseded))) {
+            amounts_limit(&part, false, 1, span.running ? NO_FINAL_RECORD : "the step died");
+            span.running &= !superseded;
             unfinished++;
         }
-        sum_add(&step->sum, &part, stint.elapsed);
-        add_stint(job, &stint);
+        total_add(&step->sum, &part, span.elapsed);
+        add_span(job, &span);
     }
-    if (job->nstints > first)
-        step->extent = extent_of(job->stints + first, job->nstints - first);
+    if (job->nspans > first)
+        step->extent = extent_of(job->spans + first, job->nspans - first);
     return unfinished;
 }
 
@@ -137,13 +138,13 @@ static void add_gaps(struct step *step, size_t unfinished)
     int64_t missing = step->expected.nodes - extent->nodes;
 
     if (extent->nodes == 0)
-        sum_add_gap(&step->sum, NO_STEP_RECORD, fmax(1, length) * fmax(1, (double)missing));
+        total_add_gap(&step->sum, NO_STEP_RECORD, fmax(1, length) * fmax(1, (double)missing));
     else if (missing > 0)
-        sum_add_gap(&step->sum, NO_RECORD, extent->longest * (double)missing);
+        total_add_gap(&step->sum, NO_RECORD, extent->longest * (double)missing);
     if (unfinished > 0)
-        sum_add_gap(&step->sum, NO_FINAL_RECORD,
-                    fmin(length * (double)extent->nodes - extent->node_seconds,
-                         length * (double)unfinished));
+        total_add_gap(&step->sum, NO_FINAL_RECORD,
+                      fmin(length * (double)extent->nodes - extent->node_seconds,
+                           length * (double)unfinished));
 }
 
 /* By slurmdbd's rule. */
@@ -185,14 +186,18 @@ static void add_step(struct job *job, struct step *step)
     const struct sql_value *key = VALUES(INT(job->id), INT(step->id));
     struct amounts total;
 
-    sum_init(&step->sum);
+    total_init(&step->sum, ALL_QUANTITIES);
+    step->sum.is_of_one_job = true;
     add_gaps(step, add_records(job, step));
     if (step->extent.nodes == 0 && step->expected.source == SOURCE_NODES) {
         sql_do(&job->store->sql, "DELETE FROM steps WHERE job = ? AND step_id = ?", key);
         return;
     }
-    sum_result(&step->sum, &total);
-    sum_add(&job->sum, &total, step->sum.weight);
+    total_result(&step->sum, &total);
+    if (step->extent.nodes > 0)
+        total_add(&job->sum, &total, total_weight(&step->sum));
+    else
+        total_add_gap(&job->sum, NO_STEP_RECORD, total_weight(&step->sum));
     if (!step->stale)
         return;
     if (!step->expected.ended)
@@ -273,10 +278,10 @@ static void infer_job_facts(const struct job *job, const struct extent *extent)
 
 static void write_job(struct job *job)
 {
-    struct extent extent = extent_of(job->stints, job->nstints);
+    struct extent extent = extent_of(job->spans, job->nspans);
     struct amounts total;
 
-    sum_result(&job->sum, &total);
+    total_result(&job->sum, &total);
     amounts_for_job(&total);
     mark_absent_nodes(job, &extent, &total);
     if (!job->expected.ended)
@@ -288,7 +293,7 @@ static void write_job(struct job *job)
         infer_job_facts(job, &extent);
 }
 
-/* The caller frees the stints. The parts of a heterogeneous job share their steps' numbers. */
+/* The caller frees the spans. The parts of a heterogeneous job share their steps' numbers. */
 static bool read_job(struct job *job, struct store *store, int64_t id)
 {
     sqlite3_stmt *row = sql_query(&store->sql,
@@ -305,9 +310,10 @@ static bool read_job(struct job *job, struct store *store, int64_t id)
         job->expected.ended = sqlite3_column_int(row, 4);
     job->numbers_all_steps = sqlite3_column_int(row, 5);
     sqlite3_reset(row);
-    job->stints = NULL;
-    job->nstints = 0;
-    sum_init(&job->sum);
+    job->spans = NULL;
+    job->nspans = 0;
+    total_init(&job->sum, ALL_QUANTITIES);
+    job->sum.is_of_one_job = true;
     return true;
 }
 
@@ -321,13 +327,13 @@ void totals_update_job(struct store *store, int64_t id, bool every_step)
         return;
     for (step.id = (int64_t)INT32_MIN - 1; next_step(&job, &step);) {
         if (job.numbers_all_steps && step.id > next_number)
-            sum_add_gap(&job.sum, NO_STEP_RECORD, (double)(step.id - next_number));
+            total_add_gap(&job.sum, NO_STEP_RECORD, (double)(step.id - next_number));
         next_number = step.id < 0 ? 0 : step.id + 1;
         step.stale |= every_step;
         add_step(&job, &step);
     }
     write_job(&job);
-    free(job.stints);
+    free(job.spans);
 }
 
 void totals_update_step(struct store *store, int64_t id, int64_t step_id)
@@ -340,5 +346,5 @@ void totals_update_step(struct store *store, int64_t id, int64_t step_id)
     step.id = step_id - 1;
     if (next_step(&job, &step))
         add_step(&job, &step);
-    free(job.stints);
+    free(job.spans);
 }

@@ -91,6 +91,9 @@ static const struct {
     {"records belong to no step or no node",
      "SELECT count(*) FROM stored_records r WHERE node NOT IN (SELECT id FROM nodes)"
      " OR NOT EXISTS (SELECT 1 FROM steps s WHERE s.job = r.job AND s.step_id = r.step_id)"},
+    {"devices belong to no record",
+     "SELECT count(*) FROM devices WHERE (job, step_id, node, start_ms) NOT IN"
+     " (SELECT job, step_id, node, start_ms FROM stored_records)"},
     {"time series belong to no job",
      "SELECT count(*) FROM series WHERE job NOT IN (SELECT id FROM jobs)"},
     {"jobs are stored twice", "SELECT count(*) FROM (SELECT 1 FROM jobs WHERE source > 0"
@@ -125,14 +128,15 @@ static void note_faults(int64_t count, const char *fault, void (*report)(const c
 static int64_t count_unreadable_series(struct sql *sql)
 {
     sqlite3_stmt *row = sql_query(sql, "SELECT packed FROM series", NULL);
-    struct series series;
     int64_t count = 0;
 
     while (sql_next(sql, row)) {
         const unsigned char *packed = sqlite3_column_blob(row, 0);
+        struct series series = {0};
 
-        count +=
-            !packed || series_unpack(&series, packed, (size_t)sqlite3_column_bytes(row, 0)) < 0;
+        count += series_unpack(&series,
+                               (struct bytes){packed, (size_t)sqlite3_column_bytes(row, 0)}) < 0;
+        series_release(&series);
     }
     return count;
 }
@@ -146,6 +150,7 @@ static void take_inventory(struct sql *sql, struct inventory *inventory)
     inventory->records = sql_number(sql, "SELECT count(*) FROM stored_records", NULL);
     inventory->series = sql_number(sql, "SELECT count(*) FROM series", NULL);
     inventory->nodes = sql_number(sql, "SELECT count(*) FROM nodes", NULL);
+    inventory->rejected = sql_number(sql, "SELECT count(*) FROM rejected", NULL);
     inventory->bytes = sql_number(sql, "PRAGMA page_count", NULL);
     inventory->free_bytes = sql_number(sql, "PRAGMA freelist_count", NULL);
     if (!sql->failure) {

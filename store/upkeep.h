@@ -19,6 +19,7 @@ struct inventory {
     int64_t records;
     int64_t series;
     int64_t nodes;
+    int64_t rejected; /* items that the server could not read, and keeps */
     int64_t bytes;
     int64_t free_bytes; /* of those, unused and to be filled first */
     int64_t faults;

@@ -4,16 +4,16 @@
 
 #include "store/internal.h"
 
-#define VALUE_COLUMN(id, name, unit, description) ", " name
+#define VALUE_COLUMN(id, name, ...) ", " name
 #define VALUE_COLUMNS QUANTITIES(VALUE_COLUMN)
 #define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define RECORD_COLUMNS                                                                             \
     "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status"
 
-static struct sighting sighting_of(struct store *store, const struct origin *origin, int64_t step)
+static struct record_key key_of(struct store *store, const struct origin *origin, int64_t step)
 {
-    return (struct sighting){origin->job_id, origin->uid, step, node_id(store, origin->node),
-                             origin->start_ms};
+    return (struct record_key){origin->job_id, origin->uid, step, node_id(store, origin->node),
+                               origin->start_ms};
 }
 
 static void touch_step(struct store *store, int64_t job, int64_t step_id, uint32_t nodes)
@@ -23,43 +23,43 @@ static void touch_step(struct store *store, int64_t job, int64_t step_id, uint32
         "INSERT INTO steps (job, step_id, state, nnodes) VALUES (?1, ?2, 'RUNNING', nullif(?3, 0))"
         " ON CONFLICT (job, step_id) DO UPDATE SET nnodes = ?3 WHERE nnodes IS NULL AND ?3",
         VALUES(INT(job), INT(step_id), INT(nodes)));
-    stale_mark(store, job, step_id, HASTE_USUAL);
+    stale_mark(store, job, step_id, PRIORITY_USUAL);
 }
 
 /* Whether the step has no other record. If another keeps its values in the step's row, they move
  * back to its own. */
-static bool make_way(struct store *store, const struct sql_value *key)
+static bool make_way(struct store *store, const struct sql_value *row_key)
 {
     int64_t in_step = sql_number(&store->sql,
                                  "SELECT in_step FROM stored_records WHERE job = ?1 AND"
                                  " step_id = ?2 AND NOT (node = ?3 AND start_ms = ?4)",
-                                 key);
+                                 row_key);
 
     if (in_step == 1)
         sql_do(&store->sql,
                "UPDATE stored_records SET (in_step" VALUE_COLUMNS ") = (SELECT 0" VALUE_COLUMNS
                " FROM steps WHERE job = ?1 AND step_id = ?2) "
                "WHERE job = ?1 AND step_id = ?2 AND NOT (node = ?3 AND start_ms = ?4)",
-               key);
+               row_key);
     return in_step == SQL_NULL;
 }
 
-static void write_record(struct store *store, int64_t job, const struct sighting *seen,
+static void write_record(struct store *store, int64_t job, const struct record_key *key,
                          const struct record *record, int64_t hardware)
 {
-    const struct sql_value *key =
-        VALUES(INT(job), INT(seen->step_id), INT(seen->node), INT(seen->start_ms));
-    char *extras = extras_to_text(store, record->extras, record->nextras);
+    const struct sql_value *row_key =
+        VALUES(INT(job), INT(key->step_id), INT(key->node), INT(key->start_ms));
+    char *extras = extras_to_text(store, &record->amounts);
     struct amount_values amounts;
     bool alone;
 
-    touch_step(store, job, seen->step_id, record->step_nodes);
-    amounts_prepare(store, record->amounts, &amounts);
-    if ((alone = make_way(store, key))) {
+    touch_step(store, job, key->step_id, record->step_nodes);
+    amounts_prepare(store, record->amounts.of, &amounts);
+    if ((alone = make_way(store, row_key))) {
         sql_do(&store->sql,
                "UPDATE steps SET (" AMOUNT_COLUMNS ") = (" AMOUNT_PARAMETERS ")"
                " WHERE job = ? AND step_id = ?",
-               VALUES(LIST(amounts.values), INT(job), INT(seen->step_id)));
+               VALUES(LIST(amounts.values), INT(job), INT(key->step_id)));
         for (int q = 0; q < NQUANTITIES; q++)
             amounts.values[2 + q] = (struct sql_value)INT(SQL_NULL);
     }
@@ -67,11 +67,13 @@ static void write_record(struct store *store, int64_t job, const struct sighting
            "REPLACE INTO stored_records (job, step_id, node, start_ms, in_step, "
            "length_ms, " RECORD_COLUMNS ", " AMOUNT_COLUMNS ") "
            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS ")",
-           VALUES(LIST(key), INT(alone), INT(record->end_ms - seen->start_ms),
+           VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
                   INT(record->revision), INT(record->state), REAL(record->elapsed),
                   INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(record->group),
                   TEXT(extras), INT(record->wait_status), LIST(amounts.values)));
     free(extras);
+    devices_write(store, row_key, record);
+    definitions_write(store, record);
 }
 
 /* An agent that starts again from an old checkpoint may take a step that has ended for dead. */
@@ -83,34 +85,34 @@ static bool replaces(const struct record *record, int64_t revision, int64_t stat
 }
 
 /* An agent that has lost its state knows that a step is over, but not what it had counted. */
-static void mark_died(struct store *store, int64_t job, const struct sighting *seen)
+static void mark_died(struct store *store, int64_t job, const struct record_key *key)
 {
     if (sql_do(&store->sql, "UPDATE stored_records SET state = 2 WHERE state = 0 AND " RECORD_KEY,
-               VALUES(INT(job), INT(seen->step_id), INT(seen->node), INT(seen->start_ms))))
-        stale_mark(store, job, seen->step_id, HASTE_USUAL);
+               VALUES(INT(job), INT(key->step_id), INT(key->node), INT(key->start_ms))))
+        stale_mark(store, job, key->step_id, PRIORITY_USUAL);
 }
 
 static void put_step_record(struct store *store, const struct record *record)
 {
-    struct sighting seen = sighting_of(store, &record->origin, (int32_t)record->step_id);
+    struct record_key key = key_of(store, &record->origin, (int32_t)record->step_id);
     sqlite3_stmt *old = sql_query(
         &store->sql,
         "SELECT r.job, r.revision, r.state FROM jobs j CROSS JOIN stored_records r ON r.job = j.id"
         " WHERE r.step_id = ?3 AND r.node = ?4 AND r.start_ms = ?5 AND " ATTEMPTS_AROUND,
-        VALUES(INT(seen.job_id), INT(seen.start_ms / 1000), INT(seen.step_id), INT(seen.node),
-               INT(seen.start_ms)));
+        VALUES(INT(key.job_id), INT(key.start_ms / 1000), INT(key.step_id), INT(key.node),
+               INT(key.start_ms)));
     bool known = sql_next(&store->sql, old);
     bool newer = !known || replaces(record, sql_integer(old, 1), sql_integer(old, 2));
     bool died = record->state == RECORD_DIED || (known && sql_integer(old, 2) == RECORD_DIED);
-    int64_t job = known ? sql_integer(old, 0) : attempt_of(store, &seen);
+    int64_t job = known ? sql_integer(old, 0) : attempt_of(store, &key);
 
     sqlite3_reset(old);
     if (newer)
-        write_record(store, job, &seen, record,
+        write_record(store, job, &key, record,
                      sql_number(&store->sql, "SELECT hardware FROM nodes WHERE id = ?",
-                                VALUES(INT(seen.node))));
+                                VALUES(INT(key.node))));
     if (died)
-        mark_died(store, job, &seen);
+        mark_died(store, job, &key);
     else if (!newer)
         return;
     /* A start or an end is the time to ask Slurm what became of the job. */
@@ -119,14 +121,14 @@ static void put_step_record(struct store *store, const struct record *record)
            " AND (source = 0 OR (? AND time_end IS NULL))",
            VALUES(INT(job), INT(!known || record->state != RECORD_RUNNING)));
     if (!known)
-        attempts_settle(store, &seen, job);
+        attempts_settle(store, &key, job);
 }
 
 static void put_idle_record(struct store *store, const struct record *record)
 {
     struct amount_values amounts;
 
-    amounts_prepare(store, record->amounts, &amounts);
+    amounts_prepare(store, record->amounts.of, &amounts);
     sql_do(&store->sql,
            "REPLACE INTO idle (start_ms, node, revision, end_ms, elapsed, " AMOUNT_COLUMNS ")"
            " SELECT ?1, ?2, ?3, ?4, ?5, " AMOUNT_PARAMETERS " WHERE NOT EXISTS"
@@ -145,37 +147,35 @@ int store_put_record(struct store *store, const struct record *record, struct er
     return sql_status(&store->sql, error);
 }
 
-int store_put_series(struct store *store, const struct series *series, struct error *error)
+int store_put_series(struct store *store, const struct packed_series *series, struct error *error)
 {
-    struct sighting seen = sighting_of(store, &series->origin, SQL_NULL);
-    unsigned char packed[SERIES_MAX_PACKED];
-    size_t size = series_pack(series, packed);
+    struct record_key key = key_of(store, &series->origin, SQL_NULL);
     int64_t job = sql_number(
         &store->sql,
         "SELECT s.job FROM jobs j CROSS JOIN series s ON s.job = j.id"
         " WHERE s.node = ?3 AND s.start_ms = ?4 AND " ATTEMPTS_AROUND,
-        VALUES(INT(seen.job_id), INT(seen.start_ms / 1000), INT(seen.node), INT(seen.start_ms)));
+        VALUES(INT(key.job_id), INT(key.start_ms / 1000), INT(key.node), INT(key.start_ms)));
 
     if (job == SQL_NULL)
-        job = attempt_of(store, &seen);
+        job = attempt_of(store, &key);
     sql_do(&store->sql,
            "INSERT INTO series VALUES (?, ?, ?, ?, ?) ON CONFLICT (job, node, start_ms) DO UPDATE"
            " SET revision = excluded.revision, packed = excluded.packed"
            " WHERE excluded.revision > revision",
-           VALUES(INT(job), INT(seen.node), INT(seen.start_ms), INT(series->revision),
-                  BLOB(packed, size)));
+           VALUES(INT(job), INT(key.node), INT(key.start_ms), INT(series->revision),
+                  BLOB(series->packed.data, series->packed.size)));
     return sql_status(&store->sql, error);
 }
 
-static void move_record(struct store *store, const struct sighting *seen, int64_t from, int64_t to)
+static void move_record(struct store *store, const struct record_key *key, int64_t from, int64_t to)
 {
-    const struct sql_value *key =
-        VALUES(INT(from), INT(seen->step_id), INT(seen->node), INT(seen->start_ms));
+    const struct sql_value *row_key =
+        VALUES(INT(from), INT(key->step_id), INT(key->node), INT(key->start_ms));
     sqlite3_stmt *row = sql_query(&store->sql,
                                   "SELECT " RECORD_COLUMNS ", end_ms,"
                                   " (SELECT nnodes FROM steps WHERE job = ?1 AND step_id = ?2 AND "
                                   "source = 0), " AMOUNT_COLUMNS " FROM records WHERE " RECORD_KEY,
-                                  key);
+                                  row_key);
     struct record record = {0};
     int64_t hardware;
 
@@ -188,23 +188,23 @@ static void move_record(struct store *store, const struct sighting *seen, int64_
     record.gpus = (uint32_t)sqlite3_column_int(row, 4);
     hardware = sql_integer(row, 5);
     snprintf(record.group, sizeof record.group, "%s", sql_text(row, 6));
-    record.nextras = extras_from_text(sql_text(row, 7), record.extras, RECORD_MAX_EXTRAS);
     record.wait_status = sqlite3_column_int(row, 8);
     record.end_ms = sqlite3_column_int64(row, 9);
     record.step_nodes = (uint32_t)sqlite3_column_int(row, 10);
-    store_read_amounts(store, row, 11, record.amounts);
+    store_read_amounts(store, row, 11, sql_text(row, 7), &record.amounts);
     sqlite3_reset(row);
 
-    sql_do(&store->sql, "DELETE FROM stored_records WHERE " RECORD_KEY, key);
-    touch_step(store, from, seen->step_id, 0);
-    write_record(store, to, seen, &record, hardware);
+    sql_do(&store->sql, "DELETE FROM stored_records WHERE " RECORD_KEY, row_key);
+    touch_step(store, from, key->step_id, 0);
+    devices_move(store, row_key, to);
+    write_record(store, to, key, &record, hardware);
 }
 
-void sighting_move(struct store *store, const struct sighting *seen, int64_t from, int64_t to)
+void record_key_move(struct store *store, const struct record_key *key, int64_t from, int64_t to)
 {
-    if (seen->step_id != SQL_NULL)
-        move_record(store, seen, from, to);
+    if (key->step_id != SQL_NULL)
+        move_record(store, key, from, to);
     else
         sql_do(&store->sql, "UPDATE series SET job = ? WHERE job = ? AND node = ? AND start_ms = ?",
-               VALUES(INT(to), INT(from), INT(seen->node), INT(seen->start_ms)));
+               VALUES(INT(to), INT(from), INT(key->node), INT(key->start_ms)));
 }

@@ -4,7 +4,7 @@
 #define JOBMETER_WRITE_H
 
 #include "common/net/report.h"
-#include "common/series.h"
+#include "common/series_pack.h"
 #include "store/store.h"
 
 /* Every write goes between a begin and a commit. After any failure, roll back. */
@@ -23,7 +23,7 @@ int store_commit_all(struct store *store, struct error *error);
 
 /* A step's record, or an idle one. */
 int store_put_record(struct store *store, const struct record *record, struct error *error);
-int store_put_series(struct store *store, const struct series *series, struct error *error);
+int store_put_series(struct store *store, const struct packed_series *series, struct error *error);
 
 /* The hardware that the node's records have from now on. A report sets it too. */
 int store_put_hardware(struct store *store, const char *node, const struct hardware *hardware,

@@ -3,14 +3,13 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/host/file.h"
-#include "agent/list.h"
+#include "agent/host/list.h"
+#include "common/file.h"
 
 static const char *const controller_names[NCONTROLLERS] = {"", "cpuacct", "cpuset", "memory",
                                                            "freezer"};
@@ -117,7 +116,7 @@ void cgroup_release(struct cgroup *cgroup)
     *cgroup = (struct cgroup){0};
 }
 
-static bool read_file(const struct cgroup *cgroup, enum controller controller, const char *name,
+bool cgroup_read_file(const struct cgroup *cgroup, enum controller controller, const char *name,
                       char *text, size_t size)
 {
     const char *folder = cgroup->folders[controller];
@@ -137,36 +136,35 @@ static void open_cpu_time(struct cgroup *cgroup)
     cgroup->cpu_time_fd = open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* Version 2 starts with "usage_usec N", and version 1 has nanoseconds alone. */
-double cgroup_cpu_time(struct cgroup *cgroup)
+int cgroup_read_times(struct cgroup *cgroup, char *text, size_t size)
 {
-    char text[40] = "";
+    ssize_t length = -1;
 
-    if (cgroup->cpu_time_fd <= 0)
+    if (cgroup->cpu_time_fd <= 0 && !cgroup->lacks_times)
         open_cpu_time(cgroup);
-    if (cgroup->cpu_time_fd <= 0 || pread(cgroup->cpu_time_fd, text, sizeof(text) - 1, 0) <= 0)
-        return NAN;
-    return (double)strtoull(text + strcspn(text, "0123456789"), NULL, 10) *
-           (cgroup->folders[CGROUP_UNIFIED] ? 1e-6 : 1e-9);
+    if (cgroup->cpu_time_fd > 0)
+        length = pread(cgroup->cpu_time_fd, text, size - 1, 0);
+    cgroup->gave_times |= length > 0;
+    cgroup->lacks_times = !cgroup->gave_times;
+    if (length <= 0)
+        return -1;
+    text[length] = '\0';
+    return 0;
 }
 
-double cgroup_memory_peak(const struct cgroup *cgroup)
+bool cgroup_has_times(const struct cgroup *cgroup)
 {
-    char text[32];
-
-    if (read_file(cgroup, CGROUP_UNIFIED, "memory.peak", text, sizeof(text)) ||
-        read_file(cgroup, CGROUP_MEMORY, "memory.max_usage_in_bytes", text, sizeof(text)))
-        return strtod(text, NULL);
-    return NAN;
+    return !cgroup->lacks_times &&
+           (cgroup->folders[CGROUP_UNIFIED] || cgroup->folders[CGROUP_CPUACCT]);
 }
 
 bool cgroup_is_frozen(const struct cgroup *cgroup)
 {
     char text[64];
 
-    if (read_file(cgroup, CGROUP_UNIFIED, "cgroup.events", text, sizeof(text)))
+    if (cgroup_read_file(cgroup, CGROUP_UNIFIED, "cgroup.events", text, sizeof(text)))
         return strstr(text, "frozen 1") != NULL;
-    return read_file(cgroup, CGROUP_FREEZER, "freezer.state", text, sizeof(text)) &&
+    return cgroup_read_file(cgroup, CGROUP_FREEZER, "freezer.state", text, sizeof(text)) &&
            strncmp(text, "FROZEN", 6) == 0;
 }
 
@@ -174,8 +172,8 @@ int cgroup_cpuset(const struct cgroup *cgroup, hwloc_bitmap_t cpus)
 {
     char text[8192];
 
-    if (read_file(cgroup, CGROUP_UNIFIED, "cpuset.cpus.effective", text, sizeof(text)) ||
-        read_file(cgroup, CGROUP_CPUSET, "cpuset.cpus", text, sizeof(text)))
+    if (cgroup_read_file(cgroup, CGROUP_UNIFIED, "cpuset.cpus.effective", text, sizeof(text)) ||
+        cgroup_read_file(cgroup, CGROUP_CPUSET, "cpuset.cpus", text, sizeof(text)))
         return list_parse(text, cpus);
     return -1;
 }

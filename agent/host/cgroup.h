@@ -20,14 +20,24 @@ enum controller {
 struct cgroup {
     char *folders[NCONTROLLERS]; /* NULL where Slurm made none */
     int cpu_time_fd;             /* read at every sample, so kept open; not above 0 until then */
+    /* Once it has given these, a failure means that it has been removed, not that it lacks them. */
+    bool gave_times;
+    bool gave_memory;
+    bool lacks_times;
 };
 
 void cgroup_find(struct cgroup *cgroup, pid_t pid);
 void cgroup_release(struct cgroup *cgroup);
 
-/* Seconds and bytes, or NAN. */
-double cgroup_cpu_time(struct cgroup *cgroup);
-double cgroup_memory_peak(const struct cgroup *cgroup);
+/* The file that has the CPU time, as text: cpu.stat under version 2, and else cpuacct.usage. */
+int cgroup_read_times(struct cgroup *cgroup, char *text, size_t size);
+
+/* Whether that is expected to work. */
+bool cgroup_has_times(const struct cgroup *cgroup);
+
+/* The start of another of its files. */
+bool cgroup_read_file(const struct cgroup *cgroup, enum controller controller, const char *name,
+                      char *text, size_t size);
 
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 int cgroup_cpuset(const struct cgroup *cgroup, hwloc_bitmap_t cpus);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/host/file.h"
-#include "agent/list.h"
+#include "agent/host/list.h"
+#include "common/file.h"
 
 #define PCI_FOLDER "/sys/bus/pci/devices"
 #define PCI_NVIDIA "0x10de"

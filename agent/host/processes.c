@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "agent/host/processes.h"
 
-#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/host/file.h"
 #include "common/clock.h"
+#include "common/file.h"
 
 #define PF_KTHREAD 0x00200000
-#define MAX_DEPTH 64
 
 int process_read(struct process *process, pid_t pid)
 {
@@ -34,8 +33,8 @@ int process_read(struct process *process, pid_t pid)
 
     process->pid = pid;
     process->kernel = flags & PF_KTHREAD;
-    process->own_time = (ticks[0] + ticks[1]) / hz;
-    process->reaped_time = (ticks[2] + ticks[3]) / hz;
+    process->own = (struct process_times){ticks[0] / hz, ticks[1] / hz};
+    process->reaped = (struct process_times){ticks[2] / hz, ticks[3] / hz};
     process->resident *= (double)sysconf(_SC_PAGESIZE);
     return 0;
 }
@@ -45,101 +44,29 @@ double process_age(const struct process *process)
     return clock_seconds(CLOCK_BOOTTIME) - (double)process->birth / (double)sysconf(_SC_CLK_TCK);
 }
 
-static int compare_pids(const void *left, const void *right)
+void family_init(struct family *family, pid_t stepd, pid_t first_task)
 {
-    return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
+    struct process process = {0};
+
+    process_read(&process, stepd);
+    *family = (struct family){.stepd = stepd,
+                              .stepd_birth = process.birth,
+                              .session = process.session == getsid(0) ? 0 : process.session,
+                              .first_task = first_task};
 }
 
-static const struct process *find(const struct processes *processes, pid_t pid)
+bool family_stepd_lives(const struct family *family)
 {
-    if (processes->count == 0)
-        return NULL;
-    return bsearch(&(struct process){.pid = pid}, processes->all, processes->count,
-                   sizeof(struct process), compare_pids);
+    struct process stepd;
+
+    return process_read(&stepd, family->stepd) == 0 && stepd.state != 'Z' &&
+           stepd.birth == family->stepd_birth;
 }
 
-static void append(struct processes *processes, const struct process *process)
+/* Slurm makes the tasks one process group, in which background commands stay. Signal 0 sends
+ * nothing. */
+bool family_has_survivors(const struct family *family)
 {
-    enum {
-        GROWTH = 256
-    };
-
-    if (processes->count % GROWTH == 0) {
-        struct process *all =
-            reallocarray(processes->all, processes->count + GROWTH, sizeof(*process));
-
-        if (!all)
-            return;
-        processes->all = all;
-    }
-    processes->all[processes->count++] = *process;
-}
-
-void processes_refresh(struct processes *processes, double now)
-{
-    struct processes fresh = {.read_at = now};
-    const struct dirent *entry;
-
-    if (processes->read_at == now)
-        return;
-    DIR *proc = opendir("/proc");
-
-    /* /proc lists by pid. Most of a large node's processes are kernel threads: read those once. */
-    while (proc && (entry = readdir(proc))) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        const struct process *known = find(processes, pid);
-        struct process process;
-
-        if (known && known->kernel)
-            append(&fresh, known);
-        else if (process_read(&process, pid) == 0)
-            append(&fresh, &process);
-    }
-    if (proc)
-        closedir(proc);
-    processes_release(processes);
-    *processes = fresh;
-}
-
-void processes_release(struct processes *processes)
-{
-    free(processes->all);
-    *processes = (struct processes){0};
-}
-
-static bool descends(const struct processes *processes, const struct process *process,
-                     const struct process *ancestor)
-{
-    for (int depth = 0; depth < MAX_DEPTH && process && process->birth >= ancestor->birth;
-         depth++) {
-        if (process->parent == ancestor->pid)
-            return true;
-        process = process->parent > 1 ? find(processes, process->parent) : NULL;
-    }
-    return false;
-}
-
-int processes_of_family(const struct processes *processes, pid_t ancestor, const pid_t sessions[2],
-                        struct family *family)
-{
-    const struct process *top = find(processes, ancestor);
-
-    if (!top)
-        return -1;
-    *family = (struct family){.cpu_time = top->reaped_time};
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct process *process = &processes->all[i];
-
-        if (process == top || process->kernel || process->birth < top->birth)
-            continue;
-        if (descends(processes, process, top))
-            family->cpu_time += process->own_time + process->reaped_time;
-        else if (process->session &&
-                 (process->session == sessions[0] || process->session == sessions[1]))
-            family->orphan_time += process->own_time + process->reaped_time;
-        else
-            continue;
-        family->resident += process->resident;
-    }
-    return 0;
+    return family->orphans.user + family->orphans.system > 0 ||
+           (family->first_task > 1 && (kill(-family->first_task, 0) == 0 || errno == EPERM));
 }

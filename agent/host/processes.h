@@ -7,6 +7,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct process_times {
+    double user;
+    double system;
+};
+
 struct process {
     pid_t pid;
     pid_t parent;
@@ -14,9 +19,9 @@ struct process {
     char state;
     bool kernel;
     uint64_t birth; /* tells it from a later process with its id */
-    double own_time;
-    double reaped_time; /* of the children that it has waited for */
-    double resident;    /* bytes */
+    struct process_times own;
+    struct process_times reaped; /* of the children that it has waited for */
+    double resident;             /* bytes */
 };
 
 /* Fails for a process that is gone. */
@@ -25,25 +30,25 @@ int process_read(struct process *process, pid_t pid);
 /* Seconds since it started. */
 double process_age(const struct process *process);
 
-/* All processes at one moment. All zero is empty. */
-struct processes {
-    struct process *all; /* by pid */
-    size_t count;
-    double read_at;
-};
-
-/* Scan /proc, unless that was done at this now. */
-void processes_refresh(struct processes *processes, double now);
-void processes_release(struct processes *processes);
-
+/* A step's processes: all that descend from its slurmstepd, and orphans that have stayed in
+ * slurmstepd's session or, for a task with a terminal, in the first task's. Plain data. */
 struct family {
-    double cpu_time;    /* of all that descends from the ancestor, without its own */
-    double orphan_time; /* of the living whose parents have left them in one of the sessions */
-    double resident;    /* of both; pages that they share count for each */
+    pid_t stepd;
+    uint64_t stepd_birth;
+    pid_t session; /* slurmstepd's; 0 if it has none of its own */
+    pid_t first_task;
+
+    struct process_times descendants;
+    struct process_times orphans;       /* that live */
+    struct process_times ended_orphans; /* as last seen: an orphan takes its time with it */
+    double most_resident;  /* of all its processes at one scan, shared pages each time */
+    bool missed_survivors; /* some outlived the tasks, and no scan came in time */
 };
 
-/* A session may be 0 for none. Fails if the ancestor is gone. */
-int processes_of_family(const struct processes *processes, pid_t ancestor, const pid_t sessions[2],
-                        struct family *family);
+void family_init(struct family *family, pid_t stepd, pid_t first_task);
+bool family_stepd_lives(const struct family *family);
+
+/* Whether any of its processes may have outlived the tasks. */
+bool family_has_survivors(const struct family *family);
 
 #endif

@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/host/file.h"
+#include "common/file.h"
 
 /* The driver's set-up of a hardware event. Unlike a tracepoint on the system call, a kprobe there
  * costs other calls nothing. */

@@ -186,7 +186,7 @@ static void truncate_row(struct row *row, const struct query *query, int64_t now
                                 query->end ? query->end * 1000 : INT64_MAX);
     row->elapsed *= share;
     row->extras = share < 1 ? "" : row->extras;
-    for (uint64_t left = query->quantities; left; left &= left - 1) {
+    for (bit_set left = query->quantities; left; left &= left - 1) {
         struct amount *amount = &row->amounts[first_bit(left)];
         amount_take_share(amount, first_bit(left), share);
         if (share == 0 && ran > 0)

@@ -101,7 +101,7 @@ static void fill_value(struct cell *cell, const struct column_type *type,
 static void fill_aspect(struct cell *cell, enum aspect aspect, const struct cell_style *style)
 {
     if (aspect == ASPECT_REASON) {
-        cell->text = cell->amount.reason;
+        cell->text = cell->amount.reason ? cell->amount.reason : "";
     } else if (aspect == ASPECT_QUALITY) {
         cell->text = quality_name(cell->amount.quality);
         cell->number = cell->amount.quality;
@@ -138,7 +138,7 @@ static void find_weakest(struct amount *weakest, const struct columns *columns,
             any = true;
         }
     }
-    for (uint64_t left = any ? 0 : MAIN_QUANTITIES; left; left &= left - 1)
+    for (bit_set left = any ? 0 : MAIN_QUANTITIES; left; left &= left - 1)
         keep_weakest(weakest, &row->amounts[first_bit(left)]);
 }
 

@@ -34,15 +34,19 @@
     {                                                                                              \
         name, width, COLUMN_##style, Q_##quantity, false, per, unit, help                          \
     }
-#define QUANTITY(id, name, unit, help)                                                             \
-    {name,          sizeof(name) > 12 ? (int)sizeof(name) - 1 : 11,                                \
-     COLUMN_AMOUNT, Q_##id,                                                                        \
-     false,         PER_NOTHING,                                                                   \
-     unit,          help},
+#define QUANTITY(id, name, ...)                                                                    \
+    {name,                                                                                         \
+     sizeof(name) > 12 ? (int)sizeof(name) - 1 : 11,                                               \
+     COLUMN_AMOUNT,                                                                                \
+     Q_##id,                                                                                       \
+     false,                                                                                        \
+     PER_NOTHING,                                                                                  \
+     "",                                                                                           \
+     ""},
 
 /* sacct's come first and in its order, since the first that a prefix fits is taken. A name that
  * is not kept stands for all that start with it. */
-static const struct column_type types[] = {
+static struct column_type types[] = {
     ANY("Account", 10, TEXT, ACCOUNT),
     SLURM_ONLY("AdminComment", NULL),
     ANY("AllocCPUS", 10, INTEGER, CPUS),
@@ -296,7 +300,7 @@ static void require_measurement(const struct column_type *type, struct query *qu
 void columns_require(const struct columns *columns, struct query *query)
 {
     /* What a style reads besides its own field. */
-    static const uint64_t further[COLUMN_AMOUNT] = {
+    static const bit_set further[COLUMN_AMOUNT] = {
         [COLUMN_TIME] = BIT(F_START) | BIT(F_END),
         [COLUMN_ID] = ID_FIELDS,
         [COLUMN_RAW_ID] = BIT(F_STEP_ID),
@@ -345,4 +349,15 @@ void columns_describe(FILE *out)
     }
     fputs("\nAdd _quality, _coverage or _reason to a measurement's name to see how far it holds.\n",
           out);
+}
+
+__attribute__((constructor)) static void describe_quantities(void)
+{
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        int q = types[i].style == COLUMN_AMOUNT ? quantity_find(types[i].name) : -1;
+        if (q >= 0) {
+            types[i].unit = quantities[q].unit;
+            types[i].help = quantities[q].help;
+        }
+    }
 }

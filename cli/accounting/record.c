@@ -25,7 +25,7 @@ static void emit_quantities(struct emitter *json, const struct row *row)
     emit_close(json, '}');
 }
 
-static void emit_fields(struct emitter *json, const struct row *row, uint64_t fields)
+static void emit_fields(struct emitter *json, const struct row *row, bit_set fields)
 {
     for (; fields; fields &= fields - 1) {
         enum field field = first_bit(fields);

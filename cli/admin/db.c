@@ -56,6 +56,10 @@ static int check(struct task *task, struct error *error)
            task->path, found.jobs, found.steps, found.records, found.series, found.nodes,
            format_memory(SCRATCH, (double)found.bytes),
            format_memory(SCRATCH, (double)found.free_bytes));
+    if (found.rejected > 0)
+        printf("It also keeps %" PRId64 " items that the server could not read, in the table "
+               "\"rejected\". The server tries them again at each start.\n",
+               found.rejected);
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "common/quantity.h"
+#include "common/total.h"
 
 /* Set the first or the first two, and leave the rest zero. */
 struct emitter {

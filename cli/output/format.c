@@ -208,6 +208,7 @@ static const struct {
     [QUALITY_MEASURED] = {"", NULL},
     [QUALITY_SCALED] = {"~", "scaled: multiplexed"},
     [QUALITY_APPORTIONED] = {"*", "apportioned: a share"},
+    [QUALITY_ESTIMATED] = {"^", "estimated: from a related counter"},
     [QUALITY_PARTIAL] = {"!", "partial: time or nodes missing"},
     [QUALITY_UNAVAILABLE] = {"-", "unavailable"},
 };

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "common/quantity.h"
+#include "common/total.h"
 
 #define FORMAT_SIZE 48
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "common/quantity.h"
+#include "common/total.h"
 
 #define MAX_REASONS 16
 

@@ -50,7 +50,7 @@ static void compare_work(struct figure *imbalance, struct figure *most, struct f
     }
     if (total.quality == QUALITY_UNAVAILABLE || !top) {
         *imbalance = *most = *least =
-            figure_missing(top || *total.reason ? total.reason : "the cores held are not known");
+            figure_missing(top || total.reason ? total.reason : "the cores held are not known");
         return;
     }
     *imbalance = valued(total, sum > 0 ? fmax(0, 1 - sum / cores / per_core(top, work)) : 0);

@@ -238,7 +238,7 @@ static void add_extras(struct digest *digest)
 static bool fall_short_alike(const struct amount *a, const struct amount *b)
 {
     return a->quality == b->quality && fabs(a->coverage - b->coverage) < 0.005 &&
-           strcmp(a->reason, b->reason) == 0;
+           a->reason == b->reason;
 }
 
 static void add_caveats(struct digest *digest)

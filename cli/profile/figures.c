@@ -101,7 +101,8 @@ static struct figure counted(const struct row *row, enum quantity quantity)
     const struct amount *amount = &row->amounts[quantity];
     if (amount->quality == QUALITY_UNAVAILABLE)
         return figure_missing(amount->reason);
-    return (struct figure){amount->value, amount->quality, amount->reason, "", amount->coverage};
+    return (struct figure){amount->value, amount->quality, amount->reason ? amount->reason : "", "",
+                           amount->coverage};
 }
 
 static struct figure known(double value, const char *reason_if_not)

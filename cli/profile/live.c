@@ -56,7 +56,7 @@ static int add_item(const struct row *row, void *arg, struct error *error)
     for (size_t i = 0; i < NLIVE_RATES; i++) {
         item->rates[i] = item->silent ? amount_unavailable("a node is silent")
                                       : row->amounts[live_quantities[i]];
-        tally_add(&live->totals[i], -1, &item->rates[i], 1);
+        tally_add(&live->totals[i], &item->rates[i], 1, false);
     }
     return copy_labels(item, row) < 0 ? fail(error, "out of memory") : 0;
 }

@@ -4,6 +4,7 @@
 #define JOBMETER_LIVE_H
 
 #include "cli/rows/source.h"
+#include "common/total.h"
 
 enum live_rate {
     LIVE_BUSY,

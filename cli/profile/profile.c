@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/profile/profile.h"
+#include "common/series_pack.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -321,17 +322,18 @@ struct series_reader {
 static int add_series(const struct row *row, void *arg, struct error *error)
 {
     struct series_reader *reader = arg;
-    struct series series;
-    if (series_unpack(&series, row->series.data, row->series.size) < 0)
+    struct series series = {0};
+    if (series_unpack(&series, row->series) < 0)
         return fail(error, "the time series of node %s is damaged; run 'jobmeter db check'",
                     row->node);
-    int64_t lag_ms = reader->whole->end_ms - (row->start_ms + series.length_ms);
+    int64_t lag_ms = reader->whole->end_ms - (row->start_ms + series_length_ms(&series));
     bool goes_on = reader->running && lag_ms < SERIES_LAG_MS;
     timeline_add(reader->whole, &series, row->start_ms, goes_on);
     for (size_t i = 0; i < reader->nnodes; i++) {
         if (strcmp(reader->nodes[i].node->name, row->node) == 0)
             timeline_add(&reader->nodes[i].timeline, &series, row->start_ms, goes_on);
     }
+    series_release(&series);
     progress_update("time series read", reader->whole->nseries, 0);
     return 0;
 }

@@ -51,63 +51,46 @@ static void spread(double bins[TIMELINE_BINS], double from, double to, double am
     }
 }
 
-static bool ever_counted(const double *points, uint32_t npoints)
-{
-    for (uint32_t i = 0; i < npoints; i++) {
-        if (!isnan(points[i]))
-            return true;
-    }
-    return false;
-}
-
 void timeline_add(struct timeline *timeline, const struct series *series, int64_t start_ms,
                   bool goes_on)
 {
-    double width = bin_ms(timeline), step = series->point_ms / width;
+    double width = bin_ms(timeline);
     double start = (double)(start_ms - timeline->start_ms) / width;
-    double end = start + (double)series->length_ms / width;
+    double end = start + (double)series_length_ms(series) / width;
     double covered[TIMELINE_BINS] = {0};
 
     timeline->nseries++;
-    spread(covered, start, end, (double)series->length_ms);
+    spread(covered, start, end, (double)series_length_ms(series));
     for (size_t bin = 0; bin < TIMELINE_BINS; bin++) {
         timeline->covered_ms[bin] = fmax(timeline->covered_ms[bin], covered[bin]);
         timeline->expected_ms[bin] += covered[bin];
     }
-    for (size_t t = 0; t < SERIES_TRACKS; t++) {
-        struct track *track = &timeline->tracks[t];
-        if (!ever_counted(series->points[t], series->npoints))
+    for (size_t t = 0; t < series->ntracks; t++) {
+        const struct series_point *points = series->tracks[t].points;
+        struct track *track = &timeline->tracks[series->tracks[t].quantity];
+        if (series->tracks[t].device)
             continue;
         track->nseries++;
         for (uint32_t i = 0; i < series->npoints; i++) {
-            double from = start + i * step, to = i + 1 < series->npoints ? from + step : end;
-            if (isnan(series->points[t][i]))
-                spread(track->missing_ms, from, to, (to - from) * width);
-            else
-                spread(track->amounts, from, to, series->points[t][i]);
+            double from = start + (double)series_start_ms(series, i) / width;
+            double to = start + (double)series->spans[i].end_ms / width;
+            spread(track->missing_ms, from, to, (to - from) * width * (1 - points[i].counted));
+            spread(track->amounts, from, to, points[i].amount);
         }
         if (goes_on)
             spread(track->missing_ms, end, TIMELINE_BINS, (TIMELINE_BINS - end) * width);
     }
 }
 
-static const struct track *find_track(const struct timeline *timeline, enum quantity quantity)
-{
-    size_t t = 0;
-    while (t + 1 < SERIES_TRACKS && series_quantities[t] != quantity)
-        t++;
-    return &timeline->tracks[t];
-}
-
 size_t timeline_sources(const struct timeline *timeline, enum quantity quantity)
 {
-    return find_track(timeline, quantity)->nseries;
+    return timeline->tracks[quantity].nseries;
 }
 
 double timeline_read(const struct timeline *timeline, enum quantity quantity, double *rates,
                      size_t count)
 {
-    const struct track *track = find_track(timeline, quantity);
+    const struct track *track = &timeline->tracks[quantity];
     size_t merged = TIMELINE_BINS / count;
     double highest = NAN;
     for (size_t i = 0; i < count; i++) {

@@ -17,7 +17,7 @@ struct timeline {
         size_t nseries; /* that ever counted this quantity */
         double amounts[TIMELINE_BINS];
         double missing_ms[TIMELINE_BINS];
-    } tracks[SERIES_TRACKS];
+    } tracks[NQUANTITIES];
 };
 
 /* The rates that are drawn. */

@@ -7,7 +7,7 @@
 /* A scope's number has a bit for each of these. */
 static const enum quantity domains[] = {Q_ENERGY_PACKAGE, Q_ENERGY_DRAM, Q_ENERGY_GPU};
 
-static const struct scope {
+static const struct energy_scope {
     const char *name, *words;
 } known[] = {
     {"node", "the node's meter"},
@@ -29,11 +29,11 @@ unsigned energy_scopes(const struct row *row)
     return row->amounts[Q_ENERGY].quality == QUALITY_UNAVAILABLE ? 0 : 1U << scope;
 }
 
-static struct scope describe(unsigned scopes)
+static struct energy_scope describe(unsigned scopes)
 {
     if (scopes & (scopes - 1))
-        return (struct scope){"mixed", "mixed"};
-    return scopes ? known[first_bit(scopes)] : (struct scope){"", ""};
+        return (struct energy_scope){"mixed", "mixed"};
+    return scopes ? known[first_bit(scopes)] : (struct energy_scope){"", ""};
 }
 
 const char *scopes_name(unsigned scopes)

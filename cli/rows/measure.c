@@ -42,7 +42,7 @@ double share_within(int64_t row_start_ms, int64_t row_end_ms, int64_t start_ms, 
 
 void amount_take_share(struct amount *amount, enum quantity quantity, double share)
 {
-    if (share >= 1 || quantity == Q_MEMORY_PEAK)
+    if (share >= 1 || quantities[quantity].is_max)
         return;
     amount->value *= share;
     amount_weaken(amount, QUALITY_APPORTIONED, NULL);
@@ -56,7 +56,7 @@ size_t row_extras(const struct row *row, struct extra extras[ROW_MAX_EXTRAS])
     json_object_foreach (all, name, json) {
         if (count < ROW_MAX_EXTRAS && quantity_find(name) < 0 &&
             amount_from_json(&extras[count].amount, json, NULL) == 0)
-            snprintf(extras[count++].name, NAME_SIZE, "%s", name);
+            count += (extras[count].name = intern(name)) != NULL;
     }
     json_decref(all);
     return count;

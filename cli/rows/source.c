@@ -76,13 +76,13 @@ static int query_file(struct source *source, const struct query *query, row_visi
 }
 
 /* Move what is unread to the front of the buffer, and add to it. */
-static int read_more(struct request *request, struct wire *buffer, struct bytes *unread,
+static int read_more(struct request *request, struct buffer *buffer, struct bytes *unread,
                      struct error *error)
 {
     if (buffer->data && unread->size > 0)
         memmove(buffer->data, unread->data, unread->size);
     buffer->size = unread->size;
-    if (wire_reserve(buffer, READ_SIZE) < 0)
+    if (!buffer_reserve(buffer, READ_SIZE))
         return fail(error, "out of memory");
     ssize_t size = request_read(request, buffer->data + buffer->size, READ_SIZE, error);
     if (size < 0)
@@ -96,14 +96,15 @@ static int read_more(struct request *request, struct wire *buffer, struct bytes 
 static int read_reply(struct request *request, const struct query *query, row_visitor *visit,
                       void *arg, struct error *error)
 {
-    struct wire buffer = {0};
+    struct wire_reader reader = {.query = query};
+    struct buffer buffer = {0};
     struct bytes unread = {0};
     struct row row;
     enum wire_result got;
     int result = 0;
 
     row_init(&row, ROW_JOB);
-    while (result == 0 && (got = wire_get(&unread, query, &row, error)) != WIRE_GOT_END) {
+    while (result == 0 && (got = wire_get(&reader, &unread, &row, error)) != WIRE_GOT_END) {
         if (got == WIRE_GOT_ROW)
             result = visit(&row, arg, error);
         else

@@ -77,7 +77,7 @@ enum findings_kind groups_findings_kind(const struct groups *groups)
 
 void groups_require(const struct groups *groups, struct query *query)
 {
-    static const uint64_t fields[NGROUP_KEYS] = {
+    static const bit_set fields[NGROUP_KEYS] = {
         [BY_USER] = BIT(F_UID) | BIT(F_USER),
         [BY_ACCOUNT] = BIT(F_ACCOUNT),
         [BY_PARTITION] = BIT(F_PARTITION),
@@ -288,7 +288,7 @@ static int compare_sizes(const struct usage *a, const struct usage *b,
 {
     int order = 0;
     if (ranking->order == ORDER_WASTED_JOULES)
-        order = larger_first(a->wasted_energy.sum.value, b->wasted_energy.sum.value);
+        order = larger_first(a->wasted_energy.value, b->wasted_energy.value);
     if (ranking->order != ORDER_NATURAL)
         return order ? order : larger_first(a->unused_seconds, b->unused_seconds);
     if (ranking->groups->nkeys > 1 || ranking->groups->keys[0] >= BY_ARRAY)

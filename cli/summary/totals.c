@@ -27,7 +27,7 @@ static const char *heading_of(const struct totals *totals, enum quantity quantit
 static void put_quantities(const struct totals *totals, const struct usage *usage)
 {
     sheet_open(totals->sheet, "quantities");
-    for (uint64_t left = USAGE_QUANTITIES; left; left &= left - 1) {
+    for (bit_set left = USAGE_QUANTITIES; left; left &= left - 1) {
         enum quantity quantity = first_bit(left);
         sheet_amount(totals->sheet, quantities[quantity].name, heading_of(totals, quantity),
                      quantity == Q_ENERGY ? "Wh" : quantities[quantity].unit,
@@ -163,7 +163,7 @@ static void print_reasons(const struct totals *totals)
 {
     const struct usage *total = &totals->groups->total;
     struct reasons reasons = {0};
-    for (uint64_t left = total->jobs > 0 ? MAIN_QUANTITIES : 0; left; left &= left - 1) {
+    for (bit_set left = total->jobs > 0 ? MAIN_QUANTITIES : 0; left; left &= left - 1) {
         enum quantity quantity = first_bit(left);
         const char *heading = quantity == Q_CPU_TIME ? "used" : heading_of(totals, quantity);
         struct amount amount = usage_amount(total, quantity);

@@ -6,7 +6,8 @@
 #define LEAST_SECONDS 0.001 /* so that a job of no length still weighs in the coverage */
 #define CLOCK_SLACK_MS 5000 /* by which Slurm's times and a node's may differ */
 
-_Static_assert(__builtin_popcountll(USAGE_QUANTITIES) == NUSAGE_QUANTITIES, "one tally for each");
+_Static_assert(__builtin_popcountll((uint64_t)USAGE_QUANTITIES) == NUSAGE_QUANTITIES,
+               "one tally for each");
 
 bool is_cut_short(const struct row *row)
 {
@@ -55,7 +56,7 @@ static void add_waste(struct usage *usage, const struct row *row, double share)
         return;
     usage->held_seconds += waste.held_seconds;
     usage->unused_seconds += waste.unused_seconds;
-    tally_add(&usage->wasted_energy, Q_ENERGY, &waste.energy, waste.held_seconds);
+    tally_add(&usage->wasted_energy, &waste.energy, waste.held_seconds, false);
 }
 
 struct waste usage_waste(const struct usage *usage)
@@ -91,14 +92,14 @@ void usage_add(struct usage *usage, const struct row *row, struct period period,
     }
 
     struct tally *tally = usage->tallies;
-    for (uint64_t left = USAGE_QUANTITIES; left; left &= left - 1, tally++) {
+    for (bit_set left = USAGE_QUANTITIES; left; left &= left - 1, tally++) {
         enum quantity quantity = first_bit(left);
         struct amount amount = row->amounts[quantity];
         if (amount.quality == QUALITY_UNAVAILABLE && !is_expected(row, quantity))
             continue;
         amount.coverage = fmin(amount.coverage, recorded);
         amount_take_share(&amount, quantity, share);
-        tally_add(tally, (int)quantity, &amount, weight);
+        tally_add(tally, &amount, weight, quantities[quantity].is_max);
     }
     usage->scopes |= energy_scopes(row);
     add_waste(usage, row, share);
@@ -106,7 +107,8 @@ void usage_add(struct usage *usage, const struct row *row, struct period period,
 
 static const struct tally *tally_of(const struct usage *usage, enum quantity quantity)
 {
-    return &usage->tallies[__builtin_popcountll(USAGE_QUANTITIES & (BIT(quantity) - 1))];
+    return &usage
+                ->tallies[__builtin_popcountll((uint64_t)(USAGE_QUANTITIES & (BIT(quantity) - 1)))];
 }
 
 struct amount usage_amount(const struct usage *usage, enum quantity quantity)
@@ -117,7 +119,9 @@ struct amount usage_amount(const struct usage *usage, enum quantity quantity)
 struct amount usage_efficiency(const struct usage *usage)
 {
     struct amount amount = usage_amount(usage, Q_CPU_TIME);
-    amount_divide(&amount, usage->cpu_seconds > 0 ? tally_of(usage, Q_CPU_TIME)->covered : 0);
+    amount_divide(&amount, usage->cpu_seconds > 0 ? tally_of(usage, Q_CPU_TIME)->weight -
+                                                        tally_of(usage, Q_CPU_TIME)->missed
+                                                  : 0);
     return amount;
 }
 

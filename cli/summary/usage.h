@@ -5,6 +5,7 @@
 
 #include "cli/rows/energy.h"
 #include "cli/rows/measure.h"
+#include "common/total.h"
 
 #define USAGE_QUANTITIES (MAIN_QUANTITIES | ENERGY_QUANTITIES | BIT(Q_CORE_TIME))
 #define NUSAGE_QUANTITIES 8

@@ -90,10 +90,43 @@ static int parse_head(struct batch *batch, json_t *json, struct error *error)
     return report ? report_from_json(&batch->report, report, error) : 0;
 }
 
-static void reject(struct batch *batch, const char *what, const struct error *why)
+/* A reason may quote the item, and be cut in the middle of a character. */
+static int reject(struct batch *batch, const char *kind, json_t *item, struct error why)
 {
-    if (batch->nrejected++ == 0)
-        fail(&batch->rejection, "%s: %s", what, why->text);
+    for (char *c = why.text; *c; c++)
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    return json_array_append_new(batch->rejected, json_pack("{s:s, s:s, s:O}", "kind", kind,
+                                                            "reason", why.text, "item", item));
+}
+
+static int take_record(struct batch *batch, json_t *item)
+{
+    struct record *record = &batch->records[batch->nrecords];
+    struct error why;
+
+    if (record_from_json(record, item, &why) < 0)
+        return reject(batch, "record", item, why);
+    batch->nrecords++;
+    return (record->devices && json_array_append(batch->borrowed, record->devices) < 0) ||
+                   (record->definitions &&
+                    json_array_append(batch->borrowed, record->definitions) < 0)
+               ? -1
+               : 0;
+}
+
+static int take_series(struct batch *batch, json_t *item)
+{
+    struct packed_series *series = &batch->series[batch->nseries];
+    struct error why;
+
+    if (series_from_json(series, item, &why) < 0)
+        return reject(batch, "series", item, why);
+    if (series->origin.job_id == JOB_IDLE)
+        free(series->packed.data);
+    else
+        batch->nseries++;
+    return 0;
 }
 
 static int parse_items(struct batch *batch, const json_t *json, struct error *error)
@@ -101,29 +134,21 @@ static int parse_items(struct batch *batch, const json_t *json, struct error *er
     const json_t *records = json_object_get(json, "records");
     const json_t *series = json_object_get(json, "series");
     size_t nrecords = json_array_size(records), nseries = json_array_size(series);
-    struct error why;
+    int rc = 0;
 
     if ((records && !json_is_array(records)) || (series && !json_is_array(series)))
         return fail(error, "records or series is not an array");
     if (nrecords + nseries > BATCH_MAX_ITEMS)
         return fail(error, "it has more than %d items", BATCH_MAX_ITEMS);
     if ((nrecords && !(batch->records = malloc(nrecords * sizeof *batch->records))) ||
-        (nseries && !(batch->series = malloc(nseries * sizeof *batch->series))))
+        (nseries && !(batch->series = malloc(nseries * sizeof *batch->series))) ||
+        !(batch->rejected = json_array()) || !(batch->borrowed = json_array()))
         return fail(error, "out of memory");
-    for (size_t i = 0; i < nrecords; i++) {
-        if (record_from_json(&batch->records[batch->nrecords], json_array_get(records, i), &why) <
-            0)
-            reject(batch, "a record", &why);
-        else
-            batch->nrecords++;
-    }
-    for (size_t i = 0; i < nseries; i++) {
-        if (series_from_json(&batch->series[batch->nseries], json_array_get(series, i), &why) < 0)
-            reject(batch, "a series", &why);
-        else if (batch->series[batch->nseries].origin.job_id != JOB_IDLE)
-            batch->nseries++;
-    }
-    return 0;
+    for (size_t i = 0; i < nrecords; i++)
+        rc |= take_record(batch, json_array_get(records, i));
+    for (size_t i = 0; i < nseries; i++)
+        rc |= take_series(batch, json_array_get(series, i));
+    return rc < 0 ? fail(error, "out of memory") : 0;
 }
 
 int batch_parse(struct batch *batch, const char *text, size_t size, struct error *error)
@@ -146,6 +171,10 @@ void batch_release(struct batch *batch)
 {
     report_release(&batch->report);
     free(batch->records);
+    for (size_t i = 0; i < batch->nseries; i++)
+        free(batch->series[i].packed.data);
     free(batch->series);
+    json_decref(batch->rejected);
+    json_decref(batch->borrowed);
     memset(batch, 0, sizeof *batch);
 }

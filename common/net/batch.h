@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "common/net/report.h"
-#include "common/series.h"
+#include "common/series_pack.h"
 
 #define BATCH_MAX_ITEMS 1000 /* records and series together */
 #define BATCH_MAX_DEPTH 16
@@ -46,11 +46,13 @@ struct batch {
     size_t nrecords;
     struct record *records;
     size_t nseries;
-    struct series *series;
+    struct packed_series *series;
 
-    /* An item that is not valid is left out: refusing the batch would hold up its node for ever. */
-    size_t nrejected;
-    struct error rejection; /* of the first */
+    /* Items that are not valid are set apart, since refusing the batch would hold up its node for
+     * ever. Each is {"kind": "record" or "series", "reason", "item"}. */
+    json_t *rejected;
+
+    json_t *borrowed; /* keeps what the records point to */
 };
 
 /* Whatever it returns, call batch_release afterwards. */

@@ -7,9 +7,9 @@
 
 #include "common/config.h"
 
-#define PATH_QUERY "/v1/query"
+#define PATH_QUERY "/v2/query"
 #define PATH_STATUS "/v1/status"
-#define PATH_BATCH "/v1/batch"
+#define PATH_BATCH "/v2/batch"
 
 #define REQUEST_MAX_BODY (1024 * 1024)
 #define HTTP_BUSY 429

@@ -6,12 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const enum quantity rate_quantities[NRATES] = {
-#define X(id, name) Q_##id,
-    RATES(X)
-#undef X
-};
-
 static bool is_rate(double rate)
 {
     return rate >= 0 && rate <= AMOUNT_MAX;
@@ -22,32 +16,39 @@ static json_t *rates_to_json(const double *rates)
 {
     json_t *json = json_object();
 
-    for (int r = 0; r < NRATES; r++)
-        if (is_rate(rates[r]))
-            json_object_set_new(json, quantities[rate_quantities[r]].name, json_real(rates[r]));
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantity_has_rate(q) && is_rate(rates[q]))
+            json_object_set_new(json, quantities[q].name, json_real(rates[q]));
     return json;
 }
 
 static void rates_from_json(double *rates, const json_t *json)
 {
-    for (int r = 0; r < NRATES; r++) {
-        const json_t *rate = json_object_get(json, quantities[rate_quantities[r]].name);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        const json_t *rate = json_object_get(json, quantities[q].name);
 
-        rates[r] = json_is_number(rate) && is_rate(json_number_value(rate))
+        rates[q] = json_is_number(rate) && is_rate(json_number_value(rate))
                        ? json_number_value(rate)
                        : NAN;
     }
 }
 
+/* A rate is a number if it is measured, and otherwise an amount. */
 static json_t *job_to_json(const struct job_rates *job)
 {
-    char qualities[NRATES + 1] = "";
+    json_t *rates = json_object();
 
-    for (int r = 0; r < NRATES; r++)
-        qualities[r] = (char)('0' + job->qualities[r]);
-    return json_pack("{s:I, s:I, s:I, s:o, s:s}", "job_id", (json_int_t)job->job_id, "uid",
-                     (json_int_t)job->uid, "cpus_held", (json_int_t)job->cpus_held, "rates",
-                     rates_to_json(job->rates), "qualities", qualities);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        const struct amount *rate = &job->rates[q];
+
+        if (quantity_has_rate(q) && amount_has_value(rate))
+            json_object_set_new(rates, quantities[q].name,
+                                rate->quality == QUALITY_MEASURED ? json_real(rate->value)
+                                                                  : amount_to_json(rate));
+    }
+    return json_pack("{s:I, s:I, s:I, s:o}", "job_id", (json_int_t)job->job_id, "uid",
+                     (json_int_t)job->uid, "cpus_held", (json_int_t)job->cpus_held, "per_second",
+                     rates);
 }
 
 /* A CPU's name is whatever its firmware says, and need not be UTF-8. */
@@ -122,21 +123,19 @@ static void hardware_from_json(struct hardware *hardware, const json_t *json)
 
 static void job_from_json(struct job_rates *job, const json_t *json)
 {
-    char qualities[NRATES + 1] = "";
+    const json_t *rates = json_object_get(json, "per_second");
+    struct amount not_counted = amount_unavailable("not counted");
 
     job->job_id = count_in(json, "job_id");
     job->uid = count_in(json, "uid");
     job->cpus_held = count_in(json, "cpus_held");
-    rates_from_json(job->rates, json_object_get(json, "rates"));
-    text_in(json, "qualities", qualities, sizeof qualities);
-    for (int r = 0; r < NRATES; r++) {
-        int quality = qualities[r] - '0';
+    for (int q = 0; q < NQUANTITIES; q++) {
+        const json_t *rate = json_object_get(rates, quantities[q].name);
 
-        if (quality < 0 || quality >= QUALITY_UNAVAILABLE) {
-            quality = QUALITY_UNAVAILABLE;
-            job->rates[r] = NAN;
-        }
-        job->qualities[r] = (enum quality)quality;
+        if (json_is_number(rate) && is_rate(json_number_value(rate)))
+            job->rates[q] = amount_of(json_number_value(rate), QUALITY_MEASURED);
+        else if (!rate || amount_from_json(&job->rates[q], rate, NULL) < 0)
+            job->rates[q] = not_counted;
     }
 }
 

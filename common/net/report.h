@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a node is, and what it is doing now. */
+/* What a node is, and what it is doing now. Only the quantities that have a rate travel. */
 #ifndef JOBMETER_REPORT_H
 #define JOBMETER_REPORT_H
 
@@ -7,24 +7,6 @@
 
 #define REPORT_MAX_JOBS 1024
 #define REPORT_MAX_CALIBRATION (64 * 1024) /* bytes of JSON */
-
-/* X(identifier, name): the quantities that have a live rate. */
-#define RATES(X)                                                                                   \
-    X(CPU_TIME, "cpu_time")                                                                        \
-    X(INSTRUCTIONS, "instructions")                                                                \
-    X(CYCLES, "cycles")                                                                            \
-    X(FLOPS, "flops")                                                                              \
-    X(MEM_BYTES, "mem_bytes")                                                                      \
-    X(ENERGY, "energy")
-
-enum rate {
-#define X(id, name) RATE_##id,
-    RATES(X)
-#undef X
-    NRATES
-};
-
-extern const enum quantity rate_quantities[NRATES];
 
 struct hardware {
     char arch[NAME_SIZE];    /* the file in archs/ */
@@ -43,8 +25,7 @@ struct job_rates {
     uint32_t job_id;
     uint32_t uid;
     uint32_t cpus_held;
-    double rates[NRATES]; /* a second, over the last sample; NAN if not counted */
-    enum quality qualities[NRATES];
+    struct amount rates[NQUANTITIES]; /* a second, over the last sample */
 };
 
 struct outbox_health {
@@ -58,7 +39,7 @@ struct node_report {
     struct hardware hardware;
     double interval; /* seconds until the next report */
     uint32_t cpus_held;
-    double rates[NRATES]; /* of the whole node, idle included; NAN if not counted */
+    double rates[NQUANTITIES]; /* of the whole node, idle included; NAN if not counted */
     size_t njobs;
     struct job_rates *jobs;
     json_t *calibration; /* an object that only agents read, or NULL for no news */

@@ -234,7 +234,7 @@ void plan_choose(struct counters_plan *plan, struct quantity *quantity)
     const struct refusal *refusal = choice.refusal ? choice.refusal : &no_backend;
     quantity->info.reason = refusal->reason;
     quantity->info.fix = refusal->fix;
-    quantity->absent = refusal->absent;
+    quantity->info.absent = refusal->absent;
 }
 
 static void mark_multiplexed(struct counters_plan *plan, struct quantity *quantity)

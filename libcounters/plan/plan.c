@@ -58,7 +58,7 @@ static int add_parts(struct counters_plan *plan, struct quantity *total, const c
             total->info.backend = part->info.backend;
             total->info.reason = part->info.reason;
             total->info.fix = part->info.fix;
-        } else if (part->absent) {
+        } else if (part->info.absent) {
             continue;
         }
         total->parts[total->nparts++] = (size_t)index;

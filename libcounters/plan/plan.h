@@ -18,7 +18,7 @@ enum moves {
 
 struct quantity {
     struct counters_quantity info;
-    bool absent; /* not counted because the node has no such thing */
+
     size_t nterms;
     struct term *terms;
     size_t nparts; /* of a total, such as energy: indexes of quantities, the first essential */

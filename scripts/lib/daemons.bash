@@ -24,7 +24,8 @@ process_birth() {
     local stat fields
     { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 1
     read -ra fields <<<"${stat##*) }"
-    [ "${fields[0]}" != Z ] && echo "${fields[19]}"
+    # The main thread shows as a zombie while others still run, and hold the process's locks.
+    { [ "${fields[0]}" != Z ] || ((fields[17] > 1)); } && echo "${fields[19]}"
 }
 
 process_gone() {

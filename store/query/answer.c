@@ -12,7 +12,7 @@ struct answer {
     struct viewer viewer;
     struct query query;
     struct cursor *cursor;
-    struct wire piece;
+    struct wire_writer writer;
     bool ended;
 };
 
@@ -26,7 +26,7 @@ struct answer *answer_open(struct store *store, const struct viewer *viewer, con
     }
     answer->store = store;
     answer->viewer = *viewer;
-    if (query_from_json(&answer->query, json, size, error) < 0) {
+    if (query_from_json(&answer->query, &answer->writer.columns, json, size, error) < 0) {
         free(answer);
         return NULL;
     }
@@ -39,12 +39,12 @@ static int fill_piece(struct answer *answer, struct error *error)
     if (!answer->cursor &&
         !(answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error)))
         return -1;
-    while (answer->piece.size < PIECE_SIZE) {
+    while (answer->writer.out.size < PIECE_SIZE) {
         const struct row *row;
         int found = cursor_next(answer->cursor, &row, error);
         if (found <= 0)
             return found;
-        if (wire_put_row(&answer->piece, &answer->query, row) < 0)
+        if (wire_put_row(&answer->writer, row) < 0)
             return fail(error, "out of memory");
     }
     return 1;
@@ -53,14 +53,14 @@ static int fill_piece(struct answer *answer, struct error *error)
 struct bytes answer_next(struct answer *answer)
 {
     struct error error;
-    answer->piece.size = 0;
+    answer->writer.out.size = 0;
     int result = answer->ended ? 1 : fill_piece(answer, &error);
     if (result <= 0) {
         answer->ended = true;
         /* Without memory for the last frame, the client finds the reply cut short. */
-        wire_put_end(&answer->piece, result < 0 ? &error : NULL);
+        wire_put_end(&answer->writer, result < 0 ? &error : NULL);
     }
-    return (struct bytes){answer->piece.data, answer->piece.size};
+    return (struct bytes){answer->writer.out.data, answer->writer.out.size};
 }
 
 void answer_close(struct answer *answer)
@@ -69,6 +69,6 @@ void answer_close(struct answer *answer)
         return;
     cursor_close(answer->cursor);
     query_clear(&answer->query);
-    free(answer->piece.data);
+    free(answer->writer.out.data);
     free(answer);
 }

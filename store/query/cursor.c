@@ -13,10 +13,15 @@
 static const struct plan {
     enum row_kind whole, parts;
 } plans[NQUERY_KINDS] = {
-    [QUERY_JOBS] = {ROW_JOB, ROW_STEP},     [QUERY_JOB_NODES] = {ROW_JOB, ROW_JOB_NODE},
-    [QUERY_SERIES] = {ROW_JOB, ROW_SERIES}, [QUERY_LIVE] = {ROW_JOB, ROW_LIVE},
-    [QUERY_NEAREST] = {ROW_JOB, NO_PARTS},  [QUERY_IDLE] = {ROW_IDLE, NO_PARTS},
+    [QUERY_JOBS] = {ROW_JOB, ROW_STEP},
+    [QUERY_JOB_NODES] = {ROW_JOB, ROW_JOB_NODE},
+    [QUERY_SERIES] = {ROW_JOB, ROW_SERIES},
+    [QUERY_LIVE] = {ROW_JOB, ROW_LIVE},
+    [QUERY_NEAREST] = {ROW_JOB, NO_PARTS},
+    [QUERY_IDLE] = {ROW_IDLE, NO_PARTS},
     [QUERY_NODES] = {ROW_NODE, NO_PARTS},
+    [QUERY_DEVICES] = {ROW_JOB, ROW_DEVICE},
+    [QUERY_DEFINITIONS] = {ROW_DEFINITION, NO_PARTS},
 };
 
 struct cursor {
@@ -101,7 +106,7 @@ static bool coordinates(struct store *store, uint32_t uid)
 static int open_readers(struct cursor *cursor, struct store *store, struct error *error)
 {
     const struct query *query = cursor->selection.query;
-    uint64_t fields = query->fields;
+    bit_set fields = query->fields;
     bool by_node = cursor->plan.parts == ROW_JOB_NODE;
     if (cursor->plan.parts != NO_PARTS)
         fields |= BIT(F_KEY);

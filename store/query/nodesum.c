@@ -8,7 +8,8 @@
 
 #include "common/grow.h"
 #include "common/hostlist.h"
-#include "store/sum.h"
+#include "common/total.h"
+#include "store/extent.h"
 
 struct host {
     char name[NAME_SIZE];
@@ -17,7 +18,7 @@ struct host {
 
 struct nodesum {
     struct reader places, records, steps;
-    uint64_t quantities;
+    bit_set quantities;
     const struct row *job;
     enum {
         STAGE_DONE,
@@ -29,8 +30,9 @@ struct nodesum {
 
     struct row record, row;
     struct row *sum;
+    char *extras;      /* of the sum */
     bool record_waits; /* it is the first of the next node */
-    struct stint *stints;
+    struct record_span *spans;
 
     struct host *hosts; /* sorted; listed only if some have not reported */
     size_t nhosts, next_host;
@@ -44,13 +46,13 @@ struct nodesum *nodesum_open(struct store *store, const struct selection *select
         fail(error, "out of memory");
         return NULL;
     }
-    uint64_t fields = selection->query->fields | BIT(F_NODE);
+    bit_set fields = selection->query->fields | BIT(F_NODE);
     sums->quantities = selection->query->quantities;
     row_init(&sums->record, ROW_JOB_NODE);
     row_init(&sums->row, ROW_JOB_NODE);
     if (reader_open(&sums->places, store, READ_PLACE, fields, 0, selection, error) < 0 ||
         reader_open(&sums->records, store, ROW_JOB_NODE, fields | NODESUM_EXTENT_FIELDS,
-                    sums->quantities, selection, error) < 0 ||
+                    total_inputs(sums->quantities), selection, error) < 0 ||
         reader_open(&sums->steps, store, ROW_STEP, BIT(F_NNODES) | BIT(F_NODES_REPORTED), 0,
                     selection, error) < 0) {
         nodesum_close(sums);
@@ -67,7 +69,8 @@ void nodesum_close(struct nodesum *sums)
     reader_close(&sums->records);
     reader_close(&sums->steps);
     free(sums->sum);
-    free(sums->stints);
+    free(sums->extras);
+    free(sums->spans);
     free(sums->hosts);
     free(sums);
 }
@@ -131,21 +134,21 @@ int nodesum_seek(struct nodesum *sums, const struct row *job, struct error *erro
 static int read_only_node(struct nodesum *sums, struct error *error)
 {
     row_inherit(&sums->row, sums->job);
-    for (uint64_t left = sums->quantities; left; left &= left - 1)
+    sums->row.extras = sums->job->extras;
+    for (bit_set left = sums->quantities; left; left &= left - 1)
         sums->row.amounts[first_bit(left)] = sums->job->amounts[first_bit(left)];
     reader_seek(&sums->places, sums->job->key);
     return reader_next(&sums->places, &sums->row, error);
 }
 
-static int add_record(struct nodesum *sums, struct tally *tallies, size_t index,
-                      struct error *error)
+static int add_record(struct nodesum *sums, struct total *total, size_t index, struct error *error)
 {
     const struct row *record = &sums->record;
-    struct stint *stints = grow(sums->stints, index, sizeof(*stints));
-    if (!stints)
+    struct record_span *spans = grow(sums->spans, index, sizeof(*spans));
+    if (!spans)
         return fail(error, "out of memory");
-    sums->stints = stints;
-    stints[index] = (struct stint){
+    sums->spans = spans;
+    spans[index] = (struct record_span){
         .start_ms = record->start_ms,
         .end_ms = record->end_ms,
         .elapsed = record->elapsed,
@@ -153,16 +156,20 @@ static int add_record(struct nodesum *sums, struct tally *tallies, size_t index,
         .gpus = (uint32_t)record->gpus,
         .running = record->running > 0,
     };
-    for (uint64_t left = sums->quantities; left; left &= left - 1) {
-        int quantity = (int)first_bit(left);
-        struct amount amount = record->amounts[quantity];
-        amount.quality = amount.job_quality;
-        if (record->running > 0 && sums->job->end != ROW_NONE)
-            amount_weaken(&amount, QUALITY_PARTIAL, "the node's final record is missing");
-        if (sums->lacks_step)
-            amount_weaken(&amount, QUALITY_PARTIAL, "a step lacks the record of one of its nodes");
-        tally_add(&tallies[quantity], quantity, &amount, record->elapsed);
-    }
+    json_t *extras = *record->extras ? json_loads(record->extras, 0, NULL) : NULL;
+    struct amounts part;
+
+    amounts_init(&part, "not asked for");
+    if (extras)
+        amounts_from_json(&part, extras, NULL);
+    json_decref(extras);
+    memcpy(part.of, record->amounts, sizeof part.of);
+    amounts_for_job(&part);
+    if (record->running > 0 && sums->job->end != ROW_NONE)
+        amounts_limit(&part, false, 1, "the node's final record is missing");
+    if (sums->lacks_step)
+        amounts_limit(&part, false, 1, "a step lacks the record of one of its nodes");
+    total_add(total, &part, record->elapsed);
     return 0;
 }
 
@@ -179,18 +186,32 @@ static void stretch_over_job(struct row *sum, const struct row *job)
     sum->elapsed = held;
 }
 
-static void finish_sum(struct nodesum *sums, const struct tally *tallies, size_t count)
+static void take_result(struct nodesum *sums, const struct total *total)
+{
+    struct amounts result;
+    json_t *extras;
+
+    total_result(total, &result);
+    for (bit_set left = sums->quantities; left; left &= left - 1)
+        sums->sum->amounts[first_bit(left)] = result.of[first_bit(left)];
+    extras = result.nextras > 0 ? amounts_to_json(&result, 0) : NULL;
+    free(sums->extras);
+    sums->extras = json_dumps(extras, JSON_COMPACT);
+    sums->sum->extras = sums->extras ? sums->extras : "";
+    json_decref(extras);
+}
+
+static void finish_sum(struct nodesum *sums, const struct total *total, size_t count)
 {
     struct row *sum = sums->sum;
-    struct extent extent = extent_of(sums->stints, count);
+    struct extent extent = extent_of(sums->spans, count);
     sum->start_ms = extent.start_ms;
     sum->end_ms = extent.end_ms;
     sum->elapsed = extent.longest;
     sum->cpus = extent.cpus;
     sum->gpus = extent.gpus;
     sum->running = extent.running;
-    for (uint64_t left = sums->quantities; left; left &= left - 1)
-        sum->amounts[first_bit(left)] = tally_result(&tallies[first_bit(left)]);
+    take_result(sums, total);
     stretch_over_job(sum, sums->job);
     reader_mark_silence(sum);
 
@@ -211,15 +232,16 @@ static int read_reported_node(struct nodesum *sums, struct error *error)
     free(sums->sum);
     if (!(sums->sum = row_copy(&sums->record)))
         return fail(error, "out of memory");
-    struct tally tallies[NQUANTITIES] = {0};
+    struct total total;
     size_t count = 0;
+    total_init(&total, sums->quantities);
     do {
-        if (add_record(sums, tallies, count++, error) < 0)
+        if (add_record(sums, &total, count++, error) < 0)
             return -1;
         found = reader_next(&sums->records, &sums->record, error);
     } while (found > 0 && strcmp(sums->record.node, sums->sum->node) == 0);
     sums->record_waits = found > 0;
-    finish_sum(sums, tallies, count);
+    finish_sum(sums, &total, count);
     return found < 0 ? -1 : 1;
 }
 
@@ -238,7 +260,7 @@ static bool make_absent_node(struct nodesum *sums)
     row->elapsed = NAN;
     row->running = 0;
     row->cpus = job->cpus > 0 ? job->cpus / job->nnodes : ROW_NONE;
-    for (uint64_t left = sums->quantities; left; left &= left - 1)
+    for (bit_set left = sums->quantities; left; left &= left - 1)
         row->amounts[first_bit(left)] = amount_unavailable("a node sent no record");
     return true;
 }

@@ -11,8 +11,8 @@
 
 #define MAX_TIME INT64_C(1000000000000) /* stays far from overflow in milliseconds */
 
-static const char *const kind_names[NQUERY_KINDS] = {"jobs",    "job_nodes", "series", "live",
-                                                     "nearest", "idle",      "nodes"};
+static const char *const kind_names[NQUERY_KINDS] = {
+    "jobs", "job_nodes", "series", "live", "nearest", "idle", "nodes", "devices", "definitions"};
 
 static const char *const filter_names[NFILTERS] = {
     [FILTER_ID] = "ids",
@@ -106,7 +106,7 @@ static const char *quantity_name(int index)
     return index < NQUANTITIES ? quantities[index].name : NULL;
 }
 
-static json_t *set_to_json(uint64_t set, const char *(*name_of)(int))
+static json_t *set_to_json(bit_set set, const char *(*name_of)(int))
 {
     json_t *names = json_array();
     for (int i = 0; name_of(i); i++) {
@@ -182,20 +182,23 @@ static int unknown(const char *what, const char *name, struct error *error)
                 name ? name : "");
 }
 
-/* The order is checked because it is that of the values in the reply. */
-static int set_from_json(uint64_t *set, const json_t *names, const char *(*name_of)(int),
-                         struct error *error)
+static int names_from_json(bit_set *set, struct name_list *list, const json_t *names,
+                           const char *(*name_of)(int), struct error *error)
 {
-    if (!json_is_array(names))
-        return fail(error, "a query's fields and quantities are lists of names");
-    int next = 0;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        while (name && name_of(next) && strcmp(name_of(next), name) != 0)
-            next++;
-        if (!name || !name_of(next))
-            return unknown("field, in that order, called", name, error);
-        *set |= BIT(next++);
+    if (!json_is_array(names) || json_array_size(names) > QUERY_MAX_NAMES)
+        return fail(error, "a query's fields and quantities are lists of at most %d names",
+                    QUERY_MAX_NAMES);
+    for (; list->count < json_array_size(names); list->count++) {
+        const char *name = json_string_value(json_array_get(names, list->count));
+        int index = 0;
+        if (!name)
+            return fail(error, "a query's fields and quantities are lists of names");
+        while (name_of(index) && strcmp(name_of(index), name) != 0)
+            index++;
+        if (name_of(index) && *set & BIT(index))
+            return fail(error, "a query names '%s' twice", name);
+        list->indexes[list->count] = name_of(index) ? index : -1;
+        *set |= name_of(index) ? BIT(index) : 0;
     }
     return 0;
 }
@@ -250,8 +253,8 @@ static int scalar_from_json(struct query *query, const struct scalar *scalar, co
     return 0;
 }
 
-static int member_from_json(struct query *query, const char *name, const json_t *json,
-                            struct error *error)
+static int member_from_json(struct query *query, struct query_columns *columns, const char *name,
+                            const json_t *json, struct error *error)
 {
     if (strcmp(name, "kind") == 0) {
         const char *kind = json_string_value(json);
@@ -261,9 +264,10 @@ static int member_from_json(struct query *query, const char *name, const json_t 
         return unknown("kind of query", kind, error);
     }
     if (strcmp(name, "fields") == 0)
-        return set_from_json(&query->fields, json, field_name, error);
+        return names_from_json(&query->fields, &columns->fields, json, field_name, error);
     if (strcmp(name, "quantities") == 0)
-        return set_from_json(&query->quantities, json, quantity_name, error);
+        return names_from_json(&query->quantities, &columns->quantities, json, quantity_name,
+                               error);
     for (enum filter filter = 0; filter < NFILTERS; filter++)
         if (strcmp(name, filter_names[filter]) == 0)
             return filter_from_json(query, filter, json, error);
@@ -273,9 +277,11 @@ static int member_from_json(struct query *query, const char *name, const json_t 
     return unknown("selection by", name, error);
 }
 
-int query_from_json(struct query *query, const char *text, size_t size, struct error *error)
+int query_from_json(struct query *query, struct query_columns *columns, const char *text,
+                    size_t size, struct error *error)
 {
     *query = (struct query){0};
+    columns->fields.count = columns->quantities.count = 0;
     if (size > QUERY_MAX_SIZE)
         return fail(error, "the query is larger than %d bytes", QUERY_MAX_SIZE);
     json_error_t problem;
@@ -285,8 +291,8 @@ int query_from_json(struct query *query, const char *text, size_t size, struct e
 
     int result = json_is_object(json) ? 0 : fail(error, "the query is not a JSON object");
     for (void *at = json_object_iter(json); at && result == 0; at = json_object_iter_next(json, at))
-        result =
-            member_from_json(query, json_object_iter_key(at), json_object_iter_value(at), error);
+        result = member_from_json(query, columns, json_object_iter_key(at),
+                                  json_object_iter_value(at), error);
     json_decref(json);
     if (result < 0)
         query_clear(query);

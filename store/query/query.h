@@ -9,13 +9,15 @@
 #define QUERY_MAX_VALUES 200000          /* in one filter */
 
 enum query_kind {
-    QUERY_JOBS,      /* a ROW_JOB for each job, and with steps its ROW_STEPs after it */
-    QUERY_JOB_NODES, /* a ROW_JOB_NODE for each job and each of its nodes */
-    QUERY_SERIES,    /* a ROW_SERIES for each job and each node that sent one */
-    QUERY_LIVE,      /* a ROW_LIVE for each job that is in a node's last report */
-    QUERY_NEAREST,   /* the one ROW_JOB whose id is nearest to the first of FILTER_ID */
-    QUERY_IDLE,      /* the ROW_IDLEs that touch the window; none unless the viewer is an admin */
-    QUERY_NODES,     /* a ROW_NODE for each node */
+    QUERY_JOBS,        /* a ROW_JOB for each job, and with steps its ROW_STEPs after it */
+    QUERY_JOB_NODES,   /* a ROW_JOB_NODE for each job and each of its nodes */
+    QUERY_SERIES,      /* a ROW_SERIES for each job and each node that sent one */
+    QUERY_LIVE,        /* a ROW_LIVE for each job that is in a node's last report */
+    QUERY_NEAREST,     /* the one ROW_JOB whose id is nearest to the first of FILTER_ID */
+    QUERY_IDLE,        /* the ROW_IDLEs that touch the window; none unless the viewer is an admin */
+    QUERY_NODES,       /* a ROW_NODE for each node */
+    QUERY_DEVICES,     /* a ROW_DEVICE for each job and each device of its records */
+    QUERY_DEFINITIONS, /* a ROW_DEFINITION for each that nodes have sent */
     NQUERY_KINDS,
 };
 
@@ -46,8 +48,8 @@ enum limit {
 /* All zero selects every job of every time, and no field. */
 struct query {
     enum query_kind kind;
-    uint64_t fields;     /* ask only for what is needed: the cost is by the field */
-    uint64_t quantities; /* likewise */
+    bit_set fields;     /* ask only for what is needed: the cost is by the field */
+    bit_set quantities; /* likewise */
 
     struct values {
         char **items;
@@ -78,7 +80,20 @@ void query_clear(struct query *query);
 /* The caller frees the text. */
 char *query_to_json(const struct query *query, struct error *error);
 
-/* Fill a query, which needs query_clear() only after success. */
-int query_from_json(struct query *query, const char *text, size_t size, struct error *error);
+#define QUERY_MAX_NAMES 256 /* of fields, and of quantities */
+
+/* The fields and quantities that a client has named, in its order. A name that this program does
+ * not know is -1. */
+struct query_columns {
+    struct name_list {
+        size_t count;
+        int indexes[QUERY_MAX_NAMES];
+    } fields, quantities;
+};
+
+/* Fill a query, which needs query_clear() only after success. An unknown field or quantity is left
+ * out. An unknown filter is refused, since the answer would be wrong without it. */
+int query_from_json(struct query *query, struct query_columns *columns, const char *text,
+                    size_t size, struct error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "common/net/report.h"
-#include "store/sum.h"
+#include "store/extent.h"
 
 #define NOW "CAST(strftime('%s') AS INTEGER)"
 
@@ -34,6 +34,7 @@
 enum amount_form {
     AMOUNTS_NONE,
     AMOUNTS_STORED,
+    AMOUNTS_JSON,
     AMOUNTS_JOB_RATES,
     AMOUNTS_NODE_RATES,
 };
@@ -94,6 +95,7 @@ static const struct layout {
                           [F_END_MS] = "r.end_ms",
                           [F_ELAPSED] = "r.elapsed",
                           [F_RUNNING] = "r.state != 1",
+                          [F_EXTRAS] = "r.extras",
                       }},
     [READ_PLACE] = {select_place, AMOUNTS_NONE, {HARDWARE_COLUMNS}},
     [ROW_SERIES] = {select_series,
@@ -103,6 +105,28 @@ static const struct layout {
                         [F_START_MS] = "s.start_ms",
                         [F_SERIES] = "s.packed",
                     }},
+    [ROW_DEVICE] = {select_devices,
+                    AMOUNTS_JSON,
+                    {
+                        [F_NODE] = "n.name",
+                        [F_STEP_ID] = "d.step_id & 0xffffffff",
+                        [F_START_MS] = "d.start_ms",
+                        [F_END_MS] = "d.start_ms + r.length_ms",
+                        [F_ELAPSED] = "r.elapsed",
+                        [F_RUNNING] = "r.state != 1",
+                        [F_DEVICE_KIND] = "d.kind",
+                        [F_DEVICE] = "d.name",
+                        [F_DEVICE_MODEL] = "d.model",
+                    }},
+    [ROW_DEFINITION] = {select_definitions,
+                        AMOUNTS_NONE,
+                        {
+                            [F_NAME] = "name",
+                            [F_GROUP] = "group_name",
+                            [F_UNIT] = "unit",
+                            [F_HELP] = "help",
+                            [F_FORMULA] = "formula",
+                        }},
     [ROW_LIVE] = {select_live,
                   AMOUNTS_JOB_RATES,
                   {
@@ -131,37 +155,47 @@ static const struct layout {
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
-/* A rate has three columns: its value, its quality and the nodes that counted it. */
-static void append_rate(sqlite3_str *sql, enum amount_form amounts, enum quantity quantity)
+/* A rate has three columns: its value, the rank of its weakest quality, and the nodes that counted
+ * it. */
+static void append_rate(sqlite3_str *sql, const struct reader *reader, enum quantity quantity)
 {
     const char *name = quantities[quantity].name;
-    enum rate rate = 0;
-    while (rate < NRATES && rate_quantities[rate] != quantity)
-        rate++;
-    if (rate == NRATES)
+    char ranks[NQUALITIES + 1] = "";
+
+    for (enum quality quality = 0; quality < NQUALITIES; quality++)
+        ranks[quality_number(quality)] = (char)('0' + quality);
+    if (!store_has_column(reader->store, quantity, true))
         sqlite3_str_appendall(sql, ", NULL, 0, 0");
-    else if (amounts == AMOUNTS_NODE_RATES)
+    else if (layouts[reader->kind].amounts == AMOUNTS_NODE_RATES)
         sqlite3_str_appendf(sql, ", %s_rate, %d, 1", name, QUALITY_MEASURED);
     else
-        sqlite3_str_appendf(sql, ", sum(l.%s_rate), max(l.qualities >> %d & 7), count(l.%s_rate)",
-                            name, 3 * rate, name);
+        sqlite3_str_appendf(sql,
+                            ", sum(l.%s_rate), max(substr('%s', 1 + (l.qualities >> %d & 7), 1)),"
+                            " count(l.%s_rate)",
+                            name, ranks, store_rate_shift(quantity), name);
 }
 
 static void append_columns(sqlite3_str *sql, const struct reader *reader)
 {
     const struct layout *layout = &layouts[reader->kind];
     const char *separator = "SELECT ";
-    for (uint64_t left = reader->fields; left; left &= left - 1, separator = ", ")
+    for (bit_set left = reader->fields; left; left &= left - 1, separator = ", ")
         sqlite3_str_appendf(sql, "%s%s", separator, layout->columns[first_bit(left)]);
     if (layout->amounts == AMOUNTS_STORED && reader->quantities)
         sqlite3_str_appendf(sql, "%smarks, coverage", separator);
+    else if (layout->amounts == AMOUNTS_JSON)
+        sqlite3_str_appendf(sql, "%sd.quantities", separator);
     else if (!reader->fields)
         sqlite3_str_appendall(sql, "SELECT 0");
-    for (uint64_t left = reader->quantities; left; left &= left - 1) {
+    for (bit_set left = reader->quantities; left; left &= left - 1) {
+        enum quantity quantity = first_bit(left);
         if (layout->amounts == AMOUNTS_STORED)
-            sqlite3_str_appendf(sql, ", %s", quantities[first_bit(left)].name);
-        else
-            append_rate(sql, layout->amounts, first_bit(left));
+            sqlite3_str_appendf(sql, ", %s",
+                                store_has_column(reader->store, quantity, false)
+                                    ? quantities[quantity].name
+                                    : "NULL");
+        else if (layout->amounts != AMOUNTS_JSON)
+            append_rate(sql, reader, quantity);
     }
 }
 
@@ -179,8 +213,8 @@ static bool has_totals(const struct reader *reader)
     return reader->quantities && (reader->kind == ROW_JOB || reader->kind == ROW_STEP);
 }
 
-int reader_open(struct reader *reader, struct store *store, enum row_kind kind, uint64_t fields,
-                uint64_t wanted_quantities, const struct selection *selection, struct error *error)
+int reader_open(struct reader *reader, struct store *store, enum row_kind kind, bit_set fields,
+                bit_set wanted_quantities, const struct selection *selection, struct error *error)
 {
     const struct layout *layout = &layouts[kind];
     *reader = (struct reader){.store = store, .kind = kind};
@@ -189,6 +223,8 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
             reader->fields |= fields & BIT(field);
     if (layout->amounts != AMOUNTS_NONE)
         reader->quantities = wanted_quantities & ALL_QUANTITIES;
+    if (reader->quantities && layout->columns[F_EXTRAS])
+        reader->fields |= BIT(F_EXTRAS);
     if (has_totals(reader))
         reader->fields |= BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED);
 
@@ -258,19 +294,37 @@ static struct amount read_rate(sqlite3_stmt *statement, int column, int64_t nnod
     return amount;
 }
 
-static void read_amounts(const struct reader *reader, int first, struct row *row)
+static void read_json_amounts(const struct reader *reader, int column, struct row *row)
 {
-    bool is_stored = layouts[reader->kind].amounts == AMOUNTS_STORED;
-    int column = is_stored ? first + 2 : first + !reader->fields;
-    for (uint64_t left = reader->quantities; left; left &= left - 1) {
-        enum quantity quantity = first_bit(left);
-        if (is_stored) {
-            store_read_amount(reader->store, reader->statement, first, column++, quantity,
-                              &row->amounts[quantity]);
-        } else {
-            row->amounts[quantity] = read_rate(reader->statement, column, row->nnodes);
-            column += 3;
-        }
+    const char *text = (const char *)sqlite3_column_text(reader->statement, column);
+    json_t *json = text ? json_loads(text, 0, NULL) : NULL;
+
+    for (bit_set left = reader->quantities; left; left &= left - 1) {
+        unsigned quantity = first_bit(left);
+        const json_t *member = json_object_get(json, quantities[quantity].name);
+        if (!member)
+            row->amounts[quantity] = amount_not_applicable("it is not counted for such a device");
+        else if (amount_from_json(&row->amounts[quantity], member, NULL) < 0)
+            row->amounts[quantity] = amount_unavailable("the database is damaged");
+    }
+    json_decref(json);
+}
+
+static void read_amounts(const struct reader *reader, int column, struct row *row)
+{
+    enum amount_form form = layouts[reader->kind].amounts;
+
+    if (!reader->quantities)
+        return;
+    if (form == AMOUNTS_STORED) {
+        store_read_quantities(reader->store, reader->statement, column, reader->quantities,
+                              row->extras, row->amounts);
+    } else if (form == AMOUNTS_JSON) {
+        read_json_amounts(reader, column, row);
+    } else {
+        column += !reader->fields;
+        for (bit_set left = reader->quantities; left; left &= left - 1, column += 3)
+            row->amounts[first_bit(left)] = read_rate(reader->statement, column, row->nnodes);
     }
 }
 
@@ -290,7 +344,7 @@ int reader_next(struct reader *reader, struct row *row, struct error *error)
     if (result != SQLITE_ROW)
         return result == SQLITE_DONE ? 0 : failed(reader, error);
     int column = 0;
-    for (uint64_t left = reader->fields; left; left &= left - 1)
+    for (bit_set left = reader->fields; left; left &= left - 1)
         read_field(reader->statement, column++, row, first_bit(left));
     read_amounts(reader, column, row);
     if (has_totals(reader))

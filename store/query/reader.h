@@ -12,13 +12,13 @@ struct reader {
     struct store *store;
     sqlite3_stmt *statement;
     enum row_kind kind;
-    uint64_t fields; /* those asked for that this kind of row has */
-    uint64_t quantities;
+    bit_set fields; /* those asked for that this kind of row has */
+    bit_set quantities;
 };
 
 /* Needs reader_close() even if it fails. For a ROW_JOB_NODE, the reader gives single records. */
-int reader_open(struct reader *reader, struct store *store, enum row_kind kind, uint64_t fields,
-                uint64_t wanted_quantities, const struct selection *selection, struct error *error);
+int reader_open(struct reader *reader, struct store *store, enum row_kind kind, bit_set fields,
+                bit_set wanted_quantities, const struct selection *selection, struct error *error);
 void reader_close(struct reader *reader);
 
 /* Begin again, with the rows of the job that has this key. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(NFIELDS < 64 && NQUANTITIES < 64, "sets of fields and quantities are 64-bit masks");
+_Static_assert(NFIELDS < 8 * sizeof(bit_set), "a set has a bit for each field");
 
 const struct field_info row_fields[NFIELDS] = {
 #define X(id, member, type) {#member, FIELD_##type, offsetof(struct row, member)},
@@ -36,8 +36,9 @@ void row_init(struct row *row, enum row_kind kind)
     row->kind = kind;
     for (enum field field = 0; field < NFIELDS; field++)
         row_clear_field(row, field);
-    for (int quantity = 0; quantity < NQUANTITIES; quantity++)
-        row->amounts[quantity] = amount_unavailable("not asked for");
+    row->amounts[0] = amount_unavailable("not asked for");
+    for (int quantity = 1; quantity < NQUANTITIES; quantity++)
+        row->amounts[quantity] = row->amounts[0];
 }
 
 void row_inherit(struct row *part, const struct row *job)

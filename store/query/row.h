@@ -6,11 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/bytes.h"
 #include "common/record.h"
 
 /* X(identifier, member, type). A field that was not asked for, that a kind of row lacks or that
- * nobody knows is ROW_NONE, NAN or empty, never NULL. Values travel in this order, so a field
- * may be added anywhere but never moved. */
+ * nobody knows is ROW_NONE, NAN or empty, never NULL. A query names its fields, so they may
+ * stand in any order. */
 #define ROW_FIELDS(X)                                                                              \
     /* Of the job, on its steps' and nodes' rows too. */                                           \
     X(KEY, key, INTEGER) /* names one attempt in this database */                                  \
@@ -75,7 +76,15 @@
     X(PEAKS_MEASURED, peaks_measured, INTEGER) /* 0 if they are nominal */                         \
     X(REPORT_INTERVAL, report_interval, REAL)                                                      \
     X(NJOBS, njobs, INTEGER)                                                                       \
-    X(SERIES, series, BYTES) /* for series_unpack() */
+    X(SERIES, series, BYTES) /* for series_unpack() */                                             \
+    /* Of a device. */                                                                             \
+    X(DEVICE_KIND, device_kind, TEXT)                                                              \
+    X(DEVICE, device, TEXT)                                                                        \
+    X(DEVICE_MODEL, device_model, TEXT)                                                            \
+    /* Of a definition, which also has a name and a group. */                                      \
+    X(UNIT, unit, TEXT)                                                                            \
+    X(HELP, help, TEXT)                                                                            \
+    X(FORMULA, formula, TEXT) /* empty for a quantity */
 
 #define ROW_NONE (-1)
 #define ROW_UNLIMITED (-2)
@@ -89,25 +98,11 @@ enum field {
     NFIELDS
 };
 
-/* Sets of fields and of quantities are masks of these. */
-#define BIT(n) (UINT64_C(1) << (n))
 #define ALL_FIELDS (BIT(NFIELDS) - 1)
-#define ALL_QUANTITIES (BIT(NQUANTITIES) - 1)
 /* What row_id() reads. */
 #define ID_FIELDS                                                                                  \
     (BIT(F_JOB_ID) | BIT(F_ARRAY_TASKS) | BIT(F_ARRAY_JOB_ID) | BIT(F_ARRAY_TASK_ID) |             \
      BIT(F_HET_JOB_ID) | BIT(F_HET_OFFSET) | BIT(F_STEP_ID))
-
-/* The lowest member of a set that is not empty; "set &= set - 1" removes it. */
-static inline unsigned first_bit(uint64_t set)
-{
-    return (unsigned)__builtin_ctzll(set);
-}
-
-struct bytes {
-    const unsigned char *data;
-    size_t size;
-};
 
 typedef int64_t ROW_INTEGER;
 typedef double ROW_REAL;
@@ -117,11 +112,13 @@ typedef struct bytes ROW_BYTES;
 enum row_kind {
     ROW_JOB,
     ROW_STEP,
-    ROW_JOB_NODE, /* a job's steps on one node, summed */
-    ROW_SERIES,   /* a job's time series on one node, from start_ms */
-    ROW_LIVE,     /* a job's amounts a second, now; end_ms is its stalest node's reading */
-    ROW_IDLE,     /* what no job held on one node, from start_ms to end_ms */
-    ROW_NODE,     /* a node's amounts a second, and the cpus that jobs held, at end_ms */
+    ROW_JOB_NODE,   /* a job's steps on one node, summed */
+    ROW_SERIES,     /* a job's time series on one node, from start_ms */
+    ROW_LIVE,       /* a job's amounts a second, now; end_ms is its stalest node's reading */
+    ROW_IDLE,       /* what no job held on one node, from start_ms to end_ms */
+    ROW_NODE,       /* a node's amounts a second, and the cpus that jobs held, at end_ms */
+    ROW_DEVICE,     /* one device's part of one step's record */
+    ROW_DEFINITION, /* a quantity or a metric of a group */
     NROW_KINDS,
 };
 

@@ -336,6 +336,15 @@ void select_series(sqlite3_str *sql, const struct selection *selection)
                                " WHERE s.job = ? ORDER BY s.node, s.start_ms");
 }
 
+void select_devices(sqlite3_str *sql, const struct selection *selection)
+{
+    (void)selection;
+    sqlite3_str_appendall(
+        sql, " FROM devices d JOIN stored_records r USING (job, step_id, node, start_ms)"
+             " CROSS JOIN nodes n ON n.id = d.node WHERE d.job = ?"
+             " ORDER BY d.node, d.kind, d.name, d.start_ms");
+}
+
 void select_live(sqlite3_str *sql, const struct selection *selection)
 {
     (void)selection;
@@ -363,4 +372,10 @@ void select_nodes(sqlite3_str *sql, const struct selection *selection)
 {
     sqlite3_str_appendall(sql, " FROM nodes n JOIN hardware h ON h.id = n.hardware WHERE 1");
     where_on_nodes(sql, selection->query);
+}
+
+void select_definitions(sqlite3_str *sql, const struct selection *selection)
+{
+    (void)selection;
+    sqlite3_str_appendall(sql, " FROM definitions");
 }

@@ -27,6 +27,7 @@ void select_steps(sqlite3_str *sql, const struct selection *selection);
 void select_records(sqlite3_str *sql, const struct selection *selection);
 void select_place(sqlite3_str *sql, const struct selection *selection);
 void select_series(sqlite3_str *sql, const struct selection *selection);
+void select_devices(sqlite3_str *sql, const struct selection *selection);
 void select_live(sqlite3_str *sql, const struct selection *selection);
 
 /* Idle time would tell when others' jobs ran and what they used, so it is for admins. */
@@ -34,5 +35,8 @@ void select_idle(sqlite3_str *sql, const struct selection *selection);
 
 /* Nodes name no job and no user, and are for everyone, as in /metrics. */
 void select_nodes(sqlite3_str *sql, const struct selection *selection);
+
+/* Definitions come from the site's files of groups, and are for everyone. */
+void select_definitions(sqlite3_str *sql, const struct selection *selection);
 
 #endif

@@ -1,233 +1,186 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "store/query/wire.h"
 
-#include <endian.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define LENGTH_SIZE sizeof(uint32_t)
-#define MAX_INTEGER_SIZE 10
-#define MAX_AMOUNT_SIZE (1 + 2 * sizeof(double) + REASON_SIZE)
 
-int wire_reserve(struct wire *wire, size_t size)
+static void put_amount(struct buffer *out, const struct amount *amount, const char **last_reason)
 {
-    if (wire->capacity - wire->size >= size)
-        return 0;
-    size_t capacity = 2 * wire->size + size;
-    unsigned char *data = realloc(wire->data, capacity);
-    if (!data)
-        return -1;
-    wire->data = data;
-    wire->capacity = capacity;
-    return 0;
+    bool is_same = !amount_is_whole(amount) && amount->reason == *last_reason;
+
+    put_unsigned(out,
+                 quality_number(amount->quality) | (is_same ? WIRE_SAME_REASON : 0) |
+                     (amount->does_not_apply ? WIRE_DOES_NOT_APPLY : 0),
+                 1);
+    if (amount_has_value(amount))
+        put_real(out, amount->value);
+    if (amount->quality == QUALITY_PARTIAL)
+        put_real(out, amount->coverage);
+    if (!amount_is_whole(amount) && !is_same)
+        put_string(out, *last_reason = amount->reason);
 }
 
-/* The put_ functions rely on room having been made. */
-static void put_bytes(struct wire *wire, const void *data, size_t size)
+static void put_field(struct buffer *out, const struct row *row, int field)
 {
-    memcpy(wire->data + wire->size, data, size);
-    wire->size += size;
-}
-
-static void put_integer(struct wire *wire, int64_t number)
-{
-    uint64_t bits = number < 0 ? ~((uint64_t)number << 1) : (uint64_t)number << 1;
-    for (; bits > 0x7f; bits >>= 7)
-        wire->data[wire->size++] = (unsigned char)(bits | 0x80);
-    wire->data[wire->size++] = (unsigned char)bits;
-}
-
-static void put_real(struct wire *wire, double number)
-{
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof(bits));
-    bits = htole64(bits);
-    put_bytes(wire, &bits, sizeof(bits));
-}
-
-static void put_amount(struct wire *wire, const struct amount *amount)
-{
-    wire->data[wire->size++] = (unsigned char)amount->quality;
-    if (amount->quality != QUALITY_UNAVAILABLE)
-        put_real(wire, amount->value);
-    if (amount->quality >= QUALITY_PARTIAL) {
-        put_real(wire, amount->coverage);
-        put_bytes(wire, amount->reason, strlen(amount->reason) + 1);
-    }
-}
-
-static int append_field(struct wire *wire, const struct row *row, enum field field)
-{
-    enum field_type type = row_fields[field].type;
-    size_t size = 0;
-    if (type == FIELD_TEXT)
-        size = strlen(ROW_MEMBER(row, field, TEXT)) + 1;
-    else if (type == FIELD_BYTES)
-        size = ROW_MEMBER(row, field, BYTES).size;
-    if (wire_reserve(wire, size + MAX_INTEGER_SIZE) < 0)
-        return -1;
-
-    switch (type) {
+    switch (row_fields[field].type) {
     case FIELD_INTEGER:
-        put_integer(wire, ROW_MEMBER(row, field, INTEGER));
+        put_integer(out, ROW_MEMBER(row, field, INTEGER));
         break;
     case FIELD_REAL:
-        put_real(wire, ROW_MEMBER(row, field, REAL));
+        put_real(out, ROW_MEMBER(row, field, REAL));
         break;
     case FIELD_TEXT:
-        put_bytes(wire, ROW_MEMBER(row, field, TEXT), size);
+        put_string(out, ROW_MEMBER(row, field, TEXT));
         break;
     case FIELD_BYTES:
-        put_integer(wire, (int64_t)size);
-        put_bytes(wire, ROW_MEMBER(row, field, BYTES).data, size);
+        put_sized(out, ROW_MEMBER(row, field, BYTES));
         break;
     }
-    return 0;
 }
 
-static int begin_frame(struct wire *wire, unsigned char type, size_t room)
+/* Returns where the frame starts. */
+static size_t begin_frame(struct buffer *out, unsigned type)
 {
-    if (wire_reserve(wire, LENGTH_SIZE + 1 + room) < 0)
-        return -1;
-    wire->size += LENGTH_SIZE;
-    wire->data[wire->size++] = type;
-    return 0;
+    size_t start = out->size;
+
+    put_unsigned(out, (uint64_t)type << 8 * LENGTH_SIZE, LENGTH_SIZE + 1);
+    return start;
 }
 
-static void end_frame(struct wire *wire, size_t start)
+/* A frame that is incomplete is taken back. */
+static int end_frame(struct buffer *out, size_t start)
 {
-    uint32_t length = htole32((uint32_t)(wire->size - start - LENGTH_SIZE));
-    memcpy(wire->data + start, &length, sizeof(length));
-}
+    uint32_t length = htole32((uint32_t)(out->size - start - LENGTH_SIZE));
 
-static int append_row(struct wire *wire, const struct query *query, const struct row *row)
-{
-    if (begin_frame(wire, (unsigned char)row->kind, 0) < 0)
-        return -1;
-    for (uint64_t left = query->fields; left; left &= left - 1)
-        if (append_field(wire, row, first_bit(left)) < 0)
-            return -1;
-    if (wire_reserve(wire, NQUANTITIES * MAX_AMOUNT_SIZE) < 0)
-        return -1;
-    for (uint64_t left = query->quantities; left; left &= left - 1)
-        put_amount(wire, &row->amounts[first_bit(left)]);
-    return 0;
-}
-
-int wire_put_row(struct wire *wire, const struct query *query, const struct row *row)
-{
-    size_t start = wire->size;
-    if (append_row(wire, query, row) < 0) {
-        wire->size = start;
+    if (out->failed) {
+        out->failed = false;
+        out->size = start;
         return -1;
     }
-    end_frame(wire, start);
+    memcpy(out->data + start, &length, sizeof(length));
     return 0;
 }
 
-int wire_put_end(struct wire *wire, const struct error *failure)
+static int put_head(struct wire_writer *writer)
 {
-    size_t start = wire->size;
-    if (begin_frame(wire, failure ? WIRE_FAILURE : WIRE_END, sizeof(failure->text)) < 0)
+    const struct query_columns *columns = &writer->columns;
+    size_t start = begin_frame(&writer->out, WIRE_HEAD);
+
+    for (size_t i = 0; i < columns->fields.count; i++)
+        put_unsigned(&writer->out, columns->fields.indexes[i] >= 0, 1);
+    for (size_t i = 0; i < columns->quantities.count; i++)
+        put_unsigned(&writer->out, columns->quantities.indexes[i] >= 0, 1);
+    writer->has_head = true;
+    return end_frame(&writer->out, start);
+}
+
+int wire_put_row(struct wire_writer *writer, const struct row *row)
+{
+    const struct query_columns *columns = &writer->columns;
+
+    if (!writer->has_head && put_head(writer) < 0)
         return -1;
+    size_t start = begin_frame(&writer->out, row->kind);
+
+    for (size_t i = 0; i < columns->fields.count; i++)
+        if (columns->fields.indexes[i] >= 0)
+            put_field(&writer->out, row, columns->fields.indexes[i]);
+    for (size_t i = 0; i < columns->quantities.count; i++) {
+        int quantity = columns->quantities.indexes[i];
+
+        if (quantity >= 0)
+            put_amount(&writer->out, &row->amounts[quantity], &writer->reasons[quantity]);
+    }
+    return end_frame(&writer->out, start);
+}
+
+int wire_put_end(struct wire_writer *writer, const struct error *failure)
+{
+    size_t start = begin_frame(&writer->out, failure ? WIRE_FAILURE : WIRE_END);
+
     if (failure)
-        put_bytes(wire, failure->text, strlen(failure->text) + 1);
-    end_frame(wire, start);
-    return 0;
-}
-
-/* The take_ functions return false or NULL if the frame ends too soon. */
-static const unsigned char *take_bytes(struct bytes *frame, size_t size)
-{
-    if (frame->size < size)
-        return NULL;
-    frame->data += size;
-    frame->size -= size;
-    return frame->data - size;
-}
-
-static bool take_integer(struct bytes *frame, int64_t *number)
-{
-    uint64_t bits = 0;
-    const unsigned char *byte;
-    for (int shift = 0; shift < 64 && (byte = take_bytes(frame, 1)); shift += 7) {
-        bits |= (uint64_t)(*byte & 0x7f) << shift;
-        if (*byte < 0x80) {
-            *number = (int64_t)(bits & 1 ? ~(bits >> 1) : bits >> 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool take_real(struct bytes *frame, double *number)
-{
-    uint64_t bits;
-    const unsigned char *bytes = take_bytes(frame, sizeof(bits));
-    if (!bytes)
-        return false;
-    memcpy(&bits, bytes, sizeof(bits));
-    bits = le64toh(bits);
-    memcpy(number, &bits, sizeof(bits));
-    return true;
-}
-
-static const char *take_text(struct bytes *frame)
-{
-    return (const char *)take_bytes(frame, strnlen((const char *)frame->data, frame->size) + 1);
+        put_string(&writer->out, failure->text);
+    return end_frame(&writer->out, start);
 }
 
 static bool take_field(struct bytes *frame, struct row *row, enum field field)
 {
-    int64_t size;
-    const unsigned char *data;
     switch (row_fields[field].type) {
     case FIELD_INTEGER:
         return take_integer(frame, &ROW_MEMBER(row, field, INTEGER));
     case FIELD_REAL:
         return take_real(frame, &ROW_MEMBER(row, field, REAL));
     case FIELD_TEXT:
-        return (ROW_MEMBER(row, field, TEXT) = take_text(frame));
+        return (ROW_MEMBER(row, field, TEXT) = take_string(frame));
     case FIELD_BYTES:
-        if (!take_integer(frame, &size) || !(data = take_bytes(frame, (size_t)size)))
-            return false;
-        ROW_MEMBER(row, field, BYTES) = (struct bytes){data, (size_t)size};
-        return true;
+        return take_sized(frame, &ROW_MEMBER(row, field, BYTES));
     }
     return false;
 }
 
-static bool take_amount(struct bytes *frame, struct amount *amount)
+static bool take_amount(struct bytes *frame, struct amount *amount, const char **last_reason)
 {
-    const unsigned char *quality = take_bytes(frame, 1);
-    if (!quality || *quality > QUALITY_UNAVAILABLE)
+    const unsigned char *head = take_bytes(frame, 1);
+    if (!head)
         return false;
-    amount->quality = amount->job_quality = *quality;
-    amount->value = 0;
-    amount->coverage = 1;
-    amount->reason[0] = '\0';
-    if (*quality != QUALITY_UNAVAILABLE &&
-        !(take_real(frame, &amount->value) && amount->value >= 0))
-        return false;
-    if (*quality < QUALITY_PARTIAL)
-        return true;
+    unsigned number = *head & (WIRE_DOES_NOT_APPLY - 1);
+    enum quality quality = quality_with_number(number);
 
-    const char *reason = take_real(frame, &amount->coverage) ? take_text(frame) : NULL;
-    if (!reason || strlen(reason) >= REASON_SIZE)
+    *amount = (struct amount){.coverage = quality != QUALITY_UNAVAILABLE,
+                              .quality = quality,
+                              .job_quality = quality,
+                              .does_not_apply =
+                                  quality == QUALITY_UNAVAILABLE && *head & WIRE_DOES_NOT_APPLY};
+    if (quality_number(quality) != number ||
+        (amount_has_value(amount) && !(take_real(frame, &amount->value) && amount->value >= 0)) ||
+        (quality == QUALITY_PARTIAL && !take_real(frame, &amount->coverage)))
         return false;
-    memcpy(amount->reason, reason, strlen(reason) + 1);
+    if (amount_is_whole(amount))
+        return true;
+    if (!(*head & WIRE_SAME_REASON)) {
+        const char *reason = take_string(frame);
+
+        *last_reason = reason ? amount_unavailable(reason).reason : NULL;
+    }
+    return (amount->reason = *last_reason);
+}
+
+/* Those of a set for which the frame's next bytes are 1. */
+static bool take_known(struct bytes *frame, bit_set asked, bit_set *known)
+{
+    for (*known = 0; asked; asked &= asked - 1) {
+        const unsigned char *byte = take_bytes(frame, 1);
+
+        if (!byte)
+            return false;
+        *known |= *byte ? BIT(first_bit(asked)) : 0;
+    }
     return true;
 }
 
-static bool take_row(struct bytes *frame, const struct query *query, struct row *row)
+static bool take_head(struct wire_reader *reader, struct bytes *frame, struct row *row)
 {
-    for (uint64_t left = query->fields; left; left &= left - 1)
+    if (reader->has_head || !take_known(frame, reader->query->fields, &reader->fields) ||
+        !take_known(frame, reader->query->quantities, &reader->quantities))
+        return false;
+    for (bit_set left = reader->query->quantities & ~reader->quantities; left; left &= left - 1)
+        row->amounts[first_bit(left)] =
+            amount_unavailable("the server is of an earlier release, which does not know it");
+    reader->has_head = true;
+    return frame->size == 0;
+}
+
+static bool take_row(struct wire_reader *reader, struct bytes *frame, struct row *row)
+{
+    for (bit_set left = reader->fields; left; left &= left - 1)
         if (!take_field(frame, row, first_bit(left)))
             return false;
-    for (uint64_t left = query->quantities; left; left &= left - 1)
-        if (!take_amount(frame, &row->amounts[first_bit(left)]))
+    for (bit_set left = reader->quantities; left; left &= left - 1) {
+        unsigned quantity = first_bit(left);
+
+        if (!take_amount(frame, &row->amounts[quantity], &reader->reasons[quantity]))
             return false;
-    return frame->size == 0;
+    }
+    return reader->has_head && frame->size == 0;
 }
 
 static int malformed(struct error *error)
@@ -236,30 +189,33 @@ static int malformed(struct error *error)
                        "jobmeter-server");
 }
 
-enum wire_result wire_get(struct bytes *input, const struct query *query, struct row *row,
+enum wire_result wire_get(struct wire_reader *reader, struct bytes *input, struct row *row,
                           struct error *error)
 {
-    uint32_t length;
-    if (input->size < LENGTH_SIZE)
+    struct bytes rest = *input;
+    uint64_t length;
+
+    if (!take_unsigned(&rest, &length, LENGTH_SIZE))
         return WIRE_NEEDS_MORE;
-    memcpy(&length, input->data, sizeof(length));
-    length = le32toh(length);
     if (length == 0 || length > WIRE_MAX_FRAME)
         return malformed(error);
-    const unsigned char *start = take_bytes(input, LENGTH_SIZE + length);
-    if (!start)
+    const unsigned char *type = take_bytes(&rest, length);
+    if (!type)
         return WIRE_NEEDS_MORE;
+    struct bytes frame = {type + 1, length - 1};
 
-    unsigned char type = start[LENGTH_SIZE];
-    struct bytes frame = {start + LENGTH_SIZE + 1, length - 1};
-    if (type == WIRE_END)
+    *input = rest;
+    if (*type == WIRE_END)
         return WIRE_GOT_END;
-    if (type == WIRE_FAILURE) {
-        const char *text = take_text(&frame);
+    if (*type == WIRE_FAILURE) {
+        const char *text = take_string(&frame);
         return text ? fail(error, "the server failed: %s", text) : malformed(error);
     }
-    if (type >= NROW_KINDS || !take_row(&frame, query, row))
+    if (*type == WIRE_HEAD)
+        return take_head(reader, &frame, row) ? wire_get(reader, input, row, error)
+                                              : malformed(error);
+    if (*type >= NROW_KINDS || !take_row(reader, &frame, row))
         return malformed(error);
-    row->kind = type;
+    row->kind = *type;
     return WIRE_GOT_ROW;
 }

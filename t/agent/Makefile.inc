@@ -13,12 +13,12 @@ t_agent_calibration_t_SOURCES = t/agent/calibration.c t/agent/near.h
 t_agent_calibration_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_calibration_t_LDADD = agent/libledger.la $(CMOCKA_LIBS)
 
-# The world stands in for libcounters and for the clocks.
-check_LTLIBRARIES += t/agent/libworld.la
-t_agent_libworld_la_SOURCES = t/agent/world.c t/agent/world.h
-t_agent_libworld_la_CFLAGS = $(TEST_CFLAGS)
-WORLD_LIBS = t/agent/libworld.la agent/libagent.la common/libcommon.la $(CMOCKA_LIBS)
-WORLD_LINK = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
+# The fake node stands in for libcounters and for the clocks.
+check_LTLIBRARIES += t/agent/libfake_node.la
+t_agent_libfake_node_la_SOURCES = t/agent/fake_node.c t/agent/fake_node.h
+t_agent_libfake_node_la_CFLAGS = $(TEST_CFLAGS)
+FAKE_LIBS = t/agent/libfake_node.la agent/libagent.la common/libcommon.la $(CMOCKA_LIBS)
+FAKE_LINK = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
 
 t_agent_requests_t_SOURCES = t/agent/requests.c
 t_agent_requests_t_CFLAGS = $(TEST_CFLAGS)
@@ -26,18 +26,18 @@ t_agent_requests_t_LDADD = agent/libagent.la common/libcommon.la $(CMOCKA_LIBS)
 
 t_agent_books_t_SOURCES = t/agent/books.c
 t_agent_books_t_CFLAGS = $(TEST_CFLAGS)
-t_agent_books_t_LDADD = $(WORLD_LIBS)
-t_agent_books_t_LDFLAGS = $(WORLD_LINK)
+t_agent_books_t_LDADD = $(FAKE_LIBS)
+t_agent_books_t_LDFLAGS = $(FAKE_LINK)
 
 t_agent_conservation_t_SOURCES = t/agent/conservation.c
 t_agent_conservation_t_CFLAGS = $(TEST_CFLAGS)
-t_agent_conservation_t_LDADD = $(WORLD_LIBS)
-t_agent_conservation_t_LDFLAGS = $(WORLD_LINK)
+t_agent_conservation_t_LDADD = $(FAKE_LIBS)
+t_agent_conservation_t_LDFLAGS = $(FAKE_LINK)
 
 t_agent_reporting_t_SOURCES = t/agent/reporting.c
 t_agent_reporting_t_CFLAGS = $(TEST_CFLAGS)
-t_agent_reporting_t_LDADD = $(WORLD_LIBS) common/net/libnet.la
-t_agent_reporting_t_LDFLAGS = $(WORLD_LINK)
+t_agent_reporting_t_LDADD = $(FAKE_LIBS) common/net/libnet.la
+t_agent_reporting_t_LDFLAGS = $(FAKE_LINK)
 
 t_agent_energy_t_SOURCES = t/agent/energy.c
 t_agent_energy_t_CFLAGS = $(TEST_CFLAGS) $(SLURM_CFLAGS)
@@ -45,8 +45,8 @@ t_agent_energy_t_LDADD = $(CMOCKA_LIBS)
 
 t_agent_fuzz_request_SOURCES = t/agent/fuzz_request.c
 t_agent_fuzz_request_CFLAGS = $(TEST_CFLAGS)
-t_agent_fuzz_request_LDADD = $(FUZZ_MAIN) $(WORLD_LIBS)
-t_agent_fuzz_request_LDFLAGS = $(WORLD_LINK)
+t_agent_fuzz_request_LDADD = $(FUZZ_MAIN) $(FAKE_LIBS)
+t_agent_fuzz_request_LDFLAGS = $(FAKE_LINK)
 
 t_agent_stepd_SOURCES = t/agent/stepd.c
 t_agent_stepd_CFLAGS = $(TEST_CFLAGS) $(SLURM_CFLAGS)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "t/agent/world.h"
+#include "t/agent/fake_node.h"
 
 #define SLOTS 12
 #define JOBS 5
@@ -25,16 +25,16 @@ static void start_step(int slot, uint32_t serial)
 {
     static const char *const options[] = {"", "", "", "off", "MEM"};
     static const uint32_t special[] = {STEP_BATCH, STEP_EXTERN, STEP_INTERACTIVE};
-    int cores = (int)world.node->hardware->ncores;
+    int cores = (int)fake.node->hardware->ncores;
     int first = pick(cores);
     char list[32];
 
     requests[slot] = (struct request){0};
     snprintf(requests[slot].options, sizeof(requests[slot].options), "%s", options[pick(5)]);
     snprintf(list, sizeof(list), "%d-%d", first, first + pick(cores - first));
-    world_pass(0.002);
+    fake_pass(0.002);
     running[slot] =
-        world_start(&requests[slot], 1 + pick(JOBS), pick(2) ? special[pick(3)] : serial, list);
+        fake_start(&requests[slot], 1 + pick(JOBS), pick(2) ? special[pick(3)] : serial, list);
 }
 
 static bool writes_msrs; /* which leaves some traffic out */
@@ -42,26 +42,26 @@ static bool writes_msrs; /* which leaves some traffic out */
 static void happen(uint32_t serial)
 {
     int slot = pick(SLOTS);
-    int cpu = pick((int)world.node->hardware->ncpus);
+    int cpu = pick((int)fake.node->hardware->ncpus);
     double dice = drand48();
     struct error error;
 
-    world.busy[cpu] = !world.busy[cpu];
-    world.remote[cpu] = pick(3) ? 0 : drand48();
-    world_pass(exp(uniform(-8, 3)));
+    fake.busy[cpu] = !fake.busy[cpu];
+    fake.remote[cpu] = pick(3) ? 0 : drand48();
+    fake_pass(exp(uniform(-8, 3)));
     if (dice < 0.1) {
-        node_read(world.node, steady_seconds());
+        attribute_all(fake.node, steady_seconds());
     } else if (dice < 0.13 && writes_msrs) {
-        aside_notice(cpu, 0, world.node);
+        yield_to_profiler(cpu, 0, fake.node);
     } else if (dice < 0.15) {
-        assert_int_equal(node_reconfigure(world.node, &world.config, &error), 0);
+        assert_int_equal(node_reconfigure(fake.node, &fake.config, &error), 0);
     } else if (!running[slot]) {
         start_step(slot, serial);
     } else {
         if (dice < 0.3)
-            steps_died(world.node, running[slot]);
+            step_died(fake.node, running[slot]);
         else
-            world_end(&requests[slot]);
+            fake_end(&requests[slot]);
         running[slot] = NULL;
     }
 }
@@ -71,17 +71,17 @@ static double check_jobs(enum quantity quantity)
 {
     double all = 0;
 
-    for (const struct job *job = world.node->jobs; job; job = job->next) {
-        struct amount amounts[NSLOTS];
+    for (const struct job *job = first_job(fake.node->jobs); job; job = job->next) {
+        struct amounts amounts;
         double steps = 0;
 
         for (const struct step *step = job->steps; step; step = step->sibling) {
-            amounts_of_step(world.node, step, amounts);
-            assert_true(step->state.sums[quantity].value >= 0);
-            steps += amounts[quantity].value;
+            amounts_of_step(fake.node, step, &amounts);
+            assert_true(step->tallies[quantity].value >= 0);
+            steps += amounts.of[quantity].value;
         }
-        amounts_of_job(world.node, job, amounts);
-        assert_near(amounts[quantity].value, steps, ROUNDING);
+        amounts_of_job(fake.node, job, &amounts);
+        assert_near(amounts.of[quantity].value, steps, ROUNDING);
         all += steps;
     }
     return all;
@@ -89,16 +89,16 @@ static double check_jobs(enum quantity quantity)
 
 static void check_books(double started)
 {
-    const struct sum *idle = world.node->idle;
-    const struct sum *traffic = &world.node->metered[Q_MEM_BYTES];
-    double core_time = (double)world.node->hardware->ncores * (steady_seconds() - started);
+    const struct tally *idle = node_tallies(fake.node)->idle;
+    const struct tally *traffic = &node_tallies(fake.node)->metered[Q_MEM_BYTES];
+    double core_time = (double)fake.node->hardware->ncores * (steady_seconds() - started);
 
-    node_read(world.node, steady_seconds());
+    attribute_all(fake.node, steady_seconds());
     assert_true(idle[Q_MEM_BYTES].value >= 0 && idle[Q_ENERGY_PACKAGE].value >= 0);
     assert_near(check_jobs(Q_MEM_BYTES) + idle[Q_MEM_BYTES].value, traffic->value, ROUNDING);
     if (!writes_msrs)
-        assert_near(traffic->value, world.metered[METER_MEM], ROUNDING);
-    assert_near(check_jobs(Q_ENERGY) + idle[Q_ENERGY_PACKAGE].value, world.metered[METER_PACKAGE],
+        assert_near(traffic->value, fake.metered[METER_MEM], ROUNDING);
+    assert_near(check_jobs(Q_ENERGY) + idle[Q_ENERGY_PACKAGE].value, fake.metered[METER_PACKAGE],
                 ROUNDING);
     assert_near(check_jobs(Q_CORE_TIME) + idle[Q_CORE_TIME].value, core_time, 1e-9);
     check_jobs(Q_FLOPS);
@@ -113,8 +113,8 @@ static void jobs_and_idle_equal_the_meters_and_a_job_is_the_sum_of_its_steps(voi
         writes_msrs = seed % 2;
         snprintf(topology, sizeof(topology), "pack:%d core:%d pu:%d", 1 + pick(4), 1 + pick(12),
                  1 << pick(3));
-        world_open(topology);
-        world.stepd = 0;
+        fake_open(topology);
+        fake.stepd = 0;
         memset(running, 0, sizeof(running));
         double started = steady_seconds();
 
@@ -123,7 +123,7 @@ static void jobs_and_idle_equal_the_meters_and_a_job_is_the_sum_of_its_steps(voi
             if (event % 50 == 0)
                 check_books(started);
         }
-        world_close();
+        fake_close();
     }
 }
 

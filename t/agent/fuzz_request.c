@@ -8,29 +8,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/request.h"
-#include "agent/summary.h"
-#include "t/agent/world.h"
+#include "agent/hooks/job_summary.h"
+#include "agent/hooks/request.h"
+#include "t/agent/fake_node.h"
 
 static void act(const struct request *request)
 {
     struct step *step =
-        steps_find(world.node, request->job_id, request->step_id, request->start_ms);
+        find_step(fake.node->jobs, request->job_id, request->step_id, request->start_ms);
     char text[sizeof(((struct reply *)NULL)->text)] = "";
     struct record record;
 
-    world_pass(0.03);
-    if (request->type == REQUEST_START && !step && (step = steps_start(world.node, request)))
-        step->connected = true;
+    fake_pass(0.03);
+    if (request->type == REQUEST_START && !step && (step = step_start(fake.node, request)))
+        step->is_connected = true;
     if (request->type == REQUEST_STOP && step)
-        steps_stop(world.node, step, request);
+        step_stop(fake.node, step, request);
     if (request->type == REQUEST_GOODBYE)
-        steps_goodbye(world.node, step, request);
-    steps_hand_on(world.node);
+        step_goodbye(fake.node, step, request);
+    steps_hand_on(fake.node);
     if (!step)
         return;
-    summary_write(world.node, step, request, text, sizeof(text));
-    amounts_fill_record(world.node, step, &record);
+    job_summary_write(fake.node, step, request, text, sizeof(text));
+    fill_record(fake.node, step, &record);
     json_t *json = record_to_json(&record);
 
     /* The server must take whatever the agent makes. */
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert_non_null(text);
     memcpy(text, data, size);
     text[size] = '\0';
-    world_open("pack:2 core:3 pu:2");
+    fake_open("pack:2 core:3 pu:2");
     for (char *line = text, *end; line < text + size; line = end + 1) {
         struct request request = {.header = {PROTOCOL_MAGIC, PROTOCOL_VERSION}};
 
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (request_check(&request, sizeof(request), NULL) == 0)
             act(&request);
     }
-    world_close();
+    fake_close();
     free(text);
     return 0;
 }

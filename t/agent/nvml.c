@@ -2,9 +2,10 @@
 /* Stands in for libnvidia-ml. $STANDIN_GPUS describes the devices, separated by commas: each is its
  * steady watts, followed for MIG by a slash and each instance's multiprocessors, as in
  * "100,300/42/14". A device of 0 watts has no energy counter. With $STANDIN_C2C, the devices
- * are on a module with the CPU. */
+ * are on a module with the CPU. While the file $STANDIN_HANG exists, starting and reading hang. */
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SUCCESS 0
 #define UNINITIALIZED 1
@@ -22,10 +23,17 @@ static struct device {
 static unsigned ndevices;
 static int users;
 
+static void hang_if_told(void)
+{
+    while (getenv("STANDIN_HANG") && access(getenv("STANDIN_HANG"), F_OK) == 0)
+        usleep(10000);
+}
+
 int nvmlInit_v2(void)
 {
     char *text = getenv("STANDIN_GPUS");
 
+    hang_if_told();
     if (!text)
         return DRIVER_NOT_LOADED;
     for (ndevices = 0; *text && ndevices < 16; text += *text == ',') {
@@ -62,6 +70,7 @@ int nvmlDeviceGetTotalEnergyConsumption(struct device *device, unsigned long lon
 {
     struct timespec now;
 
+    hang_if_told();
     if (users <= 0)
         return UNINITIALIZED;
     if (device->watts == 0)

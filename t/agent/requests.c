@@ -4,10 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "agent/list.h"
-#include "agent/policy.h"
-#include "agent/request.h"
-#include "agent/sum.h"
+#include "agent/hooks/request.h"
+#include "agent/host/list.h"
+#include "agent/jobs/policy.h"
 
 static const char *find_group(const char *name, void *arg)
 {
@@ -93,33 +92,20 @@ static void a_request_of_another_version_is_named_whatever_its_size(void **state
     assert_int_equal(request_check(&request, sizeof(request), &error), -1);
 }
 
-static void a_sum_says_what_it_missed_and_mainly_why(void **state)
+/* A step keeps the plugin that it started with, and the agent may be upgraded before or after. */
+static void a_request_may_end_where_the_first_release_did_or_go_on(void **state)
 {
-    struct sum sum = {0};
+    struct request request = {{PROTOCOL_MAGIC, PROTOCOL_VERSION}, REQUEST_STOP, .job_id = 1};
 
     (void)state;
-    sum_miss(&sum, "a moment", 0.001);
-    assert_int_equal(sum_result(&sum).quality, QUALITY_UNAVAILABLE);
-    sum_add_measured(&sum, 5, 30);
-    assert_int_equal(sum_result(&sum).quality, QUALITY_MEASURED);
-    sum_miss(&sum, "a long time", 10);
-    sum_miss(&sum, "a moment", 0.001);
-    struct amount amount = sum_result(&sum);
-
-    assert_int_equal(amount.quality, QUALITY_PARTIAL);
-    assert_string_equal(amount.reason, "a long time");
-    assert_true(amount.value == 5 && amount.coverage > 0.749 && amount.coverage < 0.751);
-}
-
-static void a_zero_that_covers_next_to_nothing_is_no_value(void **state)
-{
-    struct sum sum = {0};
-
-    (void)state;
-    sum_add_measured(&sum, 0, 0.01);
-    sum_miss(&sum, "impossible", 100);
-    assert_int_equal(sum_result(&sum).quality, QUALITY_UNAVAILABLE);
-    assert_string_equal(sum_result(&sum).reason, "impossible");
+    assert_int_equal(PROTOCOL_FIRST_REQUEST_SIZE, 6696);
+    assert_int_equal(sizeof(struct reply), 1600);
+    request.system_time_us = 5;
+    assert_int_equal(request_check(&request, sizeof(request) + 100, NULL), 0);
+    assert_int_equal(request.system_time_us, 5);
+    assert_int_equal(request_check(&request, PROTOCOL_FIRST_REQUEST_SIZE, NULL), 0);
+    assert_int_equal(request.system_time_us, 0);
+    assert_int_equal(request_check(&request, PROTOCOL_FIRST_REQUEST_SIZE - 1, NULL), -1);
 }
 
 int main(void)
@@ -128,8 +114,7 @@ int main(void)
         cmocka_unit_test(the_users_wishes_hold_as_far_as_the_admin_allows),
         cmocka_unit_test(a_list_is_taken_whole_or_not_at_all),
         cmocka_unit_test(a_request_of_another_version_is_named_whatever_its_size),
-        cmocka_unit_test(a_sum_says_what_it_missed_and_mainly_why),
-        cmocka_unit_test(a_zero_that_covers_next_to_nothing_is_no_value),
+        cmocka_unit_test(a_request_may_end_where_the_first_release_did_or_go_on),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

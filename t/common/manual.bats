@@ -59,3 +59,8 @@ keys_in_default_file() {
     grep -qx "Version: *$version" "$TOP/packaging/jobmeter.spec"
     [[ $(head -n 1 "$TOP/debian/changelog") == "jobmeter ($version) "* ]]
 }
+
+@test "the manual describes every quantity of the table" {
+    diff <(sed -n 's/^    X([A-Z_0-9]*, "\([a-z_0-9]*\)".*/\1/p' "$TOP/common/quantity.h" | sort) \
+        <(sed -n '/^## Quantities/,/^## /s/^| \(`[^|]*\)|.*/\1/p' "$TOP/doc/numbers.md" | grep -oE '\w+' | sort)
+}

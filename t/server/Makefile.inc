@@ -24,11 +24,11 @@ SERVER_TESTS = t/server/attempts.t t/server/growth.t t/server/listing.t t/server
 check_PROGRAMS += $(SERVER_TESTS)
 TESTS += $(SERVER_TESTS)
 
-t_server_attempts_t_SOURCES = t/server/attempts.c t/server/desk.c t/server/desk.h
+t_server_attempts_t_SOURCES = t/server/attempts.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_attempts_t_CFLAGS = $(TEST_CFLAGS)
 t_server_attempts_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
-t_server_growth_t_SOURCES = t/server/growth.c t/server/desk.c t/server/desk.h
+t_server_growth_t_SOURCES = t/server/growth.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_growth_t_CFLAGS = $(TEST_CFLAGS)
 t_server_growth_t_LDADD = store/query/libquery.la $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
@@ -44,10 +44,10 @@ t_server_outbox_t_SOURCES = t/server/outbox.c
 t_server_outbox_t_CFLAGS = $(TEST_CFLAGS)
 t_server_outbox_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
-t_server_totals_t_SOURCES = t/server/totals.c t/server/desk.c t/server/desk.h
+t_server_totals_t_SOURCES = t/server/totals.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_totals_t_CFLAGS = $(TEST_CFLAGS)
 t_server_totals_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
-check_LTLIBRARIES += t/server/surroundings.la
-t_server_surroundings_la_CFLAGS = $(TEST_CFLAGS)
-t_server_surroundings_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+check_LTLIBRARIES += t/server/env_shim.la
+t_server_env_shim_la_CFLAGS = $(TEST_CFLAGS)
+t_server_env_shim_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Records find their attempt, in whatever order nodes and Slurm speak. */
-#include "t/server/desk.h"
+#include "t/server/store_fixture.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -202,8 +202,8 @@ static void a_scrontab_entrys_runs_come_out_the_same_in_any_order(void **state)
     for (unsigned seed = 1; seed <= 20; seed++) {
         int order[6 * RUNS] = {0};
 
-        desk_teardown(state);
-        desk_setup(state);
+        store_fixture_teardown(state);
+        store_fixture_setup(state);
         shuffle_twice(order, 3 * RUNS, seed);
         for (int i = 0; i < 6 * RUNS; i++) {
             int64_t run = order[i] / 3, start = 300 * run + 290;
@@ -231,7 +231,7 @@ static void play(int event)
     int what = event % EVENTS_PER_ATTEMPT;
     struct record record = sample_record(7, what % 3 ? 0 : STEP_BATCH, what % 3 == 2 ? "n2" : "n1",
                                          T0 + start, (double)length);
-    struct series series = sample_series(&record);
+    struct packed_series series = sample_series(&record);
 
     record.step_nodes = what % 3 ? 2 : 1;
     if (what == 7) {
@@ -245,7 +245,7 @@ static void play(int event)
         if (what >= 3) {
             record.state = RECORD_RUNNING;
             record.revision = 1;
-            record.amounts[Q_CPU_TIME].value = 1;
+            record.amounts.of[Q_CPU_TIME].value = 1;
         }
         put_record(record);
     }
@@ -261,14 +261,14 @@ static void a_requeued_job_comes_out_the_same_in_any_order(void **state)
     for (unsigned seed = 1; seed <= 150; seed++) {
         int order[2 * EVENTS] = {0};
 
-        desk_teardown(state);
-        desk_setup(state);
+        store_fixture_teardown(state);
+        store_fixture_setup(state);
         shuffle_twice(order, EVENTS, seed);
         for (int i = 0; i < 2 * EVENTS; i++)
             play(order[i]);
-        assert_rows("SELECT attempt, source, cpu_time, running, quality(marks, 0),"
+        assert_rows("SELECT attempt, source, cpu_time, running, " CPU_TIME_QUALITY ","
                     " (SELECT count(*) FROM series WHERE job = jobs.id) FROM jobs ORDER BY attempt",
-                    "0|2|240.0|0|0|1;1|2|480.0|0|0|1;2|2|720.0|0|0|1");
+                    "0|2|240.0|0|measured|1;1|2|480.0|0|measured|1;2|2|720.0|0|measured|1");
         assert_rows("SELECT count(*) FROM steps", "6");
         assert_sound();
     }
@@ -277,21 +277,21 @@ static void a_requeued_job_comes_out_the_same_in_any_order(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        desk_test(slurms_word_completes_what_the_nodes_began),
-        desk_test(a_job_runs_once_its_nodes_say_so_even_if_slurmdbd_has_not_heard),
-        desk_test(a_stub_of_slurmdbds_counts_only_once_it_is_old),
-        desk_test(two_batch_steps_are_two_attempts),
-        desk_test(an_attempt_that_follows_within_a_second_stays_apart_before_slurm_tells),
-        desk_test(a_node_whose_clock_is_wrong_by_hours_still_finds_its_job),
-        desk_test(an_id_that_has_wrapped_is_another_job),
-        desk_test(a_step_that_root_runs_in_a_users_job_is_that_jobs),
-        desk_test(roots_own_job_stays_apart_from_one_that_slurm_never_ended),
-        desk_test(squeue_ends_an_attempt_when_it_shows_the_next),
-        desk_test(an_attempt_that_squeue_missed_is_unknown),
-        desk_test(an_ended_job_is_not_reopened_by_a_source_that_lags),
-        desk_test(a_job_that_slurm_forgets_ends_once_its_nodes_are_quiet_too),
-        desk_test(a_scrontab_entrys_runs_come_out_the_same_in_any_order),
-        desk_test(a_requeued_job_comes_out_the_same_in_any_order),
+        store_fixture_test(slurms_word_completes_what_the_nodes_began),
+        store_fixture_test(a_job_runs_once_its_nodes_say_so_even_if_slurmdbd_has_not_heard),
+        store_fixture_test(a_stub_of_slurmdbds_counts_only_once_it_is_old),
+        store_fixture_test(two_batch_steps_are_two_attempts),
+        store_fixture_test(an_attempt_that_follows_within_a_second_stays_apart_before_slurm_tells),
+        store_fixture_test(a_node_whose_clock_is_wrong_by_hours_still_finds_its_job),
+        store_fixture_test(an_id_that_has_wrapped_is_another_job),
+        store_fixture_test(a_step_that_root_runs_in_a_users_job_is_that_jobs),
+        store_fixture_test(roots_own_job_stays_apart_from_one_that_slurm_never_ended),
+        store_fixture_test(squeue_ends_an_attempt_when_it_shows_the_next),
+        store_fixture_test(an_attempt_that_squeue_missed_is_unknown),
+        store_fixture_test(an_ended_job_is_not_reopened_by_a_source_that_lags),
+        store_fixture_test(a_job_that_slurm_forgets_ends_once_its_nodes_are_quiet_too),
+        store_fixture_test(a_scrontab_entrys_runs_come_out_the_same_in_any_order),
+        store_fixture_test(a_requeued_job_comes_out_the_same_in_any_order),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -124,7 +124,7 @@ serve_copy() {
 }
 
 @test "a database on NFS is refused, but a backup there can be read" {
-    preload=$(surroundings)
+    preload=$(env_shim)
     run -1 serve_copy "$preload" PRETEND_NFS=1
     [[ $output == *"is on NFS"*"local disk"* && ! -e $COPY ]]
     jobmeter db backup "$COPY"

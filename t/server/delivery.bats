@@ -210,7 +210,7 @@ waiting() {
 }
 
 @test "a wall clock that steps a day either way delays nothing, on the node or on the server" {
-    preload=$(surroundings)
+    preload=$(env_shim)
     export CLOCK_STEP_FILE=$CLUSTER/etc/step
     for seconds in -86400 86400; do
         daemon_kill server

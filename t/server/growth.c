@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The store's work grows no faster than a job, however that is large. */
-#include "t/server/desk.h"
+#include "t/server/store_fixture.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -116,7 +116,7 @@ static void assert_linear(void (*run)(uint32_t job_id, uint32_t count))
     small = ticks - before;
     run(1000000, 4 * SMALL);
     assert_in_range(ticks - before - small, small, 5 * small);
-    assert_rows("SELECT sum(cpu_time), max(quality(marks, 0)) FROM jobs", "10000.0|0");
+    assert_rows("SELECT sum(cpu_time), max(" CPU_TIME_QUALITY ") FROM jobs", "10000.0|measured");
 }
 
 static void a_job_of_many_steps(void **state)
@@ -170,17 +170,17 @@ static void what_waits_does_not_pass_for_whole_once_slurm_ends_the_job(void **st
     assert_int_equal(store_begin(store, NULL) | store_put_facts(store, &ended, NULL) |
                          store_commit(store, NULL),
                      0);
-    assert_rows("SELECT cpu_time, quality(marks, 0) FROM jobs", "2020.0|3");
+    assert_rows("SELECT cpu_time, " CPU_TIME_QUALITY " FROM jobs", "2020.0|partial");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        desk_test(a_job_of_many_steps),
-        desk_test(a_job_of_many_nodes),
-        desk_test(an_array_of_many_tasks),
-        desk_test(a_job_of_many_attempts),
-        desk_test(what_waits_does_not_pass_for_whole_once_slurm_ends_the_job),
+        store_fixture_test(a_job_of_many_steps),
+        store_fixture_test(a_job_of_many_nodes),
+        store_fixture_test(an_array_of_many_tasks),
+        store_fixture_test(a_job_of_many_attempts),
+        store_fixture_test(what_waits_does_not_pass_for_whole_once_slurm_ends_the_job),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

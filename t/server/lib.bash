@@ -115,10 +115,10 @@ cpu_ms() {
     awk -v hertz="$(getconf CLK_TCK)" '{ print int(1000 * ($14 + $15) / hertz) }' "/proc/$(daemon_pid "$1")/stat"
 }
 
-# Print the variable that preloads t/server/surroundings.c.
-surroundings() {
-    install -m 755 "$BUILD/t/server/.libs/surroundings.so" "$CLUSTER/lib"
-    echo "LD_PRELOAD=$CLUSTER/lib/surroundings.so"
+# Print the variable that preloads t/server/env_shim.c.
+env_shim() {
+    install -m 755 "$BUILD/t/server/.libs/env_shim.so" "$CLUSTER/lib"
+    echo "LD_PRELOAD=$CLUSTER/lib/env_shim.so"
 }
 
 # stored FIRST LAST: is each job in that range there once, with its record?

@@ -78,7 +78,7 @@ static void fill_running(struct batch_writer *batch, uint32_t job_id, const char
 {
     int64_t now = epoch_ms() / 1000;
     struct record record = sample_record(JOB_IDLE, 0, node, LONG_AGO, (double)(now % 3600));
-    struct series series;
+    struct packed_series series;
 
     record.revision = (uint32_t)now;
     add_item(batch, outbox_item_of_record(&record));
@@ -101,7 +101,7 @@ static void fill(struct batch_writer *batch, const char *mode, const char *node,
 {
     int64_t start = epoch_ms() / 1000 - 600;
     struct record record = sample_record(first, 0, node, start, 600 - (double)(index % 7) / 10);
-    struct series series = sample_series(&record);
+    struct packed_series series = sample_series(&record);
 
     if (strcmp(mode, "job") == 0) {
         record.step_nodes = (uint32_t)count;
@@ -127,12 +127,13 @@ static void prepare(struct sending *sending, const char *mode, uint32_t first, s
     struct node_report report = sample_report();
     char node[NAME_SIZE], *credential;
     struct batch_head head = {.cluster = "", .node = node};
-    struct job_rates job = {
-        first + (is_job ? 0 : (uint32_t)index), SAMPLE_UID, 4, {4, 8e9, 1e10, 1e9, 2e9, 100}, {0}};
+    struct job_rates job = {first + (is_job ? 0 : (uint32_t)index), SAMPLE_UID, 4};
     struct batch_writer batch;
     uid_t uid;
 
-    job.rates[RATE_FLOPS] = (double)epoch_ms(); /* SQLite does not write what has not changed */
+    for (int q = 0; q < NQUANTITIES; q++)
+        job.rates[q] = amount_of(report.rates[q], QUALITY_MEASURED);
+    job.rates[Q_FLOPS].value = (double)epoch_ms(); /* SQLite does not write what has not changed */
     report.njobs = 1;
     report.jobs = &job;
     head.report = report_to_json(&report);

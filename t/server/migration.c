@@ -7,7 +7,7 @@
 #include "store/sql.h"
 
 #define FIRST "test-1.sql", "CREATE TABLE a (x); INSERT INTO a VALUES (7)"
-#define SECOND "test-2.sql", "ALTER TABLE a ADD COLUMN y DEFAULT 8"
+#define SECOND "test-2.sql", "ALTER TABLE a ADD COLUMN y DEFAULT 8; CREATE TABLE c (z)"
 
 static const char *const first[][2] = {{FIRST}, {0}};
 static const char *const second[][2] = {{FIRST}, {SECOND}, {0}};
@@ -34,13 +34,19 @@ static int teardown(void **state)
 
 static void a_migration_keeps_the_data_and_runs_once(void **state)
 {
-    assert_int_equal(check(second, false), -1);
-    assert_non_null(strstr(sql.error.text, "start jobmeter-server"));
     assert_int_equal(check(second, true), 0);
     assert_int_equal(check(second, true), 0);
     assert_int_equal(sql_number(&sql, "SELECT sum(x * y) FROM a", NULL), 56);
     assert_int_equal(check(first, true), -1);
     assert_non_null(strstr(sql.error.text, "newer"));
+}
+
+static void without_a_migration_an_old_database_stays_and_new_tables_are_empty(void **state)
+{
+    assert_int_equal(check(second, false), 0);
+    assert_int_equal(sql_number(&sql, "SELECT count(*) FROM c", NULL), 0);
+    assert_false(sql_has_column(&sql, "a", "y") || sql_has_column(&sql, "c", NULL));
+    assert_int_equal(sql_number(&sql, "PRAGMA user_version", NULL), 1);
 }
 
 static void a_migration_that_fails_undoes_those_before_it(void **state)
@@ -65,6 +71,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_migration_keeps_the_data_and_runs_once, setup, teardown),
         cmocka_unit_test_setup_teardown(a_migration_that_fails_undoes_those_before_it, setup,
                                         teardown),
+        cmocka_unit_test_setup_teardown(
+            without_a_migration_an_old_database_stays_and_new_tables_are_empty, setup, teardown),
         cmocka_unit_test_setup_teardown(nothing_is_written_after_a_failure, setup, teardown),
     };
 

@@ -44,7 +44,7 @@ static int teardown(void **state)
 static void put(uint32_t job_id, enum outbox_kind kind, uint32_t revision, int64_t limit)
 {
     struct record record = sample_record(job_id, 0, "n1", 1800000000, 10);
-    struct series series = sample_series(&record);
+    struct packed_series series = sample_series(&record);
     struct outbox_item *item;
 
     record.revision = revision;

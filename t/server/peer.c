@@ -20,7 +20,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/delivery.h"
+#include "agent/delivery/delivery.h"
 #include "common/clock.h"
 #include "common/net/auth.h"
 #include "common/net/client.h"
@@ -87,7 +87,7 @@ static void print_batch(const char *node, uint32_t job_id, uint32_t uid)
 {
     struct record record = sample_record(job_id, STEP_BATCH, node, epoch_ms() / 1000 - 10, 10);
     struct node_report report = sample_report();
-    struct series series;
+    struct packed_series series;
 
     record.origin.uid = uid;
     series = sample_series(&record);
@@ -100,7 +100,7 @@ static void put_jobs(struct delivery *delivery, const char *range, enum record_s
 {
     for (uint32_t id = number(range); id <= number(strchr(range, '-') + 1); id++) {
         struct record record = sample_record(id, STEP_BATCH, config->node, 1800000000, 10);
-        struct series series = sample_series(&record);
+        struct packed_series series = sample_series(&record);
 
         record.state = state;
         delivery_put_record(delivery, &record);

@@ -18,7 +18,7 @@ serve_in_fast_time() {
     export CLOCK_STEP_FILE=$CLUSTER/etc/step
     echo 0 >"$CLOCK_STEP_FILE"
     daemon_kill server
-    server_up "$(surroundings)" CLOCK_STEP_ALL=1
+    server_up "$(env_shim)" CLOCK_STEP_ALL=1
     after 0
 }
 

@@ -41,46 +41,46 @@ connect() {
 }
 
 @test "a batch from the agent's user is stored, and storing it again changes nothing" {
-    send_signed /v1/batch
+    send_signed /v2/batch
     holds "${lines[0]}" '.stored == 2 and .rejected == 0'
-    send_signed /v1/batch
+    send_signed /v2/batch
     stored "$JOB" "$JOB"
     sql_is 'SELECT count(*) FROM series' 1
 }
 
 @test "a job is in the live view from its first batch" {
     jq -c --argjson id "$JOB" '.records[0].state = "running" |
-        .report.jobs = [{job_id: $id, uid: 1000, cpus_held: 4, rates: {flops: 5}, qualities: "000000"}]' "$BODY" |
-        peer post /v1/batch
+        .report.jobs = [{job_id: $id, uid: 1000, cpus_held: 4, per_second: {flops: 5}}]' "$BODY" |
+        peer post /v2/batch
     sql_is "SELECT flops_rate FROM live JOIN jobs ON id = job WHERE job_id = $JOB" 5.0
-    peer post /v1/batch <"$BODY"
+    peer post /v2/batch <"$BODY"
     sql_is 'SELECT count(*) FROM live' 0
 }
 
 @test "no path but /metrics answers without a valid credential" {
-    for path in /v1/batch /v1/query /v1/status; do
+    for path in /v2/batch /v2/query /v1/status; do
         run http "$path" "$BODY"
         refused 401 "no MUNGE credential"
         run http "$path" "$BODY" MUNGE:AAAA:
         refused 401 credential
     done
-    run http /v2/batch "$BODY"
+    run http /v3/batch "$BODY"
     refused 404 "no such path"
     run http /metrics "$BODY"
     refused 405 "use GET"
 }
 
 @test "a body that was altered is refused" {
-    credential=$(peer sign /v1/batch <"$BODY")
+    credential=$(peer sign /v2/batch <"$BODY")
     sed -i 's/"uid":1000/"uid":1001/' "$BODY"
-    run http /v1/batch "$BODY" "$credential"
+    run http /v2/batch "$BODY" "$credential"
     refused 401 "another message"
 }
 
 @test "a credential for another path, or for something else altogether, is refused" {
-    run http /v1/batch "$BODY" "$(peer sign /v1/status <"$BODY")"
+    run http /v2/batch "$BODY" "$(peer sign /v1/status <"$BODY")"
     refused 401 "another message"
-    run http /v1/batch "$BODY" "$(munge --no-input --socket "$CLUSTER/run/munge.sock")"
+    run http /v2/batch "$BODY" "$(munge --no-input --socket "$CLUSTER/run/munge.sock")"
     refused 401 "another message"
 }
 
@@ -97,17 +97,17 @@ connect() {
 }
 
 @test "a credential under another MUNGE key is refused" {
-    credential=$(peer sign /v1/batch <"$BODY")
+    credential=$(peer sign /v2/batch <"$BODY")
     daemon_kill munged KILL
     head -c 128 /dev/urandom >"$CLUSTER/etc/munge.key"
     munged_up
-    run http /v1/batch "$BODY" "$credential"
+    run http /v2/batch "$BODY" "$credential"
     refused 401 "same MUNGE key"
 }
 
 @test "a user cannot pose as a node" {
     need_root
-    run http /v1/batch "$BODY" "$(as_user nobody peer sign /v1/batch <"$BODY")"
+    run http /v2/batch "$BODY" "$(as_user nobody peer sign /v2/batch <"$BODY")"
     refused 403 "not agent_user"
 }
 
@@ -130,7 +130,7 @@ connect() {
 
 @test "a body over 1 MiB is refused before it is sent, and so are long headers" {
     connect
-    printf 'POST /v1/batch HTTP/1.1\r\nContent-Length: 1048577\r\n\r\n' >&"$FD"
+    printf 'POST /v2/batch HTTP/1.1\r\nContent-Length: 1048577\r\n\r\n' >&"$FD"
     read -r -t 9 line <&"$FD"
     [[ $line == *413* ]]
     [ "$(web -o /dev/null -w '%{http_code}' -H "X: $(printf %09000d 0)" "$CLUSTER_URL/metrics")" != 200 ]
@@ -140,34 +140,37 @@ connect() {
     jq -c '.records[0] as $r | .records = [range(1001) | {job_id: $r.job_id}]' "$BODY" >"$BODY.long"
     jq -c '.cluster = "other"' "$BODY" >"$BODY.other"
     printf '[%.0s' {1..100000} >"$BODY"
-    send_signed /v1/batch
+    send_signed /v2/batch
     refused 400 "nested more than 16"
-    send_signed /v1/query
+    send_signed /v2/query
     refused 400 ""
     echo '{"node": "n1", "records": [' >"$BODY"
-    send_signed /v1/batch
+    send_signed /v2/batch
     refused 400 "not valid"
     mv "$BODY.long" "$BODY"
-    send_signed /v1/batch
+    send_signed /v2/batch
     refused 400 "more than 1000 items"
     configure cluster name mine
     daemon_kill server
     server_up
     mv "$BODY.other" "$BODY"
-    send_signed /v1/batch
+    send_signed /v2/batch
     refused 409 "serves the cluster mine"
 }
 
-@test "one impossible record is left out and counted, and the rest of its batch is stored" {
+@test "one impossible record is kept apart and counted, and the rest of its batch is stored" {
     batch=$(jq -c '.records += [.records[0] | .job_id = 99 | .quantities.flops.value = -1]' "$BODY")
-    holds "$(peer post /v1/batch <<<"$batch")" '.rejected == 1 and (.reason | test("flops"))'
+    holds "$(peer post /v2/batch <<<"$batch")" '.rejected == 1 and (.reason | test("flops"))'
     stored "$JOB" "$JOB"
     none_stored 99 99
+    peer post /v2/batch <<<"$batch"
+    metric_is server_rejected_items 1
+    sql_is "SELECT kind, json_extract(json, '$.job_id') FROM rejected" 'record|99'
 }
 
 @test "a request that trickles in is cut off, and others are served meanwhile" {
     connect
-    printf 'POST /v1/batch HTTP/1.1\r\nContent-Length: 1000\r\n\r\n' >&"$FD"
+    printf 'POST /v2/batch HTTP/1.1\r\nContent-Length: 1000\r\n\r\n' >&"$FD"
     status_holds .version
     sent=0
     while ((sent < 200)) && (printf x >&"$FD") 2>/dev/null; do
@@ -181,7 +184,7 @@ connect() {
     before=$(metric server_refusals_total)
     for _ in {1..100}; do
         connect
-        (printf 'POST /v1/query HTTP/1.1\r\nContent-Length: 1048576\r\n\r\n%01000000d' 0 >&"$FD") \
+        (printf 'POST /v2/query HTTP/1.1\r\nContent-Length: 1048576\r\n\r\n%01000000d' 0 >&"$FD") \
             2>/dev/null || true
     done
     status_holds .version
@@ -213,9 +216,9 @@ connect() {
 }
 
 @test "while munged is down, requests fail with the cause, and /metrics still answers" {
-    credential=$(peer sign /v1/batch <"$BODY")
+    credential=$(peer sign /v2/batch <"$BODY")
     daemon_kill munged KILL
-    run http /v1/batch "$BODY" "$credential"
+    run http /v2/batch "$BODY" "$credential"
     refused 503 "munged does not answer"
     run -1 jobmeter acct
     [[ $output == *"munged does not answer"* ]]
@@ -223,7 +226,7 @@ connect() {
 }
 
 @test "/metrics is clean under promtool, whatever a node is called" {
-    peer batch 'a"b\c' "$JOB" 1000 | peer post /v1/batch
+    peer batch 'a"b\c' "$JOB" 1000 | peer post /v2/batch
     metric_is 'node_power_watts{node="a\\"b\\\\c"}' 100
     web --http1.0 "$CLUSTER_URL/metrics" | grep -q '^jobmeter_nodes '
     command -v promtool >/dev/null || skip "needs promtool"
@@ -231,7 +234,7 @@ connect() {
 }
 
 @test "a node that has gone silent shows as such, and its old rates do not" {
-    jq -c '.node = "gone" | .report_age = 200' "$BODY" | peer post /v1/batch
+    jq -c '.node = "gone" | .report_age = 200' "$BODY" | peer post /v2/batch
     metric_is 'node_up{node="gone"}' 0
     metric_is 'node_flops{node="gone"}' ''
     metric_is silent_nodes 1
@@ -241,7 +244,7 @@ connect() {
     configure cluster agent_user 4242
     daemon_kill server HUP
     wait_until logged server "read the configuration again"
-    send_signed /v1/batch
+    send_signed /v2/batch
     refused 403 "not agent_user"
     configure server admin_group no-such-group
     run -1 jobmeter-server -t
@@ -270,15 +273,15 @@ connect() {
     configure server tls_key "$CLUSTER/etc/ours.key"
     daemon_kill server
     server_up
-    run -1 peer post /v1/batch <"$BODY"
+    run -1 peer post /v2/batch <"$BODY"
 
     configure cluster server "https://127.0.0.1:$(server_port)"
     configure cluster tls_ca "$CLUSTER/etc/other.pem"
-    run -1 peer post /v1/batch <"$BODY"
+    run -1 peer post /v2/batch <"$BODY"
     [[ $output == *TLS*certificate* ]]
     configure cluster tls_ca "$CLUSTER/etc/ours.pem"
     configure cluster server "https://localhost:$(server_port)"
-    run -1 peer post /v1/batch <"$BODY"
+    run -1 peer post /v2/batch <"$BODY"
     [[ $output == *ostname\ mismatch* ]]
     none_stored "$JOB" "$JOB"
 

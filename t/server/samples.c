@@ -23,30 +23,34 @@ struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node,
     record.cpus = 4;
     record.wait_status = 0;
     for (int q = 0; q < NQUANTITIES; q++)
-        record.amounts[q] = amount_of(seconds * 1234567891.7 * (q + 1), QUALITY_MEASURED);
-    record.amounts[Q_CPU_TIME].value = record.amounts[Q_CORE_TIME].value = 4 * seconds;
-    record.amounts[Q_FLOPS].value = 1e9 * seconds;
-    record.amounts[Q_ENERGY].value = 100 * seconds;
-    record.amounts[Q_ENERGY_GPU] = amount_unavailable("the job has no GPUs");
+        record.amounts.of[q] = amount_of(seconds * 1234567891.7 * (q + 1), QUALITY_MEASURED);
+    record.amounts.of[Q_CPU_TIME].value = record.amounts.of[Q_CORE_TIME].value = 4 * seconds;
+    record.amounts.of[Q_FLOPS].value = 1e9 * seconds;
+    record.amounts.of[Q_ENERGY].value = 100 * seconds;
+    record.amounts.of[Q_ENERGY_PACKAGE].value = 80 * seconds;
+    record.amounts.of[Q_ENERGY_DRAM].value = 20 * seconds;
+    record.amounts.of[Q_ENERGY_GPU] = amount_not_applicable("the job has no GPUs");
     return record;
 }
 
-struct series sample_series(const struct record *record)
+struct packed_series sample_series(const struct record *record)
 {
+    static struct buffer bytes;
     int64_t point_ms = (record->end_ms - record->origin.start_ms) / SERIES_MAX_POINTS + 1;
-    struct series series;
+    struct series series = {0};
 
-    series_init(&series, &record->origin, (uint32_t)point_ms);
-    series.revision = record->revision;
     for (int i = 0; i < SERIES_MAX_POINTS; i++) {
-        double amounts[SERIES_TRACKS];
-
-        for (int track = 0; track < SERIES_TRACKS; track++)
-            amounts[track] = record->amounts[series_quantities[track]].value / SERIES_MAX_POINTS *
-                             (i % 2 ? 1.1 : 0.9);
-        series_append(&series, point_ms, amounts);
+        series_append(&series, (i + 1) * point_ms, false);
+        for (int q = 0; q < NQUANTITIES; q++)
+            if (quantity_has_rate(q))
+                series_put(&series, q, NULL,
+                           record->amounts.of[q].value / SERIES_MAX_POINTS * (i % 2 ? 1.1 : 0.9),
+                           1);
     }
-    return series;
+    bytes.size = 0;
+    series_pack(&series, &bytes);
+    series_release(&series);
+    return (struct packed_series){record->origin, record->revision, bytes};
 }
 
 struct node_report sample_report(void)
@@ -55,6 +59,11 @@ struct node_report sample_report(void)
         .hardware = {"icx", "Made-up CPU", 2, 32, 64, 0, 2e12, 4e12, 3e11, false},
         .interval = 30,
         .cpus_held = 4,
-        .rates = {4, 8e9, 1e10, 1e9, 2e9, 100},
+        .rates = {[Q_CPU_TIME] = 4,
+                  [Q_INSTRUCTIONS] = 8e9,
+                  [Q_CYCLES] = 1e10,
+                  [Q_FLOPS] = 1e9,
+                  [Q_MEM_BYTES] = 2e9,
+                  [Q_ENERGY] = 100},
     };
 }

@@ -4,7 +4,7 @@
 #define JOBMETER_T_SAMPLES_H
 
 #include "common/net/report.h"
-#include "common/series.h"
+#include "common/series_pack.h"
 
 #define SAMPLE_UID 1000
 
@@ -13,8 +13,8 @@
 struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node, int64_t start_s,
                             double seconds);
 
-/* A full series over the record's time. */
-struct series sample_series(const struct record *record);
+/* A full series over the record's time. Its bytes last until the next call. */
+struct packed_series sample_series(const struct record *record);
 
 struct node_report sample_report(void);
 

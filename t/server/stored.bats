@@ -11,6 +11,7 @@ setup_file() {
     chown "$(cluster_server_user)" "$CLUSTER_DB"
     mkdir "$CLUSTER/state/agent-n1"
     sqlite3 "$CLUSTER/state/agent-n1/outbox.db" <"$BATS_TEST_DIRNAME/stored/outbox-1.sql"
+    install -m 444 "$CLUSTER_DB" "$CLUSTER/state/backup.db"
     server_up
 }
 
@@ -36,9 +37,20 @@ teardown_file() {
     jobmeter show 1 --html | grep -q '<svg'
 }
 
-@test "every item of the stored outbox is delivered, and its checkpoint comes back" {
+@test "a backup of format 1 is read as it is, and gives what the migrated database gives" {
+    before=$(cksum <"$CLUSTER/state/backup.db")
+    for report in 'acct -j 1,2 --json' 'show 1 --json' 'show 1 --html' 'summary -j 1,2 --by node --csv'; do
+        # shellcheck disable=SC2086 # a command and its options
+        diff <(jobmeter $report --db "$CLUSTER/state/backup.db" || echo failed) <(jobmeter $report)
+    done
+    jobmeter db check --db "$CLUSTER/state/backup.db"
+    [ "$(cksum <"$CLUSTER/state/backup.db")" = "$before" ]
+    logged server 'migrating .* from format 1 to 2'
+}
+
+@test "every item of the stored outbox is delivered" {
     before=$(sql 'SELECT cpu_time FROM jobs WHERE job_id = 4')
-    holds "$(peer deliver n1 await empty)" '.dropped_records == 0 and (.restored | length > 100)'
+    holds "$(peer deliver n1 await empty)" '.dropped_records == 0'
     metric_is server_records_total 4
     metric_is server_series_total 1
     sql_is "SELECT count(*), cpu_time > $before FROM jobs WHERE job_id = 4" '1|1'

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Records add up to steps and jobs, and whatever is missing shows. */
-#include "t/server/desk.h"
+#include "t/server/store_fixture.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -80,8 +80,8 @@ static void a_node_that_cannot_count_a_quantity_leaves_the_others_whole(void **s
 {
     struct record other = of_nodes(2, "n2", 10);
 
-    other.amounts[Q_FLOPS] = amount_unavailable("this CPU has no FLOP events");
-    other.amounts[Q_CYCLES] = amount_of(1, QUALITY_SCALED);
+    other.amounts.of[Q_FLOPS] = amount_unavailable("this CPU has no FLOP events");
+    other.amounts.of[Q_CYCLES] = amount_of(1, QUALITY_SCALED);
     put_record(of_nodes(2, "n1", 10));
     put_record(other);
     assert_amount("jobs", Q_FLOPS, 10000000000, "partial", 50);
@@ -157,11 +157,12 @@ static void an_agent_that_lost_its_state_ends_the_record_and_keeps_its_counts(vo
 
         lost.state = RECORD_DIED;
         lost.revision = 0;
-        lost.amounts[Q_CPU_TIME] = amount_unavailable("lost");
+        lost.amounts.of[Q_CPU_TIME] = amount_unavailable("lost");
         put_record(job_id == 1 ? sent : lost);
         put_record(job_id == 1 ? lost : sent);
     }
-    assert_rows("SELECT cpu_time, running, quality(marks, 0) FROM jobs", "120.0|0|3;120.0|0|3");
+    assert_rows("SELECT cpu_time, running, " CPU_TIME_QUALITY " FROM jobs",
+                "120.0|0|partial;120.0|0|partial");
 }
 
 static void a_socket_that_steps_share_is_measured_for_their_job(void **state)
@@ -169,7 +170,7 @@ static void a_socket_that_steps_share_is_measured_for_their_job(void **state)
     for (uint32_t step = 0; step < 2; step++) {
         struct record record = sample_record(1, step, "n1", T0, 10);
 
-        record.amounts[Q_ENERGY].quality = QUALITY_APPORTIONED;
+        record.amounts.of[Q_ENERGY_PACKAGE].quality = QUALITY_APPORTIONED;
         put_record(record);
     }
     assert_amount("steps", Q_ENERGY, 1000, "apportioned", 100);
@@ -180,8 +181,9 @@ static void a_quantity_of_one_steps_group_is_partial_for_the_job(void **state)
 {
     struct record record = of_nodes(1, "n1", 10);
 
-    record.nextras = 1;
-    record.extras[0] = (struct extra){"branches", amount_of(5, QUALITY_MEASURED)};
+    record.amounts.nextras = 1;
+    record.amounts.extras[0] =
+        (struct extra){intern("branches"), false, amount_of(5, QUALITY_MEASURED)};
     put_record(record);
     put_record(sample_record(1, 1, "n1", T0 + 10, 30));
     assert_rows("SELECT extras FROM steps WHERE step_id = 0",
@@ -243,11 +245,11 @@ static void what_was_rolled_back_leaves_no_trace(void **state)
 {
     struct record lost = of_nodes(1, "n1", 10), kept = lost;
 
-    lost.amounts[Q_FLOPS] = amount_unavailable("aaa");
-    kept.amounts[Q_FLOPS] = amount_unavailable("bbb");
+    lost.amounts.of[Q_FLOPS] = amount_unavailable("aaa");
+    kept.amounts.of[Q_FLOPS] = amount_unavailable("bbb");
     assert_int_equal(store_begin(store, NULL), 0);
     assert_int_equal(store_put_record(store, &lost, NULL), 0);
-    assert_string_equal(store_marks(store, 1)[Q_FLOPS].reason, "aaa");
+    assert_string_equal(amount_in("records", Q_FLOPS).reason, "aaa");
     store_rollback(store);
     put_record(kept);
     assert_string_equal(amount_in("jobs", Q_FLOPS).reason, "bbb");
@@ -257,23 +259,23 @@ static void what_was_rolled_back_leaves_no_trace(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        desk_test(a_job_is_the_sum_of_its_steps_and_nodes),
-        desk_test(a_record_counts_once_and_only_a_newer_one_replaces_it),
-        desk_test(a_node_that_never_reports_shows_in_the_coverage),
-        desk_test(a_node_that_cannot_count_a_quantity_leaves_the_others_whole),
-        desk_test(a_node_without_a_record_may_have_run_anything),
-        desk_test(a_node_that_is_used_for_part_of_the_job_lacks_only_energy),
-        desk_test(without_sacct_a_missed_step_shows_by_its_number),
-        desk_test(an_agent_that_lost_its_state_ends_the_record_and_keeps_its_counts),
-        desk_test(a_step_that_only_slurm_knows_is_there_and_makes_its_job_partial),
-        desk_test(a_record_that_never_ends_is_partial_once_slurm_ends_the_step),
-        desk_test(the_pieces_from_an_agent_that_lost_its_state_add_up),
-        desk_test(a_socket_that_steps_share_is_measured_for_their_job),
-        desk_test(a_quantity_of_one_steps_group_is_partial_for_the_job),
-        desk_test(without_sacct_a_step_ends_as_its_worst_task),
-        desk_test(a_large_jobs_totals_may_wait_but_are_not_forgotten),
-        desk_test(an_idle_record_is_replaced_by_its_later_revisions),
-        desk_test(what_was_rolled_back_leaves_no_trace),
+        store_fixture_test(a_job_is_the_sum_of_its_steps_and_nodes),
+        store_fixture_test(a_record_counts_once_and_only_a_newer_one_replaces_it),
+        store_fixture_test(a_node_that_never_reports_shows_in_the_coverage),
+        store_fixture_test(a_node_that_cannot_count_a_quantity_leaves_the_others_whole),
+        store_fixture_test(a_node_without_a_record_may_have_run_anything),
+        store_fixture_test(a_node_that_is_used_for_part_of_the_job_lacks_only_energy),
+        store_fixture_test(without_sacct_a_missed_step_shows_by_its_number),
+        store_fixture_test(an_agent_that_lost_its_state_ends_the_record_and_keeps_its_counts),
+        store_fixture_test(a_step_that_only_slurm_knows_is_there_and_makes_its_job_partial),
+        store_fixture_test(a_record_that_never_ends_is_partial_once_slurm_ends_the_step),
+        store_fixture_test(the_pieces_from_an_agent_that_lost_its_state_add_up),
+        store_fixture_test(a_socket_that_steps_share_is_measured_for_their_job),
+        store_fixture_test(a_quantity_of_one_steps_group_is_partial_for_the_job),
+        store_fixture_test(without_sacct_a_step_ends_as_its_worst_task),
+        store_fixture_test(a_large_jobs_totals_may_wait_but_are_not_forgotten),
+        store_fixture_test(an_idle_record_is_replaced_by_its_later_revisions),
+        store_fixture_test(what_was_rolled_back_leaves_no_trace),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,8 +7,9 @@
 
 #include "cli/output/format.h"
 
-void reading_init(struct reading *reading, enum scope scope, const struct counters_plan *plan,
-                  double seconds, const struct counters_value *values)
+void reading_init(struct reading *reading, enum reading_scope scope,
+                  const struct counters_plan *plan, double seconds,
+                  const struct counters_value *values)
 {
     *reading = (struct reading){.scope = scope, .seconds = seconds, .plan = plan};
     memcpy(reading->values, values, counters_plan_size(plan) * sizeof *values);
@@ -16,7 +17,7 @@ void reading_init(struct reading *reading, enum scope scope, const struct counte
 
 static bool applies(const struct reading *reading, const struct counters_quantity *quantity)
 {
-    return !quantity->shared || reading->scope != SCOPE_CPU;
+    return !quantity->shared || reading->scope != READING_CPU;
 }
 
 /* Whether a metric can be had from the quantities that apply: from all, or from those counted. */
@@ -54,7 +55,7 @@ bool reading_next(const struct reading *reading, size_t *cursor, struct item *it
 
         ++*cursor;
         *item = (struct item){peak->name, peak->unit, false, true, reading->memory_peak};
-        if (reading->scope == SCOPE_TOTAL)
+        if (reading->scope == READING_TOTAL)
             return true;
     }
     while ((metric = counters_plan_metric(reading->plan, *cursor - size - 1))) {
@@ -63,7 +64,7 @@ bool reading_next(const struct reading *reading, size_t *cursor, struct item *it
         *item = (struct item){
             metric->name, metric->unit, true, can_evaluate(reading, i, true),
             counters_plan_evaluate(reading->plan, i, reading->values, reading->seconds)};
-        if (reading->scope != SCOPE_CPU || can_evaluate(reading, i, false))
+        if (reading->scope != READING_CPU || can_evaluate(reading, i, false))
             return true;
     }
     return false;
@@ -75,17 +76,17 @@ bool reading_next_cpu(const struct counters *counters, size_t *cursor, struct re
 
     if (!part || part->cpu < 0)
         return false;
-    reading_init(reading, SCOPE_CPU, counters_get_plan(counters), part->seconds, part->values);
+    reading_init(reading, READING_CPU, counters_get_plan(counters), part->seconds, part->values);
     snprintf(reading->label, sizeof reading->label, "%d", part->cpu);
     return true;
 }
 
 static void sum_add(struct value_sum *sum, const struct counters_value *value, double weight)
 {
-    struct amount amount = amount_of(value->value, (enum quality)value->quality);
+    struct amount amount = amount_of(value->value, quality_with_number(value->quality));
 
     amount.coverage = value->coverage;
-    tally_add(&sum->tally, -1, &amount, weight);
+    tally_add(&sum->tally, &amount, weight, false);
     sum->reason = sum->reason ? sum->reason : value->reason;
 }
 
@@ -93,9 +94,9 @@ static struct counters_value sum_result(const struct value_sum *sum)
 {
     struct amount total = tally_result(&sum->tally);
 
-    return (struct counters_value){total.quality == QUALITY_UNAVAILABLE ? NAN : total.value,
-                                   total.coverage, (enum counters_quality)total.quality,
-                                   sum->reason};
+    return (struct counters_value){
+        total.quality == QUALITY_UNAVAILABLE ? NAN : total.value, total.coverage,
+        (enum counters_quality)quality_number(total.quality), sum->reason};
 }
 
 static struct counters_value sum_of_cpus(const struct counters *counters, int domain, size_t index)
@@ -119,7 +120,7 @@ bool reading_next_socket(const struct counters *counters, size_t *cursor, struct
         if (!(part = counters_get_part(counters, (*cursor)++)))
             return false;
     } while (part->cpu >= 0 || part->domain < 0);
-    reading_init(reading, SCOPE_SOCKET, plan, part->seconds, part->values);
+    reading_init(reading, READING_SOCKET, plan, part->seconds, part->values);
     snprintf(reading->label, sizeof reading->label, "%d", part->domain);
     for (size_t i = 0; (quantity = counters_plan_quantity(plan, i)); i++)
         if (!quantity->shared)
@@ -133,7 +134,7 @@ bool reading_next_region(struct counters_regions *regions, size_t *cursor, struc
 
     if (!region)
         return false;
-    reading_init(reading, SCOPE_REGION, counters_regions_plan(regions), region->seconds,
+    reading_init(reading, READING_REGION, counters_regions_plan(regions), region->seconds,
                  region->values);
     snprintf(reading->label, sizeof reading->label, "%s", region->name);
     reading->calls = region->calls;
@@ -156,7 +157,7 @@ void interval_take(struct interval_sum *sum, const struct counters *counters,
 {
     const struct counters_plan *plan = counters_get_plan(counters);
 
-    *reading = (struct reading){.scope = SCOPE_INTERVAL, .seconds = sum->seconds, .plan = plan};
+    *reading = (struct reading){.scope = READING_INTERVAL, .seconds = sum->seconds, .plan = plan};
     format_fixed(reading->label, counters_total(counters)->seconds, 3);
     for (size_t i = 0; i < counters_plan_size(plan); i++)
         reading->values[i] = sum_result(&sum->values[i]);

@@ -3,19 +3,19 @@
 #ifndef JOBMETER_READING_H
 #define JOBMETER_READING_H
 
-#include "common/quantity.h"
+#include "common/total.h"
 #include "libcounters/counters.h"
 
-enum scope {
-    SCOPE_TOTAL,
-    SCOPE_INTERVAL,
-    SCOPE_CPU,
-    SCOPE_SOCKET,
-    SCOPE_REGION,
+enum reading_scope {
+    READING_TOTAL,
+    READING_INTERVAL,
+    READING_CPU,
+    READING_SOCKET,
+    READING_REGION,
 };
 
 struct reading {
-    enum scope scope;
+    enum reading_scope scope;
     char label[128]; /* the CPU's or domain's number, the region's name, the interval's end */
     double seconds;
     unsigned long calls; /* of a region */
@@ -37,8 +37,9 @@ struct item {
  * comes after the last. Readings of one scope and plan give the same items. */
 bool reading_next(const struct reading *reading, size_t *cursor, struct item *item);
 
-void reading_init(struct reading *reading, enum scope scope, const struct counters_plan *plan,
-                  double seconds, const struct counters_value *values);
+void reading_init(struct reading *reading, enum reading_scope scope,
+                  const struct counters_plan *plan, double seconds,
+                  const struct counters_value *values);
 
 /* These fill the reading at *cursor, which starts at 0, and give false after the last. A socket's
  * reading has its meters, and the sums of those of its CPUs that were counted. */

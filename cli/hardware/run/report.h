@@ -37,7 +37,7 @@ struct report_format {
 extern const struct report_format text_format, csv_format, json_format;
 
 /* The next of the CPUs, sockets or regions that the report is to show. Start with *cursor 0. */
-bool report_next(const struct report *report, enum scope scope, size_t *cursor,
+bool report_next(const struct report *report, enum reading_scope scope, size_t *cursor,
                  struct reading *reading);
 
 #endif

@@ -11,12 +11,12 @@
 
 static const char *const scope_names[] = {"total", "interval", "cpu", "socket", "region"};
 
-bool report_next(const struct report *report, enum scope scope, size_t *cursor,
+bool report_next(const struct report *report, enum reading_scope scope, size_t *cursor,
                  struct reading *reading)
 {
-    if (scope == SCOPE_CPU)
+    if (scope == READING_CPU)
         return report->per_cpu && reading_next_cpu(report->counters, cursor, reading);
-    if (scope == SCOPE_SOCKET)
+    if (scope == READING_SOCKET)
         return report->per_socket && reading_next_socket(report->counters, cursor, reading);
     return report->regions && reading_next_region(report->regions, cursor, reading);
 }
@@ -41,9 +41,9 @@ static void put_csv_reading(struct report *report, const struct reading *reading
 {
     struct item item;
 
-    if (report->intervals == 0 && reading->scope <= SCOPE_INTERVAL)
+    if (report->intervals == 0 && reading->scope <= READING_INTERVAL)
         fputs("scope,id,elapsed,name,value,unit,quality,reason\n", report->out);
-    if (reading->scope == SCOPE_REGION) {
+    if (reading->scope == READING_REGION) {
         item = (struct item){"calls", "", .value.value = (double)reading->calls};
         put_csv_row(report->out, reading, &item);
     }
@@ -56,7 +56,7 @@ static int put_csv_summary(struct report *report)
     struct reading reading;
 
     put_csv_reading(report, &report->total);
-    for (enum scope scope = SCOPE_CPU; scope <= SCOPE_REGION; scope++)
+    for (enum reading_scope scope = READING_CPU; scope <= READING_REGION; scope++)
         for (size_t cursor = 0; report_next(report, scope, &cursor, &reading);)
             put_csv_reading(report, &reading);
     return 0;
@@ -72,7 +72,7 @@ static void emit_item(struct emitter *json, const struct item *item)
     emit_number(json, "value", value->value);
     if (item->is_metric)
         emit_string(json, "unit", item->unit);
-    emit_quality(json, (enum quality)value->quality, value->reason ? value->reason : "",
+    emit_quality(json, quality_with_number(value->quality), value->reason ? value->reason : "",
                  value->coverage);
     emit_close(json, '}');
 }
@@ -84,12 +84,12 @@ static void emit_reading(struct emitter *json, const struct reading *reading)
 
     emit_open(json, NULL, '{');
     emit_number(json, "elapsed", reading->seconds);
-    if (reading->scope == SCOPE_REGION) {
+    if (reading->scope == READING_REGION) {
         emit_text(json, "name", reading->label);
         emit_number(json, "calls", (double)reading->calls);
         emit_number(json, "threads", reading->threads);
-    } else if (reading->scope != SCOPE_TOTAL) {
-        emit_number(json, reading->scope == SCOPE_INTERVAL ? "time" : scope_names[reading->scope],
+    } else if (reading->scope != READING_TOTAL) {
+        emit_number(json, reading->scope == READING_INTERVAL ? "time" : scope_names[reading->scope],
                     strtod(reading->label, NULL));
     }
     for (int metrics = 0; metrics <= 1; metrics++) {
@@ -136,7 +136,7 @@ static int emit_intervals(struct emitter *json, struct report *report)
     return status;
 }
 
-static void emit_list(struct emitter *json, const struct report *report, enum scope scope,
+static void emit_list(struct emitter *json, const struct report *report, enum reading_scope scope,
                       const char *key)
 {
     struct reading reading;
@@ -164,9 +164,9 @@ static int put_json_summary(struct report *report)
     emit_text(&json, "arch", report->hardware->arch);
     emit_text(&json, "group", report->group);
     emit_text(&json, "counted", report->cpus ? report->cpus : "processes");
-    emit_list(&json, report, SCOPE_CPU, "cpus");
-    emit_list(&json, report, SCOPE_SOCKET, "sockets");
-    emit_list(&json, report, SCOPE_REGION, "regions");
+    emit_list(&json, report, READING_CPU, "cpus");
+    emit_list(&json, report, READING_SOCKET, "sockets");
+    emit_list(&json, report, READING_REGION, "regions");
     int status = emit_intervals(&json, report);
     emit_end(&json);
     return status;

@@ -26,7 +26,7 @@ static char *format_item(char text[FORMAT_SIZE], const struct item *item, unsign
                  *item->unit ? " " : "", item->unit);
     else
         format_si(text, value, item->unit);
-    return format_marked(text, (enum quality)item->value.quality, seen);
+    return format_marked(text, quality_with_number(item->value.quality), seen);
 }
 
 static bool expects_a_metric(const struct reading *reading)
@@ -123,7 +123,7 @@ static int put_total(struct report *report)
 }
 
 /* Whether any reading of the scope has a value for the item that ends at that cursor. */
-static bool any_has_value(const struct report *report, enum scope scope, size_t end)
+static bool any_has_value(const struct report *report, enum reading_scope scope, size_t end)
 {
     struct reading reading;
     struct item item;
@@ -143,7 +143,7 @@ static void add_row(struct report *report, struct table *table, const struct rea
     struct item item;
 
     table_cell(table, reading->label);
-    if (reading->scope == SCOPE_REGION) {
+    if (reading->scope == READING_REGION) {
         table_cellf(table, "%lu", reading->calls);
         table_cellf(table, "%u", reading->threads);
         table_cell(table, format_seconds(SCRATCH, reading->seconds));
@@ -157,7 +157,8 @@ static void add_row(struct report *report, struct table *table, const struct rea
 }
 
 /* A row for each CPU, socket or region, and a column for each quantity or each metric. */
-static int put_scope(struct report *report, enum scope scope, const char *heading, bool metrics)
+static int put_scope(struct report *report, enum reading_scope scope, const char *heading,
+                     bool metrics)
 {
     size_t columns[2 * COUNTERS_MAX_QUANTITIES];
     size_t ncolumns = 0;
@@ -169,7 +170,7 @@ static int put_scope(struct report *report, enum scope scope, const char *headin
 
     struct table *table = table_create();
     table_column(table, heading, ALIGN_LEFT);
-    if (scope == SCOPE_REGION) {
+    if (scope == READING_REGION) {
         table_column(table, "calls", ALIGN_RIGHT);
         table_column(table, "threads", ALIGN_RIGHT);
         table_column(table, "elapsed", ALIGN_RIGHT);
@@ -227,21 +228,21 @@ static void put_reasons(const struct report *report, const struct reading *readi
 
 static int put_summary(struct report *report)
 {
-    const char *const headings[] = {[SCOPE_CPU] = "CPU",
-                                    [SCOPE_SOCKET] = report->hardware->domain_kind,
-                                    [SCOPE_REGION] = "region"};
+    const char *const headings[] = {[READING_CPU] = "CPU",
+                                    [READING_SOCKET] = report->hardware->domain_kind,
+                                    [READING_REGION] = "region"};
     struct reading region;
 
     put_heading(report);
     int status = put_total(report);
-    for (enum scope scope = SCOPE_CPU; scope <= SCOPE_REGION; scope++) {
+    for (enum reading_scope scope = READING_CPU; scope <= READING_REGION; scope++) {
         status |= put_scope(report, scope, headings[scope], false);
         status |= put_scope(report, scope, headings[scope], true);
     }
     fputc('\n', report->out);
     put_legend(report->out, report->qualities_seen);
     put_reasons(report, &report->total);
-    if (report_next(report, SCOPE_REGION, &(size_t){0}, &region) &&
+    if (report_next(report, READING_REGION, &(size_t){0}, &region) &&
         region.plan != report->total.plan)
         put_reasons(report, &region);
     return status;

@@ -266,7 +266,7 @@ static void take_total(struct run *run)
     struct reading *total = &run->report.total;
     struct counters_value own = {.coverage = 1};
 
-    reading_init(total, SCOPE_TOTAL, run->plan, part->seconds, part->values);
+    reading_init(total, READING_TOTAL, run->plan, part->seconds, part->values);
     if (process->left_children) {
         own.quality = COUNTERS_PARTIAL;
         own.reason = "the command left processes running, which are not included";

@@ -74,7 +74,7 @@ void check_add(struct check *check, enum quantity quantity, const struct known_w
 
     struct check trial = {.counted = value->value,
                           .tolerance = truth.tolerance,
-                          .quality = (enum quality)value->quality};
+                          .quality = quality_with_number(value->quality)};
     trial.expected = value->value > most          ? most
                      : value->value > truth.least ? value->value
                                                   : truth.least;

@@ -4,7 +4,7 @@
 #define JOBMETER_CHECK_H
 
 #include "cli/hardware/verify/helper.h"
-#include "common/quantity.h"
+#include "common/total.h"
 #include "libcounters/counters.h"
 
 /* The trials of one quantity under one kernel. All zero has had none. */

@@ -4,10 +4,14 @@
  * is ever missed, however busy the real machine is. Wall clocks and other threads keep real time.
  */
 #undef _FORTIFY_SOURCE
+#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <time.h>
 #include <unistd.h>
@@ -67,12 +71,35 @@ static struct wait wait_for(double seconds)
     return (struct wait){.deadline = node_time(node) + seconds};
 }
 
+/* Work on another thread, such as a scan of /proc, is to take no more of the node's time than work
+ * on the main one. */
+static bool other_thread_runs(void)
+{
+    DIR *threads = opendir("/proc/self/task");
+    bool runs = false;
+
+    for (const struct dirent *entry; threads && !runs && (entry = readdir(threads));) {
+        char path[NAME_MAX + 32], state = 0;
+        FILE *file;
+
+        snprintf(path, sizeof path, "/proc/self/task/%s/status", entry->d_name);
+        if (atoi(entry->d_name) == 0 || atoi(entry->d_name) == getpid() ||
+            !(file = fopen(path, "re")))
+            continue;
+        runs = fscanf(file, "%*[^\n] %*[^\n] State: %c", &state) == 1 && state == 'R';
+        fclose(file);
+    }
+    if (threads)
+        closedir(threads);
+    return runs;
+}
+
 /* Whether to wait for another slice, the last having brought nothing. */
 static bool next_slice(struct wait *wait)
 {
     double left;
 
-    if (wait->begun) {
+    if (wait->begun && !other_thread_runs()) {
         enter();
         node_skip(node, wait->deadline);
         leave();

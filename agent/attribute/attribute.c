@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "agent/attribute/attribute.h"
+
+#include <stdlib.h>
+
+#include "agent/attribute/by_cpu.h"
+#include "agent/attribute/by_device.h"
+#include "agent/attribute/by_socket.h"
+#include "agent/attribute/by_step.h"
+#include "agent/attribute/cpu_owners.h"
+#include "agent/attribute/unowned_load.h"
+#include "agent/host/timer.h"
+#include "common/clock.h"
+
+/* However many steps start and end, other steps' CPUs are disturbed no more often than this. */
+#define NEIGHBOUR_READ_SECONDS 0.1
+
+#define LAST_READING_SECONDS 1.0
+
+/* A caller of attribute_refresh() that waits. */
+struct waiter {
+    struct waiter *next;
+    struct attribution *attribution;
+    unsigned which;
+    double asked_at;
+    struct event *timer;
+    attribute_callback *callback;
+    void *arg;
+};
+
+struct attribution {
+    double read_at;
+    struct node_tallies tallies;
+    struct waiter *waiters;
+};
+
+struct attribution *attribution_create(void)
+{
+    return calloc(1, sizeof(struct attribution));
+}
+
+static void unlist(struct waiter *waiter)
+{
+    struct waiter **link = &waiter->attribution->waiters;
+
+    while (*link != waiter)
+        link = &(*link)->next;
+    *link = waiter->next;
+    event_free(waiter->timer);
+    free(waiter);
+}
+
+void attribution_destroy(struct attribution *attribution)
+{
+    for (struct waiter *waiter = attribution ? attribution->waiters : NULL, *next; waiter;
+         waiter = next) {
+        next = waiter->next;
+        unlist(waiter);
+    }
+    free(attribution);
+}
+
+struct node_tallies *node_tallies(const struct node *node)
+{
+    return &node->attribution->tallies;
+}
+
+void attribute_metered(struct node *node, enum quantity quantity, const struct amount *amount,
+                       double seconds)
+{
+    struct node_tallies *tallies = node_tallies(node);
+
+    tally_add_interval(&tallies->metered[quantity], amount, seconds, quantities[quantity].is_max);
+    tally_add_interval(&tallies->recent[quantity], amount, seconds, quantities[quantity].is_max);
+}
+
+double attribute_read_at(const struct node *node)
+{
+    return node->attribution->read_at;
+}
+
+static void age_steps(struct node *node, double now)
+{
+    int64_t wall = epoch_ms();
+
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        if (step->phase != PHASE_RUNNING)
+            continue;
+        if (!node->counting)
+            step_add_gap(step, step->started_at + step->elapsed, now, SWITCHED_OFF_REASON);
+        step->elapsed = now - step->started_at;
+        step->end_ms = wall;
+    }
+}
+
+/* Read these CPUs, and split the sockets that then have no owned CPU left to read. */
+static void read_cpus(struct node *node, hwloc_const_bitmap_t cpus, double now)
+{
+    age_steps(node, now);
+    if (!node->counting)
+        return;
+    by_cpu_read(node, cpus, now);
+    for (size_t s = 0; s < node->hardware->ndomains; s++) {
+        hwloc_const_bitmap_t socket = node->hardware->domains[s].cpuset;
+
+        if (hwloc_bitmap_intersects(cpus, socket) && cpus_are_read(node, socket, now))
+            by_socket_split(node, s, now);
+    }
+    cpus_forget_own_msr_writes(node);
+}
+
+static void read_all_cpus(struct node *node, double now)
+{
+    node->attribution->read_at = now;
+    read_cpus(node, hwloc_topology_get_topology_cpuset(node->hardware->topology), now);
+}
+
+void attribute_all(struct node *node, double now)
+{
+    if (node->counting)
+        unowned_load_update(node, now);
+    read_all_cpus(node, now);
+}
+
+void attribute_sample(struct node *node, double now)
+{
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        if (node->counting && step->phase == PHASE_RUNNING)
+            by_step_read(step, now);
+    }
+    attribute_all(node, now);
+}
+
+void attribute_step(struct node *node, const struct step *step, double now)
+{
+    if (now - node->attribution->read_at >= NEIGHBOUR_READ_SECONDS)
+        read_all_cpus(node, now);
+    else
+        read_cpus(node, step->placement.reach, now);
+    if (step->gpus)
+        devices_note_edge(node);
+}
+
+/* Asks again for what is not yet fresh, if nothing is under way. */
+static bool is_fresh(struct node *node, unsigned which, double asked_at)
+{
+    bool processes = !(which & SLOW_PROCESSES) || by_step_scan(node, asked_at);
+
+    return (!(which & SLOW_DEVICES) || devices_are_read(node, asked_at)) && processes;
+}
+
+static void call_back(struct waiter *waiter, bool fresh)
+{
+    attribute_callback *callback = waiter->callback;
+    void *arg = waiter->arg;
+
+    unlist(waiter);
+    callback(fresh, arg);
+}
+
+static void on_timeout(evutil_socket_t fd, short what, void *waiter)
+{
+    (void)fd, (void)what;
+    call_back(waiter, false);
+}
+
+void attribute_refresh(struct node *node, unsigned which, double max_wait,
+                       attribute_callback *callback, void *arg)
+{
+    double now = steady_seconds();
+
+    if (which & SLOW_DEVICES)
+        devices_ask(node);
+    bool fresh = !node->counting || is_fresh(node, which, now);
+    struct waiter *waiter = fresh || max_wait <= 0 ? NULL : malloc(sizeof *waiter);
+    struct event *timer = waiter ? evtimer_new(node->base, on_timeout, waiter) : NULL;
+
+    if (!timer) {
+        free(waiter);
+        callback(fresh, arg);
+        return;
+    }
+    *waiter = (struct waiter){
+        node->attribution->waiters, node->attribution, which, now, timer, callback, arg};
+    node->attribution->waiters = waiter;
+    timer_arm(timer, max_wait);
+}
+
+/* A callback may add waiters, or bring about answers of its own, so the search starts over. */
+void attribute_note_answer(struct node *node)
+{
+    struct waiter *waiter = node->attribution->waiters;
+
+    while (waiter) {
+        if (!is_fresh(node, waiter->which, waiter->asked_at)) {
+            waiter = waiter->next;
+            continue;
+        }
+        call_back(waiter, true);
+        waiter = node->attribution->waiters;
+    }
+}
+
+void attribute_finish(struct node *node)
+{
+    process_scan_await(node->scan, LAST_READING_SECONDS);
+    devices_ask(node);
+    if (node->counting && !by_step_scan(node, steady_seconds()))
+        process_scan_await(node->scan, LAST_READING_SECONDS);
+    devices_await(node, LAST_READING_SECONDS);
+    while (node->attribution->waiters)
+        call_back(node->attribution->waiters, false);
+}

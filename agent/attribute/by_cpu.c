@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each read of a CPU covers an interval in which its owners did not change. Its counts go to:
+ *
+ * - each owner's cgroup, where the CPU is counted that way; or else
+ * - the owners that no step of their job outranks and that are not suspended. If there are several,
+ *   they share by their CPU time, and their counts are apportioned.
+ *
+ * The same read notes what each step did on the socket, by which by_socket.c later splits the
+ * socket's meters, and adds to core_time.
+ *
+ * What must stay true: the shares of one read add up to it, and every second for which a step owned
+ * the CPU enters the weight of its tallies, counted or not. */
+#include "agent/attribute/by_cpu.h"
+
+#include <math.h>
+
+#include "agent/attribute/by_step.h"
+#include "agent/attribute/cpu.h"
+
+/* A smaller share of a step's reads from other sockets is taken for local. */
+#define NEGLIGIBLE_REMOTE 0.01
+
+#define PROFILED_REASON "the job used the core counters itself (perf, PAPI, LIKWID or the like)"
+
+static bool depends_on_cpu_time(const struct cpu *cpu, const struct owner *owner, bool is_metered)
+{
+    bool lacks_cycles = !cpu->plan || cpu->plan->activities[ACTIVITY_CYCLES] < 0;
+
+    return owner->is_top && ((is_metered && lacks_cycles) ||
+                             (cpu->ntop > 1 && (is_metered || owner->step->plan->counts)));
+}
+
+void by_cpu_weigh(struct node *node, const struct cpu *cpu, double now)
+{
+    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+        if (owner->step->use.is_suspended ||
+            depends_on_cpu_time(cpu, owner, plans_default(node->plans)->has_meters))
+            by_step_read(owner->step, now);
+    }
+}
+
+bool by_cpu_needs_scan(const struct node *node)
+{
+    bool is_metered = plans_default(node->plans)->has_meters;
+
+    for (const struct cpu *cpu = node->cpus->all; cpu < node->cpus->all + node->cpus->limit; cpu++)
+        for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++)
+            if (depends_on_cpu_time(cpu, owner, is_metered) && by_step_needs_scan(owner->step))
+                return true;
+    return false;
+}
+
+/* One owner's part of one read. */
+struct share {
+    const struct reading *reading; /* NULL if nothing was counted */
+    const char *reason;            /* then why */
+    double seconds;
+    double fraction;
+    bool step_has_all;
+    bool job_has_all;
+};
+
+static void add_share(struct tally *tally, const struct share *share, const struct amount *all)
+{
+    struct amount part;
+
+    if (all)
+        part = amount_share(all, all->value * share->fraction, share->step_has_all,
+                            share->job_has_all);
+    else
+        part = amount_unavailable(
+            share->reading ? "its CPUs were shared with a step of another group" : share->reason);
+    if (tally)
+        tally_add_interval(tally, &part, share->seconds, false);
+}
+
+static const struct amount *find_extra(const struct reading *reading, const char *name)
+{
+    for (size_t i = 0; reading && i < reading->amounts.nextras; i++)
+        if (reading->amounts.extras[i].name == name)
+            return &reading->amounts.extras[i].amount;
+    return NULL;
+}
+
+static void add_counts(struct step *step, const struct share *share)
+{
+    const struct reading *reading = share->reading;
+    const struct plan *plan = step->plan;
+
+    for (bit_set left = plan->core_quantities; left; left &= left - 1) {
+        unsigned q = first_bit(left);
+
+        add_share(&step->tallies[q], share,
+                  reading && reading->set & BIT(q) ? &reading->amounts.of[q] : NULL);
+    }
+    for (size_t i = 0; i < plan->nextras; i++)
+        add_share(step_extra(step, plan->extras[i].name), share,
+                  find_extra(reading, plan->extras[i].name));
+}
+
+/* Move the part of the traffic that other packages served to those, in equal parts. */
+static void note_remote_traffic(const struct node *node, const struct cpu *cpu, struct step *step,
+                                double activity[NACTIVITIES], double remote_bytes)
+{
+    const struct counters_domain *sockets = node->hardware->domains;
+    double remote = fmin(1, remote_bytes / activity[ACTIVITY_READ_BYTES]);
+    int package = sockets[cpu->socket].package;
+    double others = 0;
+
+    if (!(remote_bytes > NEGLIGIBLE_REMOTE * activity[ACTIVITY_READ_BYTES]))
+        return;
+    for (size_t s = 0; s < node->hardware->ndomains; s++)
+        others += sockets[s].package != package;
+    for (enum activity a = ACTIVITY_READ_BYTES; others > 0 && a <= ACTIVITY_WRITE_BYTES; a++) {
+        for (size_t s = 0; s < node->hardware->ndomains; s++) {
+            if (sockets[s].package == package)
+                continue;
+            step->activities[s].any = true;
+            step->activities[s].activity[a] += activity[a] * remote / others;
+        }
+        activity[a] *= 1 - remote;
+    }
+}
+
+static double busy_per_cpu(const struct step *step)
+{
+    return step->cpus_held > 0 ? step->use.busy / step->cpus_held : 0;
+}
+
+static void note_activity(const struct node *node, const struct cpu *cpu, struct step *step,
+                          const struct share *share, double cores)
+{
+    struct socket_activity *on_socket = &step->activities[cpu->socket];
+    struct amount core_time = {.value = cores * share->seconds, .coverage = 1};
+    double activity[NACTIVITIES];
+
+    for (enum activity a = 0; a < NACTIVITIES; a++)
+        activity[a] = share->reading ? share->reading->activity[a] * share->fraction : NAN;
+    activity[ACTIVITY_CPU_TIME] = busy_per_cpu(step) * share->seconds;
+    if (share->reading)
+        note_remote_traffic(node, cpu, step, activity,
+                            share->reading->remote_bytes * share->fraction);
+    for (enum activity a = 0; a < NACTIVITIES; a++)
+        on_socket->activity[a] += activity[a];
+    on_socket->core_seconds += core_time.value;
+    on_socket->any = true;
+    tally_add_interval(&step->tallies[Q_CORE_TIME], &core_time, share->seconds, false);
+}
+
+/* The owners that share a CPU's counts. */
+struct sharers {
+    size_t count;
+    size_t allotted;
+    double busy;
+    bool several_jobs;
+};
+
+static bool is_sharer(const struct owner *owner)
+{
+    return owner->is_top && !owner->step->use.is_suspended;
+}
+
+static struct sharers find_sharers(const struct cpu *cpu)
+{
+    struct sharers sharers = {0};
+    const struct job *job = NULL;
+
+    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+        if (!is_sharer(owner))
+            continue;
+        sharers.count++;
+        sharers.allotted += owner->is_allotted;
+        sharers.busy += busy_per_cpu(owner->step);
+        sharers.several_jobs |= job && job != owner->step->job;
+        job = owner->step->job;
+    }
+    return sharers;
+}
+
+static void share_by_time(struct share *share, const struct sharers *sharers,
+                          const struct step *step)
+{
+    share->fraction =
+        sharers->busy > 0 ? busy_per_cpu(step) / sharers->busy : 1 / (double)sharers->count;
+    share->step_has_all = sharers->count == 1;
+    share->job_has_all = !sharers->several_jobs;
+}
+
+static const char *why_not_counted(const struct cpu *cpu, const struct step *step)
+{
+    if (step->distrust)
+        return step->distrust;
+    if (cpu_is_profiled(cpu, step->job))
+        return PROFILED_REASON;
+    if (cpu->is_by_cgroup)
+        return "the step's cgroup could not be opened";
+    return cpu->ntop > 1 ? "its CPUs were shared with a step that took the core counters"
+                         : NO_MEMORY_REASON;
+}
+
+static void read_cpu(struct node *node, struct cpu *cpu, double now)
+{
+    double seconds = now - cpu->read_at;
+    struct sharers sharers = find_sharers(cpu);
+    struct sink sink;
+
+    if (seconds <= 0)
+        return;
+    cpu->read_at = now;
+    const struct reading *whole =
+        cpu->counters ? source_read(&cores_source, cpu->counters, &sink) : NULL;
+
+    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+        struct step *step = owner->step;
+        struct share share = {whole, NULL, seconds, 1, true, true};
+        bool holds_core = is_sharer(owner) && owner->is_allotted;
+
+        if (owner->counters)
+            share.reading = source_read(&cores_source, owner->counters, &sink);
+        else if (is_sharer(owner))
+            share_by_time(&share, &sharers, step);
+        else
+            continue;
+        if (!share.reading || step->distrust) {
+            share.reading = NULL;
+            share.reason = why_not_counted(cpu, step);
+        }
+        if (step->plan->counts && !step->policy.off)
+            add_counts(step, &share);
+        note_activity(node, cpu, step, &share,
+                      holds_core ? cpu->core_share / (double)sharers.allotted : 0);
+    }
+}
+
+void by_cpu_read(struct node *node, hwloc_const_bitmap_t set, double now)
+{
+    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, set, cpu));)
+        by_cpu_weigh(node, cpu, now);
+    for (struct cpu *cpu = NULL; (cpu = next_cpu(node, set, cpu));)
+        read_cpu(node, cpu, now);
+}

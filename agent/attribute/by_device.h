@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The rule for SCOPE_DEVICE: a device's readings go to the steps that Slurm gave it to. */
+#ifndef JOBMETER_BY_DEVICE_H
+#define JOBMETER_BY_DEVICE_H
+
+#include "agent/jobs/job_table.h"
+#include "agent/node.h"
+
+struct devices *devices_create(struct node *node);
+void devices_destroy(struct devices *devices);
+
+/* Follow the node's configuration and switch, and look afresh for the sources that did not open. */
+void devices_reconfigure(struct node *node);
+
+/* Ask for a reading of every device. A source that did not open is tried again if it is time. */
+void devices_ask(struct node *node);
+
+/* A step with devices has started or ended: ask, as soon as its hook has been answered. */
+void devices_note_edge(struct node *node);
+
+/* Whether every reading that was asked for by then has arrived, or failed. */
+bool devices_are_read(const struct node *node, double since);
+
+/* Wait for them, for so many seconds at most. Only for the agent's start and end. */
+void devices_await(struct node *node, double seconds);
+
+/* A tally of a device's quantity, as an amount. It counts for a step or the node from one time
+ * until another, and any of that time that has not yet been read is missing. */
+struct amount devices_result(const struct node *node, enum quantity quantity, struct tally tally,
+                             double from, double until);
+
+/* How many devices there are, and the CPU time that reading them has cost. */
+size_t devices_count(const struct node *node);
+double devices_cpu_time(const struct node *node);
+
+#endif

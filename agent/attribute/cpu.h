@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One CPU's state, for the files that work on it: cpu_owners.c, by_cpu.c and unowned_load.c. */
+#ifndef JOBMETER_CPU_H
+#define JOBMETER_CPU_H
+
+#include "agent/attribute/cpu_owners.h"
+
+struct owner {
+    struct step *step;
+    void *counters;   /* of cores_source, if the step is counted by its cgroup on this CPU */
+    bool is_top;      /* no step of its job outranks it here */
+    bool is_allotted; /* Slurm gave this CPU to its job */
+};
+
+struct cpu {
+    int number;
+    int socket;        /* -1 if there is no such CPU */
+    double core_share; /* 1 over the threads of its core */
+    double read_at;
+    void *counters;          /* of cores_source */
+    const struct plan *plan; /* of those */
+    bool is_by_cgroup;
+    bool is_vacated; /* the socket's meters have left its counters to a profiler */
+    struct owner *owners;
+    size_t nowners;
+    size_t ntop;
+
+    bool was_free; /* ever since user_time was read */
+    double user_time;
+    double unowned_load; /* the share of the time before in which it was busy, if it was free */
+};
+
+struct cpus {
+    struct cpu *all; /* by number */
+    int limit;
+    double load_read_at;
+};
+
+/* The next CPU of the set that the node has, after the given one or from the start for NULL. */
+struct cpu *next_cpu(const struct node *node, hwloc_const_bitmap_t set, const struct cpu *cpu);
+
+/* Whether a step of the job, or of any job for NULL, runs a profiler that can reach this CPU. */
+bool cpu_is_profiled(const struct cpu *cpu, const struct job *job);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Work on CPUs that no step owns: jobs older than the agent, logins, the tasks of a slurmstepd
+ * that was killed. The meters show it, and it is not to be charged to the socket's jobs. */
+#ifndef JOBMETER_UNOWNED_LOAD_H
+#define JOBMETER_UNOWNED_LOAD_H
+
+#include "agent/node.h"
+
+/* Find how busy the free CPUs have been, unless that was done a moment ago. */
+void unowned_load_update(struct node *node, double now);
+
+/* How many of the socket's free CPUs were then busy; 0 for what a node's daemons do. */
+double unowned_load_of(const struct node *node, const struct counters_domain *socket);
+
+#endif

@@ -1,0 +1,405 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A checkpoint is MAGIC, a list of entries, and a SHA-256 digest of both. An entry is a name and a
+ * sized value, as in common/bytes.h. The entries "job", "step" and "device" begin one; those that
+ * follow describe the last that was begun.
+ *
+ * A reader skips an entry, a quantity or the end of a value that it does not know, and what it does
+ * not find stays empty. So names are never changed or reused, and nothing else needs a version. */
+#include "agent/jobs/checkpoint.h"
+
+#include <math.h>
+#include <nettle/sha2.h>
+#include <stddef.h>
+
+#include "agent/attribute/attribute.h"
+#include "agent/attribute/by_socket.h"
+#include "agent/host/list.h"
+#include "agent/jobs/lifecycle.h"
+#include "agent/records/timeline.h"
+#include "common/clock.h"
+#include "common/series_pack.h"
+
+#define MAGIC "jobmeter checkpoint 2"
+
+/* Records may have been sent since the checkpoint, with revisions that it does not know. */
+#define REVISION_JUMP 64
+
+struct member {
+    const char *name;
+    enum member_type {
+        MEMBER_NUMBER, /* an integer of any size, a bool or an enum */
+        MEMBER_REAL,
+        MEMBER_CHARS,
+        MEMBER_INTERNED,
+        MEMBER_PATH,
+        MEMBER_CPUS,
+    } type;
+    size_t offset, size;
+};
+
+#define MEMBER(owner, name, type, member)                                                          \
+    {                                                                                              \
+        name, MEMBER_##type, offsetof(struct owner, member),                                       \
+            sizeof(((struct owner *)NULL)->member)                                                 \
+    }
+
+/* NOLINTBEGIN(bugprone-sizeof-expression) */
+static const struct member job_members[] = {
+    MEMBER(job, "cluster", CHARS, origin.cluster),
+    MEMBER(job, "node", CHARS, origin.node),
+    MEMBER(job, "job_id", NUMBER, origin.job_id),
+    MEMBER(job, "uid", NUMBER, origin.uid),
+    MEMBER(job, "start_ms", NUMBER, origin.start_ms),
+    MEMBER(job, "over", NUMBER, is_over),
+    MEMBER(job, "has_policy", NUMBER, has_policy),
+    MEMBER(job, "next_step", NUMBER, next_step),
+    MEMBER(job, "gpus", NUMBER, gpus),
+    MEMBER(job, "partition", CHARS, partition),
+    MEMBER(job, "revision", NUMBER, series_revision),
+    {0},
+};
+
+static const struct member step_members[] = {
+    MEMBER(step, "start_ms", NUMBER, origin.start_ms),
+    MEMBER(step, "id", NUMBER, id),
+    MEMBER(step, "nodes", NUMBER, nodes),
+    MEMBER(step, "groups", CHARS, policy.groups),
+    MEMBER(step, "off", NUMBER, policy.off),
+    MEMBER(step, "summary", NUMBER, policy.summary),
+    MEMBER(step, "allotted", CPUS, placement.allotted),
+    MEMBER(step, "reach", CPUS, placement.reach),
+    MEMBER(step, "gpus", NUMBER, gpus),
+    MEMBER(step, "phase", NUMBER, phase),
+    MEMBER(step, "elapsed", REAL, elapsed),
+    MEMBER(step, "end_ms", NUMBER, end_ms),
+    MEMBER(step, "wait_status", NUMBER, wait_status),
+    MEMBER(step, "unrecorded", NUMBER, is_unrecorded),
+    MEMBER(step, "died", NUMBER, died),
+    MEMBER(step, "state_lost", NUMBER, state_is_lost),
+    MEMBER(step, "end_late", NUMBER, end_was_late),
+    MEMBER(step, "lost_cpu", NUMBER, lost_cpu),
+    MEMBER(step, "gap", REAL, gap),
+    MEMBER(step, "gap_reason", INTERNED, gap_reason),
+    MEMBER(step, "profiled", NUMBER, is_profiled),
+    MEMBER(step, "wrote_msrs", NUMBER, wrote_msrs),
+    MEMBER(step, "revision", NUMBER, revision),
+    MEMBER(step, "cgroup", PATH, tasks.cgroup.folders[CGROUP_UNIFIED]),
+    MEMBER(step, "cpuacct", PATH, tasks.cgroup.folders[CGROUP_CPUACCT]),
+    MEMBER(step, "cpuset", PATH, tasks.cgroup.folders[CGROUP_CPUSET]),
+    MEMBER(step, "memory", PATH, tasks.cgroup.folders[CGROUP_MEMORY]),
+    MEMBER(step, "freezer", PATH, tasks.cgroup.folders[CGROUP_FREEZER]),
+    MEMBER(step, "gave_times", NUMBER, tasks.cgroup.gave_times),
+    MEMBER(step, "gave_memory", NUMBER, tasks.cgroup.gave_memory),
+    MEMBER(step, "stepd", NUMBER, tasks.family.stepd),
+    MEMBER(step, "stepd_birth", NUMBER, tasks.family.stepd_birth),
+    MEMBER(step, "session", NUMBER, tasks.family.session),
+    MEMBER(step, "first_task", NUMBER, tasks.family.first_task),
+    MEMBER(step, "orphans_user", REAL, tasks.family.orphans.user),
+    MEMBER(step, "orphans_system", REAL, tasks.family.orphans.system),
+    MEMBER(step, "ended_user", REAL, tasks.family.ended_orphans.user),
+    MEMBER(step, "ended_system", REAL, tasks.family.ended_orphans.system),
+    MEMBER(step, "most_resident", REAL, tasks.family.most_resident),
+    MEMBER(step, "missed_survivors", NUMBER, tasks.family.missed_survivors),
+    {0},
+};
+/* NOLINTEND(bugprone-sizeof-expression) */
+
+static void digest_of(struct bytes bytes, uint8_t digest[SHA256_DIGEST_SIZE])
+{
+    struct sha256_ctx context;
+
+    sha256_init(&context);
+    sha256_update(&context, bytes.size, bytes.data);
+    sha256_digest(&context, SHA256_DIGEST_SIZE, digest);
+}
+
+/* An entry's value is gathered first. */
+struct writer {
+    struct buffer *out;
+    struct buffer value;
+};
+
+static void put_entry(struct writer *writer, const char *name)
+{
+    put_string(writer->out, name);
+    put_sized(writer->out, (struct bytes){writer->value.data, writer->value.size});
+    writer->out->failed |= writer->value.failed;
+    writer->value.size = 0;
+}
+
+static void put_member(struct writer *writer, const struct member *member, const void *place)
+{
+    static const char zeros[sizeof(int64_t)];
+    char list[32768];
+
+    if (member->type != MEMBER_CHARS && memcmp(place, zeros, member->size) == 0)
+        return;
+    if (member->type == MEMBER_NUMBER)
+        put_integer(&writer->value, member->size == 1   ? *(const bool *)place
+                                    : member->size == 4 ? *(const int32_t *)place
+                                                        : *(const int64_t *)place);
+    else if (member->type == MEMBER_REAL)
+        put_real(&writer->value, *(const double *)place);
+    else if (member->type == MEMBER_CHARS)
+        put_string(&writer->value, place);
+    else if (member->type != MEMBER_CPUS)
+        put_string(&writer->value, *(const char *const *)place);
+    else if (hwloc_bitmap_list_snprintf(list, sizeof list, *(const hwloc_bitmap_t *)place) >= 0)
+        put_string(&writer->value, list);
+    put_entry(writer, member->name);
+}
+
+static void put_members(struct writer *writer, const struct member *members, const void *owner)
+{
+    for (; members->name; members++)
+        put_member(writer, members, (const char *)owner + members->offset);
+}
+
+static void put_tally(struct writer *writer, const char *name, const struct tally *tally)
+{
+    struct buffer *value = &writer->value;
+
+    if (tally_is_empty(tally))
+        return;
+    put_string(value, name);
+    put_real(value, tally->value);
+    put_real(value, tally->weight);
+    put_real(value, tally->missed);
+    put_integer(value, quality_number(tally->quality));
+    put_integer(value, quality_number(tally->job_quality));
+    put_integer(value, tally->has_value + 2 * tally->has_loss);
+    put_string(value, tally->reason ? tally->reason : "");
+    put_entry(writer, "tally");
+}
+
+static void put_tallies(struct writer *writer, const struct tally tallies[NQUANTITIES])
+{
+    for (int q = 0; q < NQUANTITIES; q++)
+        put_tally(writer, quantities[q].name, &tallies[q]);
+}
+
+static void put_step(struct writer *writer, const struct step *step)
+{
+    put_entry(writer, "step");
+    put_members(writer, step_members, step);
+    put_tallies(writer, step->tallies);
+    for (size_t i = 0; i < step->nextras; i++)
+        put_tally(writer, step->extras[i].name, &step->extras[i].tally);
+    for (size_t i = 0; i < step->ndevices; i++) {
+        put_string(&writer->value, step->devices[i].kind);
+        put_string(&writer->value, step->devices[i].name);
+        put_string(&writer->value, step->devices[i].model);
+        put_entry(writer, "device");
+        put_tallies(writer, step->devices[i].tallies);
+    }
+}
+
+static void put_job(struct writer *writer, const struct job *job, double now)
+{
+    put_real(&writer->value, now - job->started_at);
+    put_entry(writer, "job");
+    put_members(writer, job_members, job);
+    put_tallies(writer, job->closed);
+    series_pack(&job->series, &writer->value);
+    put_entry(writer, "series");
+    for (const struct step *step = job->steps; step; step = step->sibling)
+        put_step(writer, step);
+}
+
+void checkpoint_save(const struct node *node, struct buffer *out)
+{
+    struct writer writer = {out, {0}};
+    double read_at = attribute_read_at(node);
+    json_t *json = sockets_calibration(node);
+    char *calibration = json_dumps(json, JSON_COMPACT);
+    uint8_t digest[SHA256_DIGEST_SIZE];
+
+    put_string(out, MAGIC);
+    put_integer(&writer.value, protocol_now_ns() - (int64_t)((steady_seconds() - read_at) * 1e9));
+    put_entry(&writer, "saved_ns");
+    put_string(&writer.value, calibration ? calibration : "");
+    put_entry(&writer, "calibration");
+    for (const struct job *job = first_job(node->jobs); job; job = job->next) {
+        if (job->steps)
+            put_job(&writer, job, read_at);
+    }
+    digest_of((struct bytes){out->data, out->size}, digest);
+    put_bytes(out, digest, sizeof digest);
+    free(writer.value.data);
+    free(calibration);
+    json_decref(json);
+}
+
+/* What the entries are describing. */
+struct position {
+    struct job *job;
+    struct step *step;
+    struct tally *tallies;
+};
+
+static void take_number(const struct member *member, void *place, struct bytes value)
+{
+    int64_t number = 0;
+
+    take_integer(&value, &number);
+    if (member->size == 1)
+        *(bool *)place = number;
+    else if (member->size == 4)
+        *(int32_t *)place = (int32_t)number;
+    else
+        *(int64_t *)place = number;
+}
+
+static void take_member(const struct member *member, void *owner, const char *name,
+                        struct bytes value)
+{
+    const char *text;
+
+    while (member->name && strcmp(member->name, name) != 0)
+        member++;
+    if (!member->name)
+        return;
+    void *place = (char *)owner + member->offset;
+
+    if (member->type == MEMBER_NUMBER)
+        take_number(member, place, value);
+    else if (member->type == MEMBER_REAL)
+        take_real(&value, place);
+    else if (!(text = take_string(&value)))
+        return;
+    else if (member->type == MEMBER_CHARS)
+        snprintf(place, member->size, "%s", text);
+    else if (member->type == MEMBER_INTERNED)
+        *(const char **)place = intern(text);
+    else if (member->type == MEMBER_CPUS)
+        list_parse(text, *(hwloc_bitmap_t *)place);
+    else if (!*(char **)place)
+        *(char **)place = strdup(text);
+}
+
+static void take_tally(const struct position *at, struct bytes value)
+{
+    const char *name = take_string(&value), *reason;
+    int64_t quality, job_quality, flags;
+    struct tally tally = {0}, *place = NULL;
+
+    if (!name || !take_real(&value, &tally.value) || !take_real(&value, &tally.weight) ||
+        !take_real(&value, &tally.missed) || !take_integer(&value, &quality) ||
+        !take_integer(&value, &job_quality) || !take_integer(&value, &flags) ||
+        !(reason = take_string(&value)))
+        return;
+    tally.quality = quality_with_number((unsigned)quality);
+    tally.job_quality = quality_with_number((unsigned)job_quality);
+    tally.has_value = flags & 1;
+    tally.has_loss = flags & 2;
+    tally.reason = reason[0] ? amount_unavailable(reason).reason : NULL;
+    if (quantity_find(name) >= 0)
+        place = &at->tallies[quantity_find(name)];
+    else if (at->step && at->tallies == at->step->tallies)
+        place = step_extra(at->step, intern(name));
+    if (place)
+        *place = tally;
+}
+
+static int begin_device(struct position *at, struct bytes value)
+{
+    const char *kind = take_string(&value), *name = take_string(&value);
+    const char *model = take_string(&value);
+    struct step_device *device =
+        kind && name && model ? step_device(at->step, intern(kind), intern(name)) : NULL;
+
+    if (!device || !(model = intern(model)))
+        return -1;
+    device->model = model;
+    at->tallies = device->tallies;
+    return 0;
+}
+
+static int take_job_entry(struct node *node, struct position *at, const char *name,
+                          struct bytes value)
+{
+    if (strcmp(name, "step") == 0) {
+        if (!(at->step = step_create(node->jobs, at->job)))
+            return -1;
+        at->step->origin = at->job->origin;
+        at->step->origin.start_ms = at->step->wait_status = 0;
+        at->tallies = at->step->tallies;
+    } else if (strcmp(name, "device") == 0 && at->step) {
+        return begin_device(at, value);
+    } else if (strcmp(name, "tally") == 0) {
+        take_tally(at, value);
+    } else if (strcmp(name, "series") == 0) {
+        if (series_unpack(&at->job->series, value) < 0)
+            series_release(&at->job->series);
+    } else if (at->step) {
+        take_member(step_members, at->step, name, value);
+    } else {
+        take_member(job_members, at->job, name, value);
+    }
+    return 0;
+}
+
+static int read_entries(struct node *node, struct bytes in, int64_t *saved_ns)
+{
+    struct position at = {0};
+    struct bytes value;
+    const char *name, *text;
+
+    while ((name = take_string(&in)) && take_sized(&in, &value)) {
+        if (strcmp(name, "saved_ns") == 0) {
+            take_integer(&value, saved_ns);
+        } else if (strcmp(name, "calibration") == 0 && (text = take_string(&value))) {
+            json_t *calibration = json_loads(text, 0, NULL);
+
+            sockets_adopt_calibration(node, calibration);
+            json_decref(calibration);
+        } else if (strcmp(name, "job") == 0) {
+            if (!(at.job = job_create(node->jobs)))
+                return -1;
+            at = (struct position){at.job, NULL, at.job->closed};
+            take_real(&value, &at.job->started_at);
+        } else if (at.job && take_job_entry(node, &at, name, value) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static void resume_jobs(struct node *node, double downtime, double now)
+{
+    for (struct job *job = first_job(node->jobs); job; job = job->next) {
+        job->started_at = now - downtime - job->started_at;
+        job->drawn_until = job->started_at + (double)series_length_ms(&job->series) / 1000;
+        job->series_revision += REVISION_JUMP;
+    }
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        step->revision += REVISION_JUMP;
+        step_resume(node, step, downtime, now);
+        timeline_resume(node, step);
+    }
+}
+
+int checkpoint_restore(struct node *node, struct bytes checkpoint, struct error *error)
+{
+    struct bytes in = {checkpoint.data, checkpoint.size - SHA256_DIGEST_SIZE};
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    int64_t saved_ns = 0;
+    double now = steady_seconds();
+    int rc;
+
+    if (checkpoint.size < sizeof(digest))
+        return fail(error, "it is cut short");
+    digest_of(in, digest);
+    if (memcmp(digest, in.data + in.size, sizeof(digest)) != 0)
+        return fail(error, "it is corrupt");
+    attribute_all(node, now);
+    if (in.size >= sizeof MAGIC && memcmp(in.data, MAGIC, sizeof MAGIC) == 0)
+        rc = read_entries(node, (struct bytes){in.data + sizeof MAGIC, in.size - sizeof MAGIC},
+                          &saved_ns);
+    else
+        rc = checkpoint_read_format_1(node, in, &saved_ns);
+    resume_jobs(node,
+                fmax(0, (double)(protocol_now_ns() - saved_ns) * 1e-9 - (steady_seconds() - now)),
+                now);
+    return rc < 0 ? fail(error, "it is of a later release, or memory ran out") : 0;
+}

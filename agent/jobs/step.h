@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job and a step on this node, and what has been counted for them. Each part of the agent writes
+ * only the members under its own heading. Times called *_at, *_from and *_until are seconds of the
+ * steady clock. */
+#ifndef JOBMETER_STEP_H
+#define JOBMETER_STEP_H
+
+#include "agent/attribute/ledger/ledger.h"
+#include "agent/jobs/placement.h"
+#include "agent/jobs/policy.h"
+#include "agent/sources/source.h"
+#include "common/series.h"
+#include "common/total.h"
+
+/* agent/jobs/lifecycle.c draws these. */
+enum phase {
+    PHASE_RUNNING,
+    PHASE_STOPPED, /* its tasks have ended */
+    PHASE_GONE,    /* and so has slurmstepd; only its last record is left to send */
+};
+
+/* What a step has done on one socket since that socket's meters were last split. */
+struct socket_activity {
+    bool any;
+    double core_seconds;
+    double activity[NACTIVITIES];
+};
+
+/* A step's part of one device. */
+struct step_device {
+    const char *kind, *name, *model; /* interned */
+    struct tally tallies[NQUANTITIES];
+};
+
+/* A tally's state when the job's timeline was last extended. */
+struct drawn {
+    double value, weight, missed;
+};
+
+struct step {
+    /* jobs/: which step it is, and how its life has gone. */
+    struct step *next;    /* on the node */
+    struct step *sibling; /* in the job */
+    struct job *job;
+    struct origin origin;
+    uint32_t id;
+    uint32_t nodes;
+    struct policy policy;
+    const struct plan *plan;
+    struct placement placement;
+    uint64_t gpus;    /* a bit for each of Slurm's numbers */
+    double gpus_from; /* when it came to hold them */
+    struct step_tasks tasks;
+    enum phase phase;
+    double started_at;
+    double stopped_at;       /* when its last reading was taken; 0 until then */
+    double stepd_missing_at; /* when slurmstepd was first found gone; else 0 */
+    double elapsed;
+    int64_t end_ms;
+    int32_t wait_status;
+    bool is_connected;  /* to its plugin, so its death will be noticed at once */
+    bool is_unrecorded; /* it has only run while the agent was switched off */
+    bool died;          /* it ended without a goodbye */
+    bool state_is_lost; /* an earlier agent knew it, and this one knows only its end */
+    bool end_was_late;  /* the agent read its end too late */
+    bool lost_cpu;      /* a CPU in its reach went offline */
+    double gap;         /* seconds of it that the agent missed */
+    const char *gap_reason;
+    double gap_from, gap_until; /* the last such time */
+
+    /* attribute/: what it holds, and what was counted. */
+    bool is_placed; /* it is among the owners of the CPUs in its reach */
+    int cpus_held;
+    bool is_profiled;     /* it uses the core counters itself */
+    bool wrote_msrs;      /* it may have reprogrammed its sockets' memory counters */
+    const char *distrust; /* if set, why what its CPUs count next is not to be believed */
+    struct cpu_use {
+        double looked_at;  /* when its sources were last read */
+        double scanned_at; /* when the last scan of /proc that had it began */
+        double read_at;    /* when it had this CPU time */
+        double cpu_time;
+        double busy;          /* CPUs, between the last two readings */
+        bool was_still;       /* it used none then */
+        double stopped_since; /* its tasks were first seen stopped then; else 0 */
+        bool is_suspended;
+    } use;
+    struct socket_activity *activities; /* by socket */
+    struct tally tallies[NQUANTITIES];
+    struct extra_tally *extras; /* of its group */
+    size_t nextras;
+    struct step_device *devices;
+    size_t ndevices;
+
+    /* records/: what has been handed on. */
+    uint32_t revision;
+    bool is_reported; /* no record of it is owed */
+    bool had_turn;    /* in this round of reports */
+    struct drawn drawn[NQUANTITIES];
+};
+
+/* One attempt of a job. It outlasts its steps for a while, since more may come. */
+struct job {
+    /* jobs/ */
+    struct job *next;
+    struct step *steps;
+    struct origin origin;
+    double started_at;
+    bool is_over; /* a further step with its id belongs to a later attempt */
+    bool has_policy;
+    bool has_new_edge;  /* a step has started or ended since the timeline was extended */
+    uint32_t next_step; /* above every numbered step so far */
+    uint64_t gpus;
+    char partition[NAME_SIZE]; /* from the batch step, where Slurm vouches for it */
+
+    /* attribute/, while it ranks the owners of one CPU */
+    int top_rank;
+    bool is_allotted;
+
+    /* records/ */
+    struct tally closed[NQUANTITIES]; /* of the steps that are no more */
+    struct series series;
+    uint32_t series_revision;
+    double drawn_until;               /* the series' end */
+    int64_t series_sent_ms;           /* its length when it was last handed over */
+    struct tally recent[NQUANTITIES]; /* since the last sample, weighed by seconds */
+    struct amount rates[NQUANTITIES]; /* over the last sample */
+};
+
+/* Where steps of one job hold the same thing, it goes to those of the highest rank. */
+enum rank {
+    RANK_EXTERN = 1,
+    RANK_SCRIPT, /* the batch or the interactive step */
+    RANK_NUMBERED,
+};
+
+static inline int step_rank(const struct step *step)
+{
+    if (step->id == STEP_EXTERN)
+        return RANK_EXTERN;
+    return step->id == STEP_BATCH || step->id == STEP_INTERACTIVE ? RANK_SCRIPT : RANK_NUMBERED;
+}
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "agent/records/live_rates.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/attribute/attribute.h"
+#include "agent/records/step_amounts.h"
+
+static void begin_sample(struct live_rates *live, const struct node *node)
+{
+    live->growth = (struct jobs_growth){.since = attribute_read_at(node)};
+    memset(node_tallies(node)->recent, 0, sizeof node_tallies(node)->recent);
+}
+
+void live_rates_init(struct live_rates *live, const struct node *node)
+{
+    for (int q = 0; q < NQUANTITIES; q++)
+        live->rates[q] = NAN;
+    begin_sample(live, node);
+}
+
+static void take_job_rates(struct job *job)
+{
+    for (int q = 0; q < NQUANTITIES; q++) {
+        if (!quantity_has_rate(q))
+            continue;
+        job->rates[q] = tally_result(&job->recent[q]);
+        if (!quantities[q].is_max && job->recent[q].weight > 0)
+            job->rates[q].value /= job->recent[q].weight;
+        job->recent[q] = (struct tally){0};
+    }
+}
+
+/* What the jobs' CPUs and processes did. A node without a job did none of it. */
+static double sum_of_jobs(const struct live_rates *live, const struct node *node, int q)
+{
+    bool is_countable = quantities[q].scope == SCOPE_STEP ||
+                        amount_has_value(&plans_default(node->plans)->lacks[q]);
+
+    if (live->growth.of[q].has_value)
+        return live->growth.of[q].value;
+    return is_countable && !first_step(node->jobs) ? 0 : NAN;
+}
+
+/* A node's rate has no quality to say that a meter missed some of the sample, so it has none. */
+static void take_node_rates(struct live_rates *live, const struct node *node, double seconds)
+{
+    struct amounts metered;
+
+    amounts_of_node(node, node_tallies(node)->recent, live->growth.since, &metered);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        double growth = amount_is_whole(&metered.of[q]) ? metered.of[q].value : NAN;
+
+        if (quantities[q].scope == SCOPE_CPU || quantities[q].scope == SCOPE_STEP)
+            growth = sum_of_jobs(live, node, q);
+        live->rates[q] = !node->counting ? NAN : quantities[q].is_max ? growth : growth / seconds;
+    }
+}
+
+void live_rates_sample(struct live_rates *live, struct node *node)
+{
+    double seconds = attribute_read_at(node) - live->growth.since;
+
+    if (seconds <= 0)
+        return;
+    for (struct job *job = first_job(node->jobs); job; job = job->next) {
+        if (!job->steps)
+            continue;
+        timeline_extend(node, job, &live->growth);
+        take_job_rates(job);
+    }
+    take_node_rates(live, node, seconds);
+    begin_sample(live, node);
+}

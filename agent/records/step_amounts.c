@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "agent/records/step_amounts.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/attribute/attribute.h"
+#include "agent/attribute/by_device.h"
+
+#define OFF_REASON "jobmeter was off for the step, which left the core counters free"
+
+/* A step that never owned anything, as a batch step that was always outranked, has counted 0. */
+static struct amount result_or_zero(const struct tally *tally)
+{
+    return tally_is_empty(tally) ? amount_of(0, QUALITY_MEASURED) : tally_result(tally);
+}
+
+static struct amount result_unless(const struct amount *lack, const struct tally *tally)
+{
+    return amount_has_value(lack) ? result_or_zero(tally) : *lack;
+}
+
+static struct amount socket_amount(const struct node *node, const struct tally *tallies,
+                                   enum quantity quantity)
+{
+    enum quantity meter = quantity == Q_MEM_OTHERS_BYTES ? Q_MEM_BYTES : quantity;
+
+    /* A meter whose driver has gone is lost, even if the node now seems never to have had it. */
+    if (tallies[quantity].has_value)
+        return tally_result(&tallies[quantity]);
+    return result_unless(&plans_default(node->plans)->lacks[meter], &tallies[quantity]);
+}
+
+static struct amount device_amount(const struct node *node, const struct step *step,
+                                   enum quantity quantity, const struct tally *tally)
+{
+    double until = step->stopped_at > 0 ? step->stopped_at : step->started_at + step->elapsed;
+
+    if (!step->job->gpus)
+        return amount_not_applicable("the job has no GPU on the node");
+    struct amount amount =
+        devices_result(node, quantity, *tally, step->gpus ? step->gpus_from : until, until);
+
+    amount.does_not_apply = false;
+    return amount;
+}
+
+static struct amount core_amount(const struct step *step, const struct amount *lack,
+                                 const struct tally *tally)
+{
+    return step->policy.off ? amount_unavailable(OFF_REASON) : result_unless(lack, tally);
+}
+
+static void mark_end(const struct step *step, struct amount *amount)
+{
+    if (step->state_is_lost)
+        amount_weaken(amount, QUALITY_PARTIAL, "jobmeterd lost its state while the step ran");
+    else if (step->died)
+        amount_weaken(amount, QUALITY_PARTIAL,
+                      "the step's end was not seen: slurmstepd was killed, or jobmeterd was not "
+                      "running");
+}
+
+/* For what is counted only while the agent watches. */
+static void mark_losses(const struct step *step, enum scope scope, struct amount *amount)
+{
+    double missed = step->gap > 0 ? step->gap / fmax(step->elapsed, step->gap) : 0;
+
+    if (!amount_has_value(amount))
+        return;
+    if (scope != SCOPE_DEVICE && hwloc_bitmap_iszero(step->placement.reach))
+        *amount = amount_unavailable("Slurm gave the step cores that the node does not have");
+    else if (missed > 1 - NEGLIGIBLE)
+        *amount = amount_unavailable(step->gap_reason);
+    if (step->lost_cpu && scope != SCOPE_DEVICE)
+        amount_weaken(amount, QUALITY_PARTIAL, "one of the step's CPUs went offline");
+    if (missed > NEGLIGIBLE) {
+        amount_weaken(amount, QUALITY_PARTIAL, step->gap_reason);
+        amount->coverage *= 1 - missed;
+    }
+    if (step->end_was_late && !step->died)
+        amount_weaken(amount, QUALITY_PARTIAL, "jobmeterd was late for the step's end");
+    amount_vet(amount);
+    mark_end(step, amount);
+}
+
+static struct amount amount_of_quantity(const struct node *node, const struct step *step,
+                                        enum quantity quantity)
+{
+    const struct tally *tally = &step->tallies[quantity];
+    enum scope scope = quantities[quantity].scope;
+    struct amount amount;
+
+    if (scope == SCOPE_CPU)
+        amount = core_amount(step, &step->plan->lacks[quantity], tally);
+    else if (scope == SCOPE_SOCKET)
+        amount = socket_amount(node, step->tallies, quantity);
+    else if (scope == SCOPE_DEVICE)
+        amount = device_amount(node, step, quantity, tally);
+    else
+        amount = scope == SCOPE_STEP ? tally_result(tally) : result_or_zero(tally);
+
+    if (scope == SCOPE_STEP)
+        mark_end(step, &amount);
+    else if (quantity != Q_AGENT_TIME)
+        mark_losses(step, scope, &amount);
+    if (step->is_profiled && scope == SCOPE_SOCKET && !quantities[quantity].is_held) {
+        amount_weaken(&amount, QUALITY_PARTIAL,
+                      "the job used the counters itself, so its traffic is an estimate");
+        amount_vet(&amount);
+    }
+    return amount;
+}
+
+static const struct tally *tally_of_extra(const struct step *step, const char *name)
+{
+    static const struct tally empty;
+
+    for (size_t i = 0; i < step->nextras; i++)
+        if (step->extras[i].name == name)
+            return &step->extras[i].tally;
+    return &empty;
+}
+
+/* A CPU's counters cannot tell that they are dead from the CPU being idle; the step's CPU time can,
+ * if the step is what held the CPUs. */
+static void withhold_dead_counts(const struct step *step, struct amounts *amounts)
+{
+    const struct plan *plan = step->plan;
+    struct counters_value values[COUNTERS_MAX_QUANTITIES];
+    struct amount *counted[COUNTERS_MAX_QUANTITIES] = {0};
+    size_t size = counters_plan_size(plan->counters);
+
+    if (!step->tallies[Q_CORE_TIME].has_value)
+        return;
+    for (bit_set left = plan->core_quantities; left; left &= left - 1)
+        counted[plan->indexes[first_bit(left)]] = &amounts->of[first_bit(left)];
+    for (size_t i = 0; i < plan->nextras; i++)
+        counted[plan->extras[i].index] = &amounts->extras[i].amount;
+    for (size_t i = 0; i < size; i++) {
+        if (counted[i] && !amount_is_whole(counted[i]))
+            counted[i] = NULL;
+        values[i] = counted[i]
+                        ? (struct counters_value){counted[i]->value, 1, COUNTERS_MEASURED, NULL}
+                        : (struct counters_value){NAN, 0, COUNTERS_UNAVAILABLE, NULL};
+    }
+    counters_plan_check(plan->counters, values, step->tallies[Q_CPU_TIME].value);
+    for (size_t i = 0; i < size; i++) {
+        if (counted[i] && isnan(values[i].value))
+            *counted[i] = amount_unavailable(values[i].reason);
+    }
+}
+
+void amounts_of_step(const struct node *node, const struct step *step, struct amounts *amounts)
+{
+    const struct plan *plan = step->plan;
+
+    for (enum quantity q = 0; q < NQUANTITIES; q++)
+        amounts->of[q] = amount_of_quantity(node, step, q);
+    for (amounts->nextras = 0; amounts->nextras < plan->nextras; amounts->nextras++) {
+        const struct plan_extra *extra = &plan->extras[amounts->nextras];
+        struct amount amount = core_amount(step, &extra->lack, tally_of_extra(step, extra->name));
+
+        mark_losses(step, SCOPE_CPU, &amount);
+        amounts->extras[amounts->nextras] = (struct extra){extra->name, false, amount};
+    }
+    withhold_dead_counts(step, amounts);
+    derive_energy(amounts->of);
+}
+
+static void open_job_total(const struct job *job, struct total *total)
+{
+    total_init(total, ALL_QUANTITIES);
+    memcpy(total->of, job->closed, sizeof total->of);
+}
+
+/* A step weighs as much as the cores that it owned, or would have had the agent been there. */
+static void add_to_job_total(struct total *total, const struct step *step, struct amounts amounts)
+{
+    amounts_for_job(&amounts);
+    total_add_quantities(total, amounts.of, step->tallies[Q_CORE_TIME].value + step->gap);
+}
+
+void amounts_close_step(struct step *step, const struct amounts *amounts)
+{
+    struct total total;
+
+    open_job_total(step->job, &total);
+    add_to_job_total(&total, step, *amounts);
+    memcpy(step->job->closed, total.of, sizeof total.of);
+}
+
+void amounts_of_job(const struct node *node, const struct job *job, struct amounts *amounts)
+{
+    struct total total;
+
+    open_job_total(job, &total);
+    for (const struct step *step = job->steps; step; step = step->sibling) {
+        amounts_of_step(node, step, amounts);
+        add_to_job_total(&total, step, *amounts);
+    }
+    total_result(&total, amounts);
+}
+
+void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTITIES], double since,
+                     struct amounts *amounts)
+{
+    amounts_init(amounts, "it is counted only for jobs");
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        if (quantities[q].scope == SCOPE_SOCKET && q != Q_MEM_OTHERS_BYTES)
+            amounts->of[q] = socket_amount(node, tallies, q);
+        else if (quantities[q].scope == SCOPE_DEVICE)
+            amounts->of[q] = devices_result(node, q, tallies[q], since, attribute_read_at(node));
+        else if (quantities[q].scope == SCOPE_NONE)
+            amounts->of[q] = result_or_zero(&tallies[q]);
+    }
+    derive_energy(amounts->of);
+}
+
+static json_t *devices_of_step(const struct node *node, const struct step *step)
+{
+    json_t *list = step->ndevices > 0 ? json_array() : NULL;
+
+    for (const struct step_device *own = step->devices; own < step->devices + step->ndevices;
+         own++) {
+        struct device_figures device = {own->kind, own->name, .model = own->model};
+        bit_set set = 0;
+
+        for (enum quantity q = 0; q < NQUANTITIES; q++) {
+            if (tally_is_empty(&own->tallies[q]))
+                continue;
+            set |= BIT(q);
+            device.amounts.of[q] = device_amount(node, step, q, &own->tallies[q]);
+            mark_losses(step, SCOPE_DEVICE, &device.amounts.of[q]);
+        }
+        json_array_append_new(list, device_to_json(&device, set));
+    }
+    return list;
+}
+
+static enum record_state record_state_of(const struct step *step)
+{
+    if (step->phase != PHASE_GONE)
+        return RECORD_RUNNING;
+    return step->died || step->state_is_lost ? RECORD_DIED : RECORD_ENDED;
+}
+
+void fill_record(const struct node *node, const struct step *step, struct record *record)
+{
+    *record = (struct record){
+        .origin = step->origin,
+        .step_id = step->id,
+        .step_nodes = step->nodes,
+        .wait_status = step->wait_status,
+        .revision = step->state_is_lost ? 0 : step->revision,
+        .state = record_state_of(step),
+        .end_ms = step->end_ms > step->origin.start_ms ? step->end_ms : step->origin.start_ms,
+        .elapsed = step->elapsed,
+        .cpus = (uint32_t)hwloc_bitmap_weight(step->placement.allotted),
+        .gpus = (uint32_t)__builtin_popcountll(step->gpus),
+        .devices = devices_of_step(node, step),
+        .definitions = step->plan->definitions,
+    };
+    snprintf(record->group, sizeof(record->group), "%s",
+             step->policy.off ? "off" : step->plan->groups);
+    amounts_of_step(node, step, &record->amounts);
+}

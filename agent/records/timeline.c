@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The time since the series' end is cut wherever one of the job's steps started or ended, or the
+ * agent missed some of one. Each piece becomes a point. Each step's growth is spread over the
+ * pieces in which it was counted, so none of it shows before the step began or after it ended.
+ *
+ * A step that another outranks owns few CPUs or none meanwhile, so its growth goes mostly to the
+ * other pieces. That does not hold for SCOPE_STEP, which counts its processes wherever they run. */
+#include "agent/records/timeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "agent/attribute/attribute.h"
+#include "agent/records/step_amounts.h"
+
+/* So that a step that was outranked throughout still has somewhere to put its growth. */
+#define LEAST_CPUS 1e-6
+
+/* One step's part of the new time. */
+struct step_part {
+    double from, until;
+    bool has_ended;
+    double gap_from, gap_until;
+    int rank;
+    double cpus;
+    double owned;       /* CPUs, in the piece at hand */
+    double seconds;     /* in all its pieces */
+    double cpu_seconds; /* of CPUs that it owned in the pieces that were counted */
+    struct step_growth {
+        double value;
+        double counted; /* 0 to 1, or NAN if it does not apply */
+        enum quality quality;
+    } of[NQUANTITIES];
+};
+
+struct extension {
+    struct job *job;
+    struct jobs_growth *growth;
+    struct step_part *parts;
+    size_t nparts;
+    double from, until;
+};
+
+double timeline_least_seconds(const struct node *node)
+{
+    return fmin(1, node_sample_interval(node) / 4);
+}
+
+static double counted_since_drawn(const struct step *step, const struct amounts *amounts, int q)
+{
+    double weight = step->tallies[q].weight - step->drawn[q].weight;
+
+    if (!amount_has_value(&amounts->of[q]))
+        return amounts->of[q].does_not_apply ? NAN : 0;
+    if (quantities[q].scope == SCOPE_STEP || !(weight > 0))
+        return 1;
+    return 1 - (step->tallies[q].missed - step->drawn[q].missed) / weight;
+}
+
+static void take_growth(const struct node *node, struct step *step, struct step_growth *of)
+{
+    struct amounts amounts;
+
+    amounts_of_step(node, step, &amounts);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        const struct amount *amount = &amounts.of[q];
+        double value = amount_has_value(amount) ? amount->value : step->drawn[q].value;
+
+        of[q] = (struct step_growth){quantities[q].is_max ? value
+                                                          : fmax(0, value - step->drawn[q].value),
+                                     counted_since_drawn(step, &amounts, q), amount->job_quality};
+        step->drawn[q] = (struct drawn){fmax(value, step->drawn[q].value), step->tallies[q].weight,
+                                        step->tallies[q].missed};
+    }
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantities[q].energy_domain)
+            of[Q_ENERGY].counted = fmin(of[Q_ENERGY].counted, of[q].counted);
+}
+
+void timeline_resume(const struct node *node, struct step *step)
+{
+    struct step_growth before[NQUANTITIES];
+
+    take_growth(node, step, before);
+    step->gap_from = step->job->drawn_until;
+    step->gap_until = step->started_at + step->elapsed;
+}
+
+static void describe_part(const struct node *node, struct step *step,
+                          const struct extension *extension, struct step_part *part)
+{
+    part->from = fmax(extension->from, step->started_at);
+    part->until = fmin(extension->until, step->started_at + step->elapsed);
+    part->gap_from = fmax(part->from, step->gap_from);
+    part->gap_until = fmin(part->until, step->gap_until);
+    if (step->gap_until - step->gap_from < timeline_least_seconds(node))
+        part->gap_from = part->gap_until = part->from;
+    part->rank = step_rank(step);
+    part->cpus = hwloc_bitmap_weight(step->placement.allotted);
+    part->has_ended = step->phase != PHASE_RUNNING;
+    take_growth(node, step, part->of);
+}
+
+/* The end of the piece that begins then, and whether a step starts or ends there. */
+static double piece_end(const struct extension *extension, double from, bool *at_edge)
+{
+    double edge = INFINITY, until = extension->until;
+
+    for (size_t i = 0; i < extension->nparts; i++) {
+        const struct step_part *part = &extension->parts[i];
+
+        edge = part->from > from ? fmin(edge, part->from) : edge;
+        edge = part->until > from && part->has_ended ? fmin(edge, part->until) : edge;
+        if (part->gap_until <= part->gap_from)
+            continue;
+        until = part->gap_from > from ? fmin(until, part->gap_from) : until;
+        until = part->gap_until > from ? fmin(until, part->gap_until) : until;
+    }
+    *at_edge = edge <= until;
+    return fmin(edge, until);
+}
+
+static bool runs_at(const struct step_part *part, double at)
+{
+    return part->from <= at && at < part->until;
+}
+
+static bool is_missed_at(const struct step_part *part, double at)
+{
+    return part->gap_from <= at && at < part->gap_until;
+}
+
+/* Set owned for each step that runs then: its CPUs, less those of the steps that outrank it. */
+static void find_owned_cpus(struct extension *extension, double at)
+{
+    double of_rank[RANK_NUMBERED + 1] = {0};
+    struct step_part *end = extension->parts + extension->nparts;
+
+    for (const struct step_part *part = extension->parts; part < end; part++)
+        of_rank[part->rank] += runs_at(part, at) ? part->cpus : 0;
+    for (struct step_part *part = extension->parts; part < end; part++) {
+        double taken = 0;
+
+        for (int rank = part->rank + 1; rank <= RANK_NUMBERED; rank++)
+            taken = fmax(taken, of_rank[rank]);
+        part->owned = runs_at(part, at) ? fmax(LEAST_CPUS, part->cpus - taken) : 0;
+    }
+}
+
+static void weigh_piece(struct extension *extension, double from, double until)
+{
+    for (size_t i = 0; i < extension->nparts; i++) {
+        struct step_part *part = &extension->parts[i];
+
+        part->seconds += part->owned > 0 ? until - from : 0;
+        part->cpu_seconds += is_missed_at(part, from) ? 0 : part->owned * (until - from);
+    }
+}
+
+/* The job's amount in one piece. Its coverage is the share of the piece that was counted. */
+static struct amount sum_piece(const struct extension *extension, int q, double from, double until)
+{
+    bool is_own = quantities[q].scope == SCOPE_STEP;
+    struct amount sum = {0};
+    double weight = 0;
+
+    for (size_t i = 0; i < extension->nparts; i++) {
+        const struct step_part *part = &extension->parts[i];
+        const struct step_growth *growth = &part->of[q];
+
+        if (part->owned == 0 || isnan(growth->counted))
+            continue;
+        weight += part->owned;
+        if (!is_own && is_missed_at(part, from))
+            continue;
+        if (quantities[q].is_max)
+            sum.value = fmax(sum.value, growth->value);
+        else
+            sum.value += growth->value * (until - from) *
+                         (is_own ? 1 / part->seconds : part->owned / part->cpu_seconds);
+        sum.coverage += part->owned * growth->counted;
+        if (growth->counted > 0 && growth->quality > sum.quality)
+            sum.quality = sum.job_quality = growth->quality;
+    }
+    sum.coverage = weight > 0 ? sum.coverage / weight : 0;
+    return sum;
+}
+
+/* A piece that was not counted at all stays out of the time by which a rate is divided. */
+static void add_to_recent(struct tally *tally, int q, const struct amount *piece, double seconds)
+{
+    struct amount amount = amount_of(piece->value, piece->quality);
+
+    if (piece->coverage < NEGLIGIBLE)
+        return;
+    if (piece->coverage < 1 - NEGLIGIBLE)
+        amount_weaken(&amount, QUALITY_PARTIAL, "some of the last sample is missing");
+    tally_add(tally, &amount, seconds, quantities[q].is_max);
+}
+
+static void draw_piece(struct extension *extension, double from, double until, bool at_edge)
+{
+    struct job *job = extension->job;
+    bool has_point =
+        series_append(&job->series, llround(1000 * (until - job->started_at)), at_edge) == 0;
+
+    for (int q = 0; q < NQUANTITIES; q++) {
+        if (!quantity_has_rate(q))
+            continue;
+        struct amount piece = sum_piece(extension, q, from, until);
+
+        if (has_point && (piece.coverage >= NEGLIGIBLE || piece.value > 0))
+            series_put(&job->series, (enum quantity)q, NULL, piece.value, piece.coverage);
+        add_to_recent(&job->recent[q], q, &piece, until - from);
+        if (until > extension->growth->since)
+            add_to_recent(&extension->growth->of[q], q, &piece, until - from);
+    }
+}
+
+/* A step's last readings can arrive after the series has passed its end. */
+static void add_late_growth(struct extension *extension, const struct step_part *part)
+{
+    struct series *series = &extension->job->series;
+
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        const struct series_track *track = series_find(series, q, NULL);
+        bool is_drawn = (quantities[q].scope == SCOPE_STEP ? part->seconds : part->cpu_seconds) > 0;
+
+        if (track && !is_drawn && part->of[q].value > 0)
+            series_put(series, q, NULL, part->of[q].value,
+                       track->points[series->npoints - 1].counted);
+    }
+}
+
+static void extend(const struct node *node, struct extension *extension)
+{
+    bool at_edge;
+
+    for (double from = extension->from, until; from < extension->until; from = until) {
+        until = piece_end(extension, from, &at_edge);
+        find_owned_cpus(extension, from);
+        weigh_piece(extension, from, until);
+    }
+    for (size_t i = 0; i < extension->nparts; i++)
+        add_late_growth(extension, &extension->parts[i]);
+    for (double from = extension->from, until; from < extension->until; from = until) {
+        until = piece_end(extension, from, &at_edge);
+        find_owned_cpus(extension, from);
+        draw_piece(extension, from, until, at_edge);
+        series_settle(&extension->job->series, llround(1000 * timeline_least_seconds(node)));
+    }
+}
+
+void timeline_extend(const struct node *node, struct job *job, struct jobs_growth *growth)
+{
+    struct extension extension = {job, growth, .from = fmax(job->started_at, job->drawn_until)};
+    size_t count = 0;
+
+    for (const struct step *step = job->steps; step; step = step->sibling, count++)
+        extension.until = fmax(extension.until, step->started_at + step->elapsed);
+    if (count == 0 || !(extension.parts = calloc(count, sizeof *extension.parts)))
+        return;
+    for (struct step *step = job->steps; step; step = step->sibling)
+        describe_part(node, step, &extension, &extension.parts[extension.nparts++]);
+    extend(node, &extension);
+    free(extension.parts);
+    job->drawn_until = fmax(extension.from, extension.until);
+    job->has_new_edge = false;
+}

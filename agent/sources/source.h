@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where numbers come from. A source reads one kind of counter, file or library, and never sees a
+ * job or a step: its scope picks the rule in agent/attribute/ that shares its readings out.
+ * doc/architecture.md shows how to add one. */
+#ifndef JOBMETER_AGENT_SOURCE_H
+#define JOBMETER_AGENT_SOURCE_H
+
+#include "agent/host/cgroup.h"
+#include "agent/host/processes.h"
+#include "agent/sources/plans.h"
+#include "common/total.h"
+
+#define MAX_GPUS 64 /* as Slurm numbers them */
+#define MAX_DEVICES 64
+#define MAX_DEVICE_PARTS 8
+
+/* What slurmstepd says of the tasks that it has waited for. */
+struct step_end {
+    bool is_told;
+    bool is_final; /* before that, the times may still be 0 */
+    double cpu_time;
+    double system_time; /* NAN from a plugin of release 0.1.0 */
+    double max_resident;
+    uint32_t ntasks;
+    bool any_killed;
+};
+
+/* The ways to a step's processes. */
+struct step_tasks {
+    struct cgroup cgroup;
+    struct family family; /* as of the last scan of /proc */
+    struct step_end end;
+};
+
+/* What a source is opened on. Only the members of its scope are set. */
+struct target {
+    const struct plan *plan; /* SCOPE_CPU and SCOPE_SOCKET */
+    int cpu;
+    const char *cgroup; /* if set, count only this cgroup on the CPU */
+    size_t socket;
+    const char *setting; /* SCOPE_DEVICE: the source's own, from jobmeter.conf */
+};
+
+struct device {
+    const char *kind, *name, *model;
+    /* What Slurm hands out: the whole device, or each of its instances. */
+    size_t nparts;
+    struct device_part {
+        unsigned gpu; /* Slurm's number */
+        double share;
+    } parts[MAX_DEVICE_PARTS];
+};
+
+/* What was counted since the last reading; or in SCOPE_STEP, since the step began. */
+struct reading {
+    bit_set set; /* the quantities that amounts has */
+    struct amounts amounts;
+    struct device device;         /* SCOPE_DEVICE */
+    double activity[NACTIVITIES]; /* SCOPE_CPU: what the ledger weighs; NAN if not counted */
+    double remote_bytes;          /* SCOPE_CPU: the reads that other packages served */
+};
+
+static inline void reading_put(struct reading *reading, enum quantity quantity,
+                               struct amount amount)
+{
+    reading->set |= BIT(quantity);
+    reading->amounts.of[quantity] = amount;
+}
+
+/* Takes a source's readings: one for each device, and otherwise one. The source fills in reading,
+ * which begins empty, and passes it on with sink_flush(). */
+struct sink {
+    struct reading reading;
+    void (*take)(struct sink *sink);
+};
+
+static inline void sink_flush(struct sink *sink)
+{
+    sink->take(sink);
+    sink->reading.set = 0;
+    sink->reading.amounts.nextras = 0;
+}
+
+struct source {
+    const char *name;
+    enum scope scope;
+    bit_set quantities; /* SCOPE_DEVICE and SCOPE_STEP; a plan decides the others' */
+
+    /* A source that can wait, or that calls a vendor's library, runs in a process of its own. */
+    bool is_slow;
+
+    /* SCOPE_DEVICE: its setting. It is not opened while that is empty. */
+    const char *(*setting)(const struct config *config);
+
+    /* Returns the source's state. If that is NULL, *lack says why, and whether the node has nothing
+     * for it to count. A source of SCOPE_STEP keeps no state, so that the checkpoint need not know
+     * it: it has neither open nor close, and read is given a struct step_tasks. */
+    void *(*open)(const struct target *target, struct amount *lack);
+    void (*read)(void *self, struct sink *sink);
+    void (*close)(void *self);
+};
+
+/* All sources, and then NULL. */
+extern const struct source *const sources[];
+
+/* Read a source that gives one reading. */
+const struct reading *source_read(const struct source *source, void *self, struct sink *sink);
+
+/* The sources of libcounters, whose state is a struct counter_set. */
+extern const struct source cores_source, socket_source;
+
+/* See counters_set_vacate() and counters_set_poll(). */
+void socket_source_vacate(void *self, int cpu, bool vacate);
+void socket_source_poll(void *self);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The table of sources. */
+#include "agent/sources/source.h"
+
+extern const struct source cpu_time_source, memory_source, nvml_source;
+
+const struct source *const sources[] = {
+    &cores_source, &socket_source, &cpu_time_source, &memory_source, &nvml_source, NULL,
+};
+
+const struct reading *source_read(const struct source *source, void *self, struct sink *sink)
+{
+    sink->reading.set = 0;
+    sink->reading.amounts.nextras = 0;
+    source->read(self, sink);
+    return &sink->reading;
+}

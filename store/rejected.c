@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "store/rejected.h"
+
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/internal.h"
+#include "store/write.h"
+
+#define KEY_SIZE (BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1)
+
+/* A digest of the members that tell an item from its later revisions, or else of all of it. */
+static void key_of(const char *node, const json_t *item, const char *text, char key[KEY_SIZE])
+{
+    json_t *members = json_pack("[s, O, O, O?, O?]", node, json_object_get(item, "job_id"),
+                                json_object_get(item, "start_ms"), json_object_get(item, "step"),
+                                json_object_get(item, "state"));
+    char *names = json_dumps(members, JSON_COMPACT);
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    struct sha256_ctx context;
+
+    sha256_init(&context);
+    sha256_update(&context, strlen(names ? names : text), (const uint8_t *)(names ? names : text));
+    sha256_digest(&context, sizeof digest, digest);
+    base16_encode_update(key, sizeof digest, digest);
+    key[KEY_SIZE - 1] = '\0';
+    free(names);
+    json_decref(members);
+}
+
+int store_put_rejected(struct store *store, const char *node, const json_t *rejected,
+                       struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(rejected); i++) {
+        const json_t *entry = json_array_get(rejected, i), *item = json_object_get(entry, "item");
+        char *text = json_dumps(item, JSON_COMPACT | JSON_ENCODE_ANY);
+        char key[KEY_SIZE];
+
+        if (!text)
+            return fail(error, "out of memory");
+        key_of(node, item, text, key);
+        sql_do(&store->sql, "REPLACE INTO rejected VALUES (NULL, ?, ?, ?, strftime('%s'), ?, ?)",
+               VALUES(TEXT(key), TEXT(node),
+                      TEXT(json_string_value(json_object_get(entry, "kind"))),
+                      TEXT(json_string_value(json_object_get(entry, "reason"))), TEXT(text)));
+        free(text);
+    }
+    return sql_status(&store->sql, error);
+}
+
+static bool retry(struct store *store, bool is_series, const json_t *item)
+{
+    struct packed_series series;
+    struct record record;
+
+    if (!is_series)
+        return record_from_json(&record, item, NULL) == 0 &&
+               store_put_record(store, &record, NULL) == 0;
+    if (series_from_json(&series, item, NULL) < 0)
+        return false;
+    bool is_stored = store_put_series(store, &series, NULL) == 0;
+
+    free(series.packed.data);
+    return is_stored;
+}
+
+int store_retry_rejected(struct store *store, void *unused, struct error *error)
+{
+    sqlite3_stmt *rows =
+        sql_query(&store->sql, "SELECT id, kind = 'series', json FROM rejected ORDER BY id", NULL);
+    size_t stored = 0;
+
+    (void)unused;
+    while (sql_next(&store->sql, rows)) {
+        json_t *item = json_loads(sql_text(rows, 2), 0, NULL);
+
+        if (item && retry(store, sql_integer(rows, 1), item))
+            stored += (size_t)sql_do(&store->sql, "DELETE FROM rejected WHERE id = ?",
+                                     VALUES(INT(sql_integer(rows, 0))));
+        json_decref(item);
+    }
+    if (stored > 0 && !store->sql.failure)
+        log_line("stored %zu records and series that had been rejected", stored);
+    return sql_status(&store->sql, error);
+}
+
+int64_t store_count_rejected(struct store *store)
+{
+    return sql_number(&store->sql, "SELECT count(*) FROM rejected", NULL);
+}

@@ -1,0 +1,28 @@
+-- Format 2. The columns of quantities and of their rates, and the view "records", are not here:
+-- store/columns.c makes them from the table of quantities at each start.
+
+-- The part of a record that one GPU, network port or file system had.
+CREATE TABLE devices (
+    job INTEGER NOT NULL, step_id INTEGER NOT NULL, node INTEGER NOT NULL,
+    start_ms INTEGER NOT NULL,
+    kind TEXT NOT NULL, name TEXT NOT NULL, model TEXT NOT NULL,
+    quantities TEXT NOT NULL,           -- JSON, as in a record
+    PRIMARY KEY (job, step_id, node, start_ms, kind, name)
+) WITHOUT ROWID;
+
+-- The quantities and metrics of the groups that jobs have counted, as the nodes last defined them.
+CREATE TABLE definitions (
+    name TEXT NOT NULL, group_name TEXT NOT NULL,
+    unit TEXT NOT NULL, help TEXT NOT NULL,
+    formula TEXT,                       -- NULL for a quantity
+    PRIMARY KEY (name, group_name)
+) WITHOUT ROWID;
+
+-- Records and series that the server could not read. It tries again at each start.
+CREATE TABLE rejected (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,           -- a later revision of an item replaces an earlier one
+    node TEXT NOT NULL,
+    kind TEXT NOT NULL,                 -- "record" or "series"
+    time INTEGER NOT NULL, reason TEXT NOT NULL, json TEXT NOT NULL
+);
