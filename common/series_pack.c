@@ -177,7 +177,7 @@ static int unpack_track_of_format_1(struct series *series, enum quantity quantit
     for (uint32_t i = 0; i < series->npoints; i++) {
         if (!take_unsigned(in, &weight, 2))
             return -1;
-        counted[i] = weight != 0xffff;
+        counted[i] = weight != 0xffff ? 1.0F : 0;
         weights[i] = weight != 0xffff ? (double)weight : 0;
     }
     return fill_track(series, quantity, NULL, total, weights, counted);

@@ -161,7 +161,7 @@ static double coverage_in(const unsigned char *blob, size_t size, unsigned quant
 {
     size_t at = 2 * (size_t)quantities[quantity].number;
 
-    return size < at + 2 ? 1 : (double)(blob[at] << 8 | blob[at + 1]) / FULL_COVERAGE;
+    return !blob || size < at + 2 ? 1 : (double)(blob[at] << 8 | blob[at + 1]) / FULL_COVERAGE;
 }
 
 /* Returns those of the set that the row's marks do not name. */

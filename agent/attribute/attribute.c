@@ -208,6 +208,8 @@ void attribute_finish(struct node *node)
     if (node->counting && !by_step_scan(node, steady_seconds()))
         process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_await(node, LAST_READING_SECONDS);
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): each call takes its waiter off the list */
     while (node->attribution->waiters)
         call_back(node->attribution->waiters, false);
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }

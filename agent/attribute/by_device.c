@@ -149,13 +149,14 @@ static void share_piece(struct node *node, const struct holding *holding, double
 static void share_out(struct node *node, const struct holding *holding, double first_edge)
 {
     double edge = next_edge(node, holding->part.gpu, holding->from, holding->until);
-    double lateness = holding->until - edge;
+    double lateness = holding->until - edge, from = holding->from;
 
     if (first_edge >= holding->from && holding->until - first_edge > USEFUL_SECONDS)
         lateness = holding->until - first_edge;
-    for (double from = holding->from; from < holding->until; from = edge) {
+    while (from < holding->until) {
         edge = next_edge(node, holding->part.gpu, from, holding->until);
         share_piece(node, holding, from, edge, lateness);
+        from = edge;
     }
 }
 

@@ -38,6 +38,7 @@ struct extension {
     struct jobs_growth *growth;
     struct step_part *parts;
     size_t nparts;
+    int64_t least_ms;
     double from, until;
 };
 
@@ -147,8 +148,9 @@ static void find_owned_cpus(struct extension *extension, double at)
     }
 }
 
-static void weigh_piece(struct extension *extension, double from, double until)
+static void weigh_piece(struct extension *extension, double from, double until, bool at_edge)
 {
+    (void)at_edge;
     for (size_t i = 0; i < extension->nparts; i++) {
         struct step_part *part = &extension->parts[i];
 
@@ -215,6 +217,7 @@ static void draw_piece(struct extension *extension, double from, double until, b
         if (until > extension->growth->since)
             add_to_recent(&extension->growth->of[q], q, &piece, until - from);
     }
+    series_settle(&job->series, extension->least_ms);
 }
 
 /* A step's last readings can arrive after the series has passed its end. */
@@ -232,28 +235,25 @@ static void add_late_growth(struct extension *extension, const struct step_part 
     }
 }
 
-static void extend(const struct node *node, struct extension *extension)
+static void each_piece(struct extension *extension,
+                       void (*visit)(struct extension *, double from, double until, bool at_edge))
 {
-    bool at_edge;
+    double from = extension->from;
 
-    for (double from = extension->from, until; from < extension->until; from = until) {
-        until = piece_end(extension, from, &at_edge);
+    while (from < extension->until) {
+        bool at_edge;
+        double until = piece_end(extension, from, &at_edge);
+
         find_owned_cpus(extension, from);
-        weigh_piece(extension, from, until);
-    }
-    for (size_t i = 0; i < extension->nparts; i++)
-        add_late_growth(extension, &extension->parts[i]);
-    for (double from = extension->from, until; from < extension->until; from = until) {
-        until = piece_end(extension, from, &at_edge);
-        find_owned_cpus(extension, from);
-        draw_piece(extension, from, until, at_edge);
-        series_settle(&extension->job->series, llround(1000 * timeline_least_seconds(node)));
+        visit(extension, from, until, at_edge);
+        from = until;
     }
 }
 
 void timeline_extend(const struct node *node, struct job *job, struct jobs_growth *growth)
 {
-    struct extension extension = {job, growth, .from = fmax(job->started_at, job->drawn_until)};
+    struct extension extension = {job, growth, .from = fmax(job->started_at, job->drawn_until),
+                                  .least_ms = llround(1000 * timeline_least_seconds(node))};
     size_t count = 0;
 
     for (const struct step *step = job->steps; step; step = step->sibling, count++)
@@ -262,7 +262,10 @@ void timeline_extend(const struct node *node, struct job *job, struct jobs_growt
         return;
     for (struct step *step = job->steps; step; step = step->sibling)
         describe_part(node, step, &extension, &extension.parts[extension.nparts++]);
-    extend(node, &extension);
+    each_piece(&extension, weigh_piece);
+    for (size_t i = 0; i < extension.nparts; i++)
+        add_late_growth(&extension, &extension.parts[i]);
+    each_piece(&extension, draw_piece);
     free(extension.parts);
     job->drawn_until = fmax(extension.from, extension.until);
     job->has_new_edge = false;

@@ -309,8 +309,8 @@ static void rename_and_add_entries(unsigned char *data, size_t *size)
 
     unsigned char *step = memmem(data, *size, "series", 7);
 
-    memcpy(memmem(step, data + *size - step, "cycles", 7), "wheels", 6);
-    memcpy(memmem(data, *size, "next_step", 10), "next_hope", 9);
+    memcpy(memmem(step, data + *size - step, "cycles", 7), "wheels", 7);
+    memcpy(memmem(data, *size, "next_step", 10), "next_hope", 10);
     sha256_init(&context);
     sha256_update(&context, *size - SHA256_DIGEST_SIZE, data);
     sha256_digest(&context, SHA256_DIGEST_SIZE, data + *size - SHA256_DIGEST_SIZE);

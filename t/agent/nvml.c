@@ -25,7 +25,9 @@ static int users;
 
 static void hang_if_told(void)
 {
-    while (getenv("STANDIN_HANG") && access(getenv("STANDIN_HANG"), F_OK) == 0)
+    const char *path = getenv("STANDIN_HANG");
+
+    while (path && access(path, F_OK) == 0)
         usleep(10000);
 }
 

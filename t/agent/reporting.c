@@ -247,13 +247,14 @@ static void the_nodes_power_is_not_known_while_its_gpus_cannot_be_read(void **st
 }
 
 /* The mean rate between two times, or NAN if any of that was not counted. */
-static double rate_between(enum quantity quantity, int64_t from_ms, int64_t until_ms)
+static double rate_between(enum quantity quantity, double from_ms, double until_ms)
 {
     const struct series_point *points = series_find(&last_series, quantity, NULL)->points;
     double amount = 0;
 
     for (uint32_t i = 0; i < last_series.npoints; i++) {
-        int64_t start = series_start_ms(&last_series, i), end = last_series.spans[i].end_ms;
+        double start = (double)series_start_ms(&last_series, i),
+               end = (double)last_series.spans[i].end_ms;
         double within = fmin(end, until_ms) - fmax(start, from_ms);
 
         if (within > 0)

@@ -41,7 +41,7 @@ static void any_series_keeps_its_totals_times_and_gaps(void **state)
             if (sum == 0 || nrand48(seed) % 9) {
                 series_put(&series, Q_ENERGY_GPU, "3", amount, 1);
                 sum += amount;
-                counted_ms += ms;
+                counted_ms += (double)ms;
             }
             series_settle(&series, 1000);
         }
@@ -56,11 +56,11 @@ static void any_series_keeps_its_totals_times_and_gaps(void **state)
             assert_int_equal(copy.spans[i].end_ms, series.spans[i].end_ms);
             assert_int_equal(copy.spans[i].at_edge, series.spans[i].at_edge);
             copied += track->points[i].amount;
-            copied_ms +=
-                track->points[i].counted * (copy.spans[i].end_ms - series_start_ms(&copy, i));
+            copied_ms += track->points[i].counted *
+                         (double)(copy.spans[i].end_ms - series_start_ms(&copy, i));
         }
         assert_true(fabs(copied - sum) <= 1e-6 * sum);
-        assert_true(fabs(copied_ms - counted_ms) <= 0.002 * series_length_ms(&copy));
+        assert_true(fabs(copied_ms - counted_ms) <= 0.002 * (double)series_length_ms(&copy));
         series_release(&series);
         series_release(&copy);
     }
@@ -83,8 +83,8 @@ static void a_long_series_keeps_a_steps_edge_and_a_gap(void **state)
         bool in_gap = from >= 50030000 && until <= 50090000;
 
         assert_true(point.counted == !in_gap);
-        assert_true(fabs(point.amount / (until - from) - (in_gap || until <= 10010000 ? 0 : 1e8)) <
-                    1e5);
+        assert_true(fabs(point.amount / (double)(until - from) -
+                         (in_gap || until <= 10010000 ? 0 : 1e8)) < 1e5);
         assert_in_range(until - from, 1, 3 * 86400000 / SERIES_MAX_POINTS);
     }
     series_release(&series);
