@@ -103,8 +103,8 @@ static inline bool take_unsigned(struct bytes *in, uint64_t *number, size_t size
     if (!bytes)
         return false;
     *number = 0;
-    memcpy(number, bytes, size);
-    *number = le64toh(*number);
+    while (size-- > 0)
+        *number = *number << 8 | bytes[size];
     return true;
 }
 
