@@ -72,10 +72,10 @@ setup() {
     run -0 on_model jobmeter groups --check intel
 }
 
-@test "the agent names each quantity of a group that jobs cannot keep" {
+@test "the agent takes a group of many quantities without complaint" {
     model icx
-    printf '%s\n' '[group]' "quantities = $(echo x{1..9})" '[quantities]' x{1..9}' = cycles' \
+    printf '%s\n' '[group]' "quantities = $(echo x{1..30})" '[quantities]' x{1..30}' = cycles' \
         >site/groups/default.ini
-    run on_model jobmeterd -t
-    [[ $output == *"jobs do not keep x9"* && $output != *x8* ]]
+    run -0 on_model jobmeterd -t
+    [ -z "$output" ]
 }
