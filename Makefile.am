@@ -23,7 +23,7 @@ check_LTLIBRARIES =
 dist_man_MANS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = archs groups
+EXTRA_DIST = archs groups metrics
 
 include common/Makefile.inc
 include common/net/Makefile.inc
@@ -33,6 +33,7 @@ include store/query/Makefile.inc
 include plugin/Makefile.inc
 include agent/Makefile.inc
 include server/Makefile.inc
+include report/Makefile.inc
 include cli/Makefile.inc
 include packaging/Makefile.inc
 include t/Makefile.inc

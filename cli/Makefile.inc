@@ -1,28 +1,12 @@
-noinst_LTLIBRARIES += cli/output/liboutput.la
-cli_output_liboutput_la_SOURCES = \
-	cli/output/emit.c cli/output/emit.h \
-	cli/output/escape.c cli/output/escape.h \
-	cli/output/format.c cli/output/format.h \
-	cli/output/nearest.c cli/output/nearest.h \
-	cli/output/reasons.c cli/output/reasons.h \
-	cli/output/table.c cli/output/table.h \
-	cli/output/terminal.c cli/output/terminal.h
-cli_output_liboutput_la_LIBADD = -lm
-
 bin_PROGRAMS += jobmeter
 jobmeter_SOURCES = cli/main.c cli/command.c cli/command.h cli/help.c cli/help.h \
-	cli/manual.c cli/manual.h cli/completion.c \
-	cli/output/layout.c cli/output/layout.h cli/output/sheet.c cli/output/sheet.h
-jobmeter_LDADD =
+	cli/manual.c cli/manual.h cli/completion.c cli/terminal.c cli/terminal.h \
+	cli/report_options.c cli/report_options.h cli/selection.c cli/selection.h \
+	cli/acct.c cli/summary.c cli/show.c cli/compare.c cli/top.c cli/db.c
+# With libcounters inside it, each start of jobmeter loads one library fewer.
+jobmeter_LDADD = cli/hardware/libhardware.la $(REPORT_LIBS)
 
 include cli/hardware/Makefile.inc
-include cli/profile/Makefile.inc
-include cli/accounting/Makefile.inc
-include cli/summary/Makefile.inc
-include cli/rows/Makefile.inc
-include cli/admin/Makefile.inc
-
-jobmeter_LDADD += cli/output/liboutput.la common/libcommon.la
 
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = cli/bash/jobmeter

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "cli/help.h"
-#include "cli/output/nearest.h"
+#include "report/nearest.h"
 
 #define MAX_OPTIONS 128
 

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "cli/output/format.h"
-#include "cli/output/terminal.h"
+#include "cli/terminal.h"
+#include "report/format.h"
 
 #define HELP_WIDTH 80
 #define HELP_INDENT 28

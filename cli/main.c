@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/manual.h"
-#include "cli/output/nearest.h"
+#include "report/nearest.h"
 
 static const struct command *const commands[] = {
     &acct_command,   &summary_command, &show_command,     &compare_command,

@@ -26,8 +26,9 @@ struct quantity_info {
     bool is_held;          /* it grows while cores or devices are held, even if no step runs */
     bool is_on_every_node; /* even on one without a meter, where it does not apply */
     bool is_integer;       /* a fraction says nothing, and is not stored */
+    bool is_detail;        /* reports give it no line or timeline of its own, unless asked to */
 
-    /* Set both for a part of "energy". */
+    /* Set both for a part of "energy". There may be seven. */
     const char *energy_domain; /* its name in energy_scope */
     const char *energy_label;  /* and in a sentence */
 
@@ -44,29 +45,30 @@ struct quantity_info {
     X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
       .rate_name = "busy_cpus", .rate_label = "Busy CPUs", .help = "user and system CPU time")     \
     X(MEMORY_PEAK, "memory_peak", .number = 1, .unit = "B", .scope = SCOPE_STEP, .is_max = true,   \
-      .is_integer = true, .help = "peak memory on a node")                                         \
+      .is_integer = true, .is_detail = true, .help = "peak memory on a node")                      \
     X(INSTRUCTIONS, "instructions", .number = 2, .unit = "", .scope = SCOPE_CPU,                   \
-      .is_integer = true, .rate_name = "instructions_per_second", .rate_label = "Instructions",    \
-      .help = "instructions retired")                                                              \
+      .is_integer = true, .is_detail = true, .rate_name = "instructions_per_second",               \
+      .rate_label = "Instructions", .help = "instructions retired")                                \
     X(CYCLES, "cycles", .number = 3, .unit = "", .scope = SCOPE_CPU, .is_integer = true,           \
-      .rate_name = "cycles_per_second", .rate_label = "Cycles", .help = "core cycles")             \
+      .is_detail = true, .rate_name = "cycles_per_second", .rate_label = "Cycles",                 \
+      .help = "core cycles")                                                                       \
     X(FLOPS, "flops", .number = 4, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,         \
       .rate_name = "flops", .rate_label = "FLOP/s",                                                \
       .help = "floating-point operations of any precision")                                        \
     X(FLOPS_DP, "flops_dp", .number = 5, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,   \
-      .help = "double-precision operations")                                                       \
+      .is_detail = true, .help = "double-precision operations")                                    \
     X(FLOPS_SP, "flops_sp", .number = 6, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,   \
-      .help = "single-precision operations")                                                       \
+      .is_detail = true, .help = "single-precision operations")                                    \
     X(FLOPS_SCALAR, "flops_scalar", .number = 7, .unit = "FLOP", .scope = SCOPE_CPU,               \
-      .is_integer = true, .help = "operations done by scalar instructions")                        \
+      .is_integer = true, .is_detail = true, .help = "operations done by scalar instructions")     \
     X(MEM_BYTES, "mem_bytes", .number = 8, .unit = "B", .scope = SCOPE_SOCKET, .is_integer = true, \
       .rate_name = "memory_bytes_per_second", .rate_label = "Bandwidth", .help = "memory traffic") \
     X(MEM_READ_BYTES, "mem_read_bytes", .number = 9, .unit = "B", .scope = SCOPE_SOCKET,           \
-      .is_integer = true, .help = "bytes read from memory")                                        \
+      .is_integer = true, .is_detail = true, .help = "bytes read from memory")                     \
     X(MEM_WRITE_BYTES, "mem_write_bytes", .number = 10, .unit = "B", .scope = SCOPE_SOCKET,        \
-      .is_integer = true, .help = "bytes written to memory")                                       \
+      .is_integer = true, .is_detail = true, .help = "bytes written to memory")                    \
     X(MEM_OTHERS_BYTES, "mem_others_bytes", .number = 11, .unit = "B", .scope = SCOPE_SOCKET,      \
-      .is_integer = true, .help = "traffic of others on the job's sockets")                        \
+      .is_integer = true, .is_detail = true, .help = "traffic of others on the job's sockets")     \
     X(ENERGY, "energy", .number = 12, .unit = "J", .scope = SCOPE_NONE, .is_held = true,           \
       .rate_name = "power_watts", .rate_label = "Power",                                           \
       .help = "energy of the node's domains that do not overlap")                                  \
@@ -74,13 +76,13 @@ struct quantity_info {
       .is_held = true, .energy_domain = "package", .energy_label = "CPU package",                  \
       .help = "energy of the CPU packages")                                                        \
     X(ENERGY_DRAM, "energy_dram", .number = 14, .unit = "J", .scope = SCOPE_SOCKET,                \
-      .is_held = true, .energy_domain = "dram", .energy_label = "memory", .is_on_every_node = true,\
+      .is_held = true, .energy_domain = "dram", .energy_label = "DRAM", .is_on_every_node = true,  \
       .help = "energy of the memory")                                                              \
     X(ENERGY_GPU, "energy_gpu", .number = 15, .unit = "J", .scope = SCOPE_DEVICE, .is_held = true, \
       .energy_domain = "gpu", .energy_label = "GPU", .help = "energy of the job's GPUs")           \
     X(CORE_TIME, "core_time", .number = 16, .unit = "s", .scope = SCOPE_NONE, .is_held = true,     \
       .help = "cores held, times the time they were held")                                         \
-    X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE,                    \
+    X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE, .is_detail = true, \
       .help = "CPU time that jobmeterd spent on the job's behalf")
 /* clang-format on */
 

@@ -26,6 +26,7 @@ libcounters_libinner_la_SOURCES = \
 	libcounters/files/check.c libcounters/files/check.h \
 	libcounters/files/datafile.c libcounters/files/datafile.h \
 	libcounters/files/formula.c libcounters/files/formula.h \
+	libcounters/files/metric_table.c libcounters/files/metric_table.h \
 	libcounters/files/spec.c libcounters/files/spec.h \
 	libcounters/plan/choose.c \
 	libcounters/plan/metric.c \
@@ -48,9 +49,11 @@ pkgconfig_DATA = libcounters/counters.pc
 
 arch_files = $(sort $(wildcard $(srcdir)/archs/*.ini))
 group_files = $(sort $(wildcard $(srcdir)/groups/*.ini))
-libcounters/shipped.c: $(srcdir)/archs $(srcdir)/groups $(arch_files) $(group_files)
+libcounters/shipped.c: $(srcdir)/archs $(srcdir)/groups $(arch_files) $(group_files) \
+		$(srcdir)/metrics/metrics.txt
 	@$(MKDIR_P) libcounters
 	$(AM_V_GEN){ $(srcdir)/scripts/embed shipped_archs $(arch_files) && \
+		$(srcdir)/scripts/embed shipped_metrics $(srcdir)/metrics/metrics.txt && \
 		$(srcdir)/scripts/embed shipped_groups $(group_files); } >$@.new && mv $@.new $@
 
 libcounters/counters.pc: $(srcdir)/libcounters/counters.pc.in Makefile

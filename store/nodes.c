@@ -9,9 +9,6 @@
 #define HEALTH_COLUMNS "outbox_items, outbox_bytes, dropped_series, dropped_records"
 #define QUALITY_BITS 3
 
-/* What a report may take on its way, in seconds. */
-#define SILENT_SLACK 5
-
 int64_t node_id(struct store *store, const char *name)
 {
     int64_t id = sql_number(&store->sql, "SELECT id FROM nodes WHERE name = ?", VALUES(TEXT(name)));
@@ -225,7 +222,7 @@ static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node
     node->name = sql_text(row, column++);
     node->age = (double)(now_ms - sqlite3_column_int64(row, column++)) / 1000;
     report->interval = sqlite3_column_double(row, column++);
-    node->silent = fabs(node->age) > SILENT_REPORTS * report->interval + SILENT_SLACK;
+    node->silent = node_is_silent(node->age, report->interval);
     report->hardware.cpus = (uint32_t)sqlite3_column_int(row, column++);
     report->njobs = (size_t)sqlite3_column_int(row, column++);
     report->cpus_held = (uint32_t)sqlite3_column_int(row, column++);

@@ -5,9 +5,6 @@
 
 #include "store/write.h"
 
-/* A node is silent once it has missed this many reports. */
-#define SILENT_REPORTS 3
-
 struct node_state {
     const char *name;
     double age; /* seconds since its rates were read */

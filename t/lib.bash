@@ -82,3 +82,8 @@ doc_commands() {
         inside && shell { print; found = 1 }
         END { exit !found }' "$TOP/doc/$1.md"
 }
+
+# The names of fields, figures and metrics that release 0.1.0 documented.
+documented_names() {
+    grep -v '^#' "$TOP/t/acct/names-0.1.0.txt"
+}

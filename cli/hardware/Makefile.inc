@@ -12,6 +12,7 @@ jobmeter_SOURCES += \
 	cli/hardware/machine.c cli/hardware/machine.h \
 	cli/hardware/groups.c cli/hardware/topology.c \
 	cli/hardware/run/run.c \
+	cli/hardware/run/fields.c cli/hardware/run/fields.h \
 	cli/hardware/run/process.c cli/hardware/run/process.h \
 	cli/hardware/run/reading.c cli/hardware/run/reading.h \
 	cli/hardware/run/report.h cli/hardware/run/report_data.c cli/hardware/run/report_text.c \
@@ -26,8 +27,6 @@ jobmeter_SOURCES += \
 	cli/hardware/doctor/checks.h \
 	cli/hardware/doctor/check_agent.c cli/hardware/doctor/check_hardware.c \
 	cli/hardware/doctor/check_server.c cli/hardware/doctor/check_slurm.c
-# With libcounters inside it, each start of jobmeter loads one library fewer.
-jobmeter_LDADD += cli/hardware/libhardware.la libcounters/libinner.la common/net/libnet.la
 
 pkglibexec_PROGRAMS += kernels
 kernels_SOURCES = cli/hardware/kernels/main.c cli/hardware/kernels/kernels.h \

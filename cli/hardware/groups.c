@@ -4,9 +4,9 @@
 
 #include "cli/command.h"
 #include "cli/hardware/machine.h"
-#include "cli/output/escape.h"
-#include "cli/output/nearest.h"
-#include "cli/output/table.h"
+#include "cli/terminal.h"
+#include "report/nearest.h"
+#include "report/render/escape.h"
 
 /* The SPANK plugin refuses a job only on this status. */
 #define EXIT_UNKNOWN_GROUP 3
@@ -72,8 +72,7 @@ static int list_groups(const struct machine *machine, unsigned flags)
         table_cellf(table, "%s%s", group->description, group->path ? " (this site's)" : "");
         counters_plan_close(plan);
     }
-    int status = table_print(table, stdout, NULL);
-    table_destroy(table);
+    int status = print_table(table, stdout, (struct layout){0});
     puts("\n'jobmeter groups GROUP' gives a group's events and formulas, and why any is missing.");
     return status;
 }
@@ -95,9 +94,7 @@ static int print_quantities(const struct counters_plan *plan)
         else
             table_cellf(table, "unavailable: %s", quantity->reason);
     }
-    int status = table_print(table, stdout, NULL);
-    table_destroy(table);
-    return status;
+    return print_table(table, stdout, (struct layout){0});
 }
 
 static int print_metrics(const struct counters_plan *plan)
@@ -117,9 +114,7 @@ static int print_metrics(const struct counters_plan *plan)
         table_cell(table, metric->formula);
     }
     putchar('\n');
-    int status = table_print(table, stdout, NULL);
-    table_destroy(table);
-    return status;
+    return print_table(table, stdout, (struct layout){0});
 }
 
 static int describe(const struct machine *machine, const struct counters_group *group,

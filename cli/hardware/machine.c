@@ -120,6 +120,16 @@ hwloc_bitmap_t machine_cpus(const struct machine *machine, const char *list, str
     return NULL;
 }
 
+size_t machine_cores_of(const struct machine *machine, hwloc_const_bitmap_t cpus)
+{
+    size_t count = 0;
+
+    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_covering_cpuset_by_type(
+                                       machine->hardware->topology, cpus, HWLOC_OBJ_CORE, core));)
+        count++;
+    return count;
+}
+
 struct counters *machine_count_cpus(const struct counters_plan *plan, hwloc_const_bitmap_t cpus,
                                     struct error *error)
 {

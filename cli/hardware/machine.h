@@ -51,6 +51,9 @@ unsigned machine_plan_flags(const struct machine *machine);
  * domain, such as A64FX's assistant cores, are left out. Free it with hwloc_bitmap_free. */
 hwloc_bitmap_t machine_cpus(const struct machine *machine, const char *list, struct error *error);
 
+/* How many cores those CPUs belong to. */
+size_t machine_cores_of(const struct machine *machine, hwloc_const_bitmap_t cpus);
+
 /* Count the CPUs of a set. */
 struct counters *machine_count_cpus(const struct counters_plan *plan, hwloc_const_bitmap_t cpus,
                                     struct error *error);

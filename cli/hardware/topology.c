@@ -7,9 +7,9 @@
 #include "cli/command.h"
 #include "cli/hardware/cpulist.h"
 #include "cli/hardware/machine.h"
-#include "cli/output/emit.h"
-#include "cli/output/format.h"
-#include "cli/output/table.h"
+#include "cli/terminal.h"
+#include "report/format.h"
+#include "report/render/emit.h"
 
 enum {
     PER_CPU = OPTION_NO_LETTER,
@@ -78,14 +78,6 @@ static int sockets(const struct counters_hardware *hardware)
     return hwloc_get_nbobjs_by_type(hardware->topology, HWLOC_OBJ_PACKAGE);
 }
 
-static int finish(struct table *table, const struct table_layout *layout)
-{
-    int status = table_print(table, stdout, layout);
-
-    table_destroy(table);
-    return status;
-}
-
 static int print_identity(const struct counters_hardware *hardware)
 {
     struct table *table = table_create();
@@ -108,7 +100,7 @@ static int print_identity(const struct counters_hardware *hardware)
         table_cell(table, "Clock");
         table_cellf(table, "%s nominal", format_si(SCRATCH, hardware->clock_hz, "Hz"));
     }
-    return finish(table, &(struct table_layout){.no_header = true});
+    return print_table(table, stdout, (struct layout){.no_header = true});
 }
 
 static int print_caches(hwloc_topology_t topology)
@@ -133,7 +125,7 @@ static int print_caches(hwloc_topology_t topology)
         table_cellf(table, "%d", kind->cpus_each);
     }
     putchar('\n');
-    return finish(table, NULL);
+    return print_table(table, stdout, (struct layout){0});
 }
 
 static int print_numa_nodes(hwloc_topology_t topology)
@@ -152,7 +144,7 @@ static int print_numa_nodes(hwloc_topology_t topology)
         table_cell(table, cpulist_format(CPULIST, node->cpuset));
     }
     putchar('\n');
-    return finish(table, NULL);
+    return print_table(table, stdout, (struct layout){0});
 }
 
 static int print_domains(const struct counters_hardware *hardware)
@@ -170,7 +162,7 @@ static int print_domains(const struct counters_hardware *hardware)
         table_cell(table, cpulist_format(CPULIST, hardware->domains[i].cpuset));
     }
     putchar('\n');
-    return finish(table, NULL);
+    return print_table(table, stdout, (struct layout){0});
 }
 
 static const char *const place_names[] = {"cpu", "core", "socket", "l3", "numa_node", "domain"};
@@ -212,7 +204,7 @@ static int print_cpus(const struct machine *machine, bool csv)
     for (int cpu = -1; next_places(machine, &cpu, places);)
         for (size_t i = 0; i < NPLACES; i++)
             table_cell(table, places[i] >= 0 ? format_integer(SCRATCH, places[i]) : csv ? "" : "-");
-    return finish(table, &(struct table_layout){.csv = csv});
+    return print_table(table, stdout, (struct layout){.csv = csv});
 }
 
 static void emit_caches(struct emitter *json, hwloc_topology_t topology)

@@ -3,6 +3,8 @@
 #ifndef JOBMETER_REPORT_H
 #define JOBMETER_REPORT_H
 
+#include <math.h>
+
 #include "common/record.h"
 
 #define REPORT_MAX_JOBS 1024
@@ -48,6 +50,13 @@ struct node_report {
     char version[NAME_SIZE];
     struct outbox_health outbox;
 };
+
+/* A node is silent once it has missed three reports, with 5 s for their delivery. So is one whose
+ * last report has no age, or lies as far in the future. */
+static inline bool node_is_silent(double age_s, double interval_s)
+{
+    return !(fabs(age_s) <= 3 * interval_s + 5);
+}
 
 /* The caller releases the result; NULL when out of memory. The outbox's health is left out. */
 json_t *report_to_json(const struct node_report *report);

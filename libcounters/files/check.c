@@ -7,6 +7,7 @@
 
 #include "libcounters/files/arch.h"
 #include "libcounters/files/formula.h"
+#include "libcounters/files/metric_table.h"
 #include "libcounters/files/spec.h"
 #include "libcounters/node.h"
 
@@ -116,22 +117,44 @@ static bool group_lists(const struct datafile *group, const char *quantity)
     return false;
 }
 
+static int check_inputs(const struct datafile *group, const char *text,
+                        struct counters_error *error)
+{
+    struct formula *formula = formula_parse(text, error);
+    int result = formula ? 0 : -1;
+    const char *name;
+    for (size_t i = 0; result == 0 && (name = formula_name(formula, i)); i++)
+        if (strcasecmp(name, "time") != 0 && isnan(node_constant(NULL, name)) &&
+            !group_lists(group, name))
+            result =
+                failure(error, "\"%s\" is not among the group's quantities: list it there", name);
+    formula_destroy(formula);
+    return result;
+}
+
 static int check_metric(const struct layers *layers, const struct entry *entry,
                         struct counters_error *error)
 {
     (void)layers;
     char text[METRIC_SIZE];
     spec_split_metric(entry->value, text);
-    struct formula *formula = formula_parse(text, error);
-    int result = formula ? 0 : -1;
-    const char *name;
-    for (size_t i = 0; result == 0 && (name = formula_name(formula, i)); i++)
-        if (strcasecmp(name, "time") != 0 && isnan(node_constant(NULL, name)) &&
-            !group_lists(entry->file, name))
-            result =
-                failure(error, "\"%s\" is not among the group's quantities: list it there", name);
-    formula_destroy(formula);
-    return result;
+    return check_inputs(entry->file, text, error);
+}
+
+static int check_metric_list(const struct layers *layers, const struct entry *entry,
+                             struct counters_error *error)
+{
+    (void)layers;
+    const char *list = entry->value;
+    char line[METRIC_ROW_SIZE];
+    struct metric_row row;
+    for (char name[WORD_SIZE]; next_word(&list, ", \t", name);) {
+        if (!metric_table_find(name, &row, line) || !*row.formula)
+            return failure(error, "no shipped formula \"%s\": define it under [metrics]", name);
+        if (check_inputs(entry->file, row.formula, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 enum {
@@ -170,6 +193,7 @@ static const struct rule {
     {"limits", NULL, ARCH | GROUP, check_limit, NULL},
     {"group", "description archs", GROUP, NULL, NULL},
     {"group", "quantities optional", GROUP | REPEATS, check_quantity_list, NULL},
+    {"group", "metrics", GROUP | REPEATS, check_metric_list, NULL},
     {"metrics", NULL, GROUP, check_metric, NULL},
 };
 

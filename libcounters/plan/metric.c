@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libcounters/files/formula.h"
+#include "libcounters/files/metric_table.h"
 #include "libcounters/plan/plan.h"
 #include "libcounters/value.h"
 
@@ -26,24 +27,38 @@ static bool has_inputs(const struct counters_plan *plan, const struct formula *f
     return true;
 }
 
-void plan_add_metrics(struct counters_plan *plan, const struct datafile *group)
+static void add_metric(struct counters_plan *plan, const char *name, const char *unit,
+                       const char *text)
 {
     struct arena *arena = &plan->context.arena;
-    for (const struct entry *entry = group->entries; entry; entry = entry->next) {
-        if (strcmp(entry->section, "metrics") != 0 || has_metric(plan, entry->key) ||
-            plan->nmetrics == MAX_METRICS)
-            continue;
-        char text[METRIC_SIZE];
-        const char *unit = spec_split_metric(entry->value, text);
-        struct formula *formula = formula_parse(text, NULL);
-        if (!formula || !has_inputs(plan, formula)) {
-            formula_destroy(formula);
-            continue;
-        }
-        plan->metrics[plan->nmetrics++] = (struct metric){
-            .info = {entry->key, arena_printf(arena, "%s", unit), arena_printf(arena, "%s", text)},
-            .formula = formula,
-        };
+    if (has_metric(plan, name) || plan->nmetrics == MAX_METRICS)
+        return;
+    struct formula *formula = formula_parse(text, NULL);
+    if (!formula || !has_inputs(plan, formula)) {
+        formula_destroy(formula);
+        return;
+    }
+    plan->metrics[plan->nmetrics++] = (struct metric){
+        .info = {arena_copy(arena, name, strlen(name)), arena_copy(arena, unit, strlen(unit)),
+                 arena_copy(arena, text, strlen(text))},
+        .formula = formula,
+    };
+}
+
+/* A group's own formula comes first, and so hides the table's of the same name. */
+void plan_add_metrics(struct counters_plan *plan, const struct datafile *group)
+{
+    char text[METRIC_ROW_SIZE];
+    struct metric_row row;
+    for (const struct entry *entry = group->entries; entry; entry = entry->next)
+        if (strcmp(entry->section, "metrics") == 0)
+            add_metric(plan, entry->key, spec_split_metric(entry->value, text), text);
+    for (const struct entry *entry = datafile_find(group, "group", "metrics"); entry;
+         entry = entry_repeat(entry)) {
+        const char *list = entry->value;
+        for (char name[WORD_SIZE]; next_word(&list, ", \t", name);)
+            if (metric_table_find(name, &row, text))
+                add_metric(plan, name, row.unit, row.formula);
     }
 }
 

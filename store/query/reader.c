@@ -73,6 +73,8 @@ static const struct layout {
                      [F_SUBMIT] = "time_submit",
                      [F_ELIGIBLE] = "time_eligible",
                      [F_TIMELIMIT] = "timelimit - (timelimit < 0)",
+                     [F_GROUP] = "(SELECT group_concat(DISTINCT s.group_name) FROM steps s"
+                                 " WHERE s.job = j.id)",
                      [F_NODELIST] =
                          "coalesce(" REPORTING_NODES("r.job = j.id") ", '" ROW_NO_NODES "')",
                  }},

@@ -8,10 +8,9 @@ check_PROGRAMS += t/acct/mkdb t/acct/fill
 t_acct_mkdb_CFLAGS = $(TEST_CFLAGS)
 t_acct_mkdb_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
 t_acct_fill_CFLAGS = $(TEST_CFLAGS)
-t_acct_fill_LDADD = $(STORE_TEST_LIBS)
+t_acct_fill_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
 
-ACCT_TEST_LIBS = cli/accounting/libaccounting.la cli/rows/librows.la cli/output/liboutput.la \
-	store/query/libquery.la t/acct/libfixture.la $(STORE_TEST_LIBS)
+ACCT_TEST_LIBS = t/acct/libfixture.la store/libstore.la $(REPORT_LIBS)
 
 check_PROGRAMS += t/acct/cursor.t t/acct/timespec.t t/acct/wire.t
 TESTS += t/acct/cursor.t t/acct/timespec.t t/acct/wire.t

@@ -7,8 +7,8 @@ setup_file() {
     export DB=$BATS_FILE_TMPDIR/db HOSTILE=$'=1+1|a,"b"\n\e[31m<i>é'
     make_db 'at("2026-03-02T10:00:00") as $t |
         {job: {job_id: 1, user: "ann", name: "solver", time_start: $t, time_end: ($t + 100), ncpus: 4},
-         steps: [{quantities: {cpu_time: 1, flops: 0, mem_bytes: 0, energy: 10, energy_package: 10}},
-                 {step: "0", quantities: {cpu_time: 199, flops: 3.5e12, branches: 7, energy_package: 101620,
+         steps: [{quantities: {cpu_time: 1, flops: 0, mem_bytes: 0, energy: 10}},
+                 {step: "0", quantities: {cpu_time: 199, flops: 3.5e12, branches: 7,
                                           mem_bytes: {value: 2e11, quality: "scaled"},
                                           energy: {value: 101620, quality: "apportioned"}}}]},
         job({job_id: 2, time_start: ($t + 1), time_end: ($t + 11)};
@@ -38,6 +38,11 @@ setup_file() {
     [[ ${lines[0]} == *"|quality" && ${lines[1]} == *"|partial" ]]
     run -0 acct -X --csv -j 1
     [[ ${lines[1]} == 1,solver,ann,*,3500000000000,measured,200000000000,scaled,101630,apportioned,package,1 ]]
+}
+
+@test "an abbreviation means what it does in sacct, and otherwise the first of our fields" {
+    prints 'Timelimit|Elapsed|CPUTime|flops|flop_rate|busy_cpus|attempt|gpus|seconds' \
+        acct -P -u 12345 -o time,elapsed,cpu,fl,flop_r,bu,at,gp,sec
 }
 
 @test "--units and --noconvert act as in sacct" {
@@ -120,7 +125,7 @@ setup_file() {
 
 @test "bad input gets one line with the nearest valid thing" {
     refuses 'did you mean energy?' acct -o jobid,enrgy
-    refuses 'did you mean mem_bw?' acct -o Bandwidth
+    refuses 'did you mean power?' acct -o Watts
     refuses 'did you mean flop_rate?' acct --sort floprate
     refuses 'the nearest here is memory_peak' acct -o maxrss
     refuses 'is not a width' acct -o jobid%x
@@ -152,4 +157,11 @@ setup_file() {
     run -0 bash -c 'jobmeter acct --db "$0" -a -S 2026-01-01 --json | head -n 1' "$DB"
     [ "$output" = '{"jobs": [' ]
     refuses 'No space' bash -c 'jobmeter acct --db "$0" -a -S 2026-01-01 >/dev/full' "$DB"
+}
+
+@test "where Slurm named no group, the column has this machine's name and JSON has none" {
+    local DB=$BATS_TEST_TMPDIR/db
+    make_db 'job({job_id: 90, gid: 0, group: null, time_start: 1000, time_end: 1100}; {})'
+    prints "$(getent group 0 | cut -d: -f1)" acct -XnP -j 90 -o group
+    holds "$(acct -j 90 --json)" '.jobs[0] | .gid == 0 and .user_group == null'
 }

@@ -92,8 +92,7 @@ static void put_report(struct store *store, const char *nodes, int job_id, int u
         "{'node': '%s', 'seen_ms': %d000, 'report': {'interval': 30, 'cpus_held': 2, 'rates': "
         "{'flops': 7},"
         " 'hardware': {'arch': 'icx', 'cpu': 'X', 'sockets': 1, 'cores': 4, 'cpus': 8, 'gpus': 0},"
-        " 'jobs': [{'job_id': %d, 'uid': %d, 'cpus_held': 2, 'rates': {'flops': 5}, 'qualities': "
-        "'010000'}]}}",
+        " 'jobs': [{'job_id': %d, 'uid': %d, 'cpus_held': 2, 'per_second': {'flops': 5}}]}}",
         nodes, T0 + 50, job_id, uid);
 }
 
@@ -104,7 +103,8 @@ static void put_two_users(struct store *store)
         put(store,
             "{'job': {'job_id': %d, 'uid': %d, 'account': 'a%d', 'time_start': %d, 'nodelist': "
             "'n%d'},"
-            " 'steps': [{'quantities': {'flops': 1}}]}",
+            " 'steps': [{'quantities': {'flops': 1},"
+            " 'devices': [{'kind': 'gpu', 'name': '0', 'quantities': {'energy_gpu': 1}}]}]}",
             id, id * ANN, id, T0, id);
         put(store,
             "{'series': {'cluster': '', 'node': 'n%d', 'job_id': %d, 'uid': %d, 'start_ms': %d000,"
@@ -143,7 +143,7 @@ static void no_kind_of_query_shows_a_job_to_a_stranger(void **state)
 {
     put_two_users(*state);
     for (enum query_kind kind = 0; kind < NQUERY_KINDS; kind++) {
-        if (kind == QUERY_IDLE || kind == QUERY_NODES)
+        if (kind == QUERY_IDLE || kind == QUERY_NODES || kind == QUERY_DEFINITIONS)
             continue;
         assert_int_equal(visible_jobs(*state, root, kind), 3);
         assert_int_equal(visible_jobs(*state, (struct viewer){ANN}, kind), 1);

@@ -10,8 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/total.h"
 #include "store/facts.h"
-#include "store/write.h"
+#include "t/acct/fixture.h"
 
 #define YEAR_START 1767225600
 #define YEAR_SECONDS (365 * 86400)
@@ -108,6 +109,12 @@ static void count_work(struct amount *of, const struct job *job, double seconds,
            bytes = used * work->bytes * (0.5 + uniform());
     double package = 1.4 * held + (work->watts - 1.4) * used, dram = 0.3 * held + 1e-10 * bytes;
 
+    /* Any quantity that is not named below grows with the CPU time. */
+    for (int q = 0; q < NQUANTITIES; q++)
+        of[q] =
+            quantities[q].scope == SCOPE_DEVICE
+                ? amount_not_applicable("the job has no GPUs")
+                : amount_of(quantities[q].is_integer ? 1e6 * used : 0.05 * used, QUALITY_MEASURED);
     of[Q_CPU_TIME] = amount_of(used, QUALITY_MEASURED);
     of[Q_MEMORY_PEAK] = amount_of(4096 * floor(1e6 * busy * uniform() + 900), QUALITY_MEASURED);
     of[Q_CYCLES] = amount_of(2.6e9 * used, QUALITY_MEASURED);
@@ -121,28 +128,29 @@ static void count_work(struct amount *of, const struct job *job, double seconds,
     of[Q_MEM_WRITE_BYTES] = amount_of(0.3 * bytes, shared);
     of[Q_MEM_OTHERS_BYTES] =
         amount_of(shared == QUALITY_MEASURED ? 0 : 4e10 * seconds * uniform(), shared);
-    of[Q_ENERGY] = amount_of(package + dram, shared);
     of[Q_ENERGY_PACKAGE] = amount_of(package, shared);
     of[Q_ENERGY_DRAM] = amount_of(dram, shared);
-    of[Q_ENERGY_GPU] = amount_unavailable("the job has no GPUs");
+    derive_energy(of);
     of[Q_CORE_TIME] = amount_of(held, QUALITY_MEASURED);
     of[Q_AGENT_TIME] = amount_of(2e-4 + 1e-6 * seconds * uniform(), QUALITY_MEASURED);
 }
 
 static int put_series(struct store *store, const struct record *record, struct error *error)
 {
-    struct series series;
+    struct series series = {0};
     int64_t point_ms = (record->end_ms - record->origin.start_ms) / SERIES_MAX_POINTS;
-    series_init(&series, &record->origin, point_ms);
-    series.revision = 1;
     for (int i = 0; i < SERIES_MAX_POINTS; i++) {
-        double amounts[SERIES_TRACKS], ripple = 1 + 0.2 * sin(i * M_PI / 8);
-        for (int track = 0; track < SERIES_TRACKS; track++)
-            amounts[track] =
-                ripple * record->amounts[series_quantities[track]].value / SERIES_MAX_POINTS;
-        series_append(&series, point_ms, amounts);
+        double ripple = 1 + 0.2 * sin(i * M_PI / 8);
+        series_append(&series, (i + 1) * point_ms, false);
+        for (int q = 0; q < NQUANTITIES; q++) {
+            const struct amount *total = &record->amounts.of[q];
+            if (quantity_has_rate(q) && amount_has_value(total))
+                series_put(&series, q, NULL,
+                           total->value * ripple / (quantities[q].is_max ? 1.2 : SERIES_MAX_POINTS),
+                           1);
+        }
     }
-    return store_put_series(store, &series, error);
+    return fixture_put_series(store, &record->origin, &series, error);
 }
 
 /* The batch script holds the cores for a second, and then starts the step. */
@@ -171,7 +179,7 @@ static int put_step(struct store *store, const struct job *job, uint32_t step_id
     record.elapsed = (double)(record.end_ms - record.origin.start_ms) / 1000 + 1e-4 * uniform();
     record.cpus = step.ncpus;
     snprintf(record.group, NAME_SIZE, "default");
-    count_work(record.amounts, job, is_batch ? 1.03 : record.elapsed,
+    count_work(record.amounts.of, job, is_batch ? 1.03 : record.elapsed,
                is_batch ? 0.01 : job->work->busy);
     if (store_put_facts(store, &step, error) < 0 || store_put_record(store, &record, error) < 0)
         return -1;
@@ -185,7 +193,7 @@ static int put_nodes(struct store *store, struct error *error)
                      3.3e11, false},
         .interval = 30,
     };
-    for (int rate = 0; rate < NRATES; rate++)
+    for (int rate = 0; rate < NQUANTITIES; rate++)
         report.rates[rate] = NAN;
     for (int node = 1; node <= NODES; node++) {
         char name[NAME_SIZE];

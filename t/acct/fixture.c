@@ -3,8 +3,10 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/hostlist.h"
+#include "common/total.h"
 #include "store/facts.h"
 
 static const char *text_of(const json_t *json, const char *key, const char *absent)
@@ -62,6 +64,20 @@ static void expand_numbers(json_t *amounts)
                                 json_pack("{sOss}", "value", value, "quality", "measured"));
 }
 
+/* The store works energy out from its domains. */
+static void complete_energy(json_t *amounts)
+{
+    json_t *energy = json_object_get(amounts, "energy");
+    if (energy && !json_object_get(amounts, "energy_package"))
+        json_object_set(amounts, "energy_package", energy);
+    for (int q = 0; q < NQUANTITIES; q++) {
+        struct amount none = amount_not_applicable("the node has no such meter");
+        if (quantities[q].energy_domain && q != Q_ENERGY_PACKAGE &&
+            !json_object_get(amounts, quantities[q].name))
+            json_object_set_new(amounts, quantities[q].name, amount_to_json(&none));
+    }
+}
+
 struct on_nodes {
     struct store *store;
     struct record record;
@@ -95,22 +111,18 @@ static int put_records(struct store *store, const struct facts *step, const json
     record->elapsed = (double)(record->end_ms - record->origin.start_ms) / 1000;
     record->cpus = step->ncpus / step->nnodes;
     record->gpus = number_of(json, "gpus", 0);
-    snprintf(record->group, NAME_SIZE, "default");
+    snprintf(record->group, NAME_SIZE, "%s", text_of(json, "counter_group", "default"));
+    record->definitions = json_object_get(json, "definitions");
+    record->devices = json_object_get(json, "devices");
+    for (size_t i = 0; i < json_array_size(record->devices); i++)
+        expand_numbers(json_object_get(json_array_get(record->devices, i), "quantities"));
 
-    json_t *amounts = json_object_get(json, "quantities"), *value;
-    const char *name;
+    json_t *amounts = json_object_get(json, "quantities");
     expand_numbers(amounts);
-    json_object_foreach (amounts, name, value) {
-        int quantity = quantity_find(name);
-        struct extra *extra = &record->extras[record->nextras];
-        if (quantity < 0 && record->nextras++ == RECORD_MAX_EXTRAS)
-            return fail(error, "too many extra quantities");
-        if (quantity < 0)
-            snprintf(extra->name, NAME_SIZE, "%s", name);
-        if (amount_from_json(quantity < 0 ? &extra->amount : &record->amounts[quantity], value,
-                             error) < 0)
-            return -1;
-    }
+    complete_energy(amounts);
+    if (amounts_from_json(&record->amounts, amounts, error) < 0)
+        return -1;
+    derive_energy(record->amounts.of);
     return hostlist_each(step->nodelist, put_record_on, &on);
 }
 
@@ -146,29 +158,40 @@ static int put_job(struct store *store, const json_t *json, const json_t *steps,
     return result;
 }
 
+int fixture_put_series(struct store *store, const struct origin *origin, struct series *series,
+                       struct error *error)
+{
+    struct packed_series packed = {*origin, .revision = 1};
+    series_pack(series, &packed.packed);
+    int result = store_put_series(store, &packed, error);
+    free(packed.packed.data);
+    series_release(series);
+    return result;
+}
+
 static int put_series(struct store *store, const json_t *json, struct error *error)
 {
+    const json_t *lengths = json_object_get(json, "lengths_ms");
+    json_t *tracks = json_object_get(json, "points"), *points;
+    struct series series = {0};
     struct origin origin;
-    struct series series;
+    size_t count = 0;
+    const char *name;
+
     if (origin_from_json(&origin, json, error) < 0)
         return -1;
-    int64_t point_ms = number_of(json, "point_ms", 1000);
-    series_init(&series, &origin, point_ms);
-    series.revision = 1;
-    for (size_t i = 0;; i++) {
-        double amounts[SERIES_TRACKS];
-        bool any = false;
-        for (int track = 0; track < SERIES_TRACKS; track++) {
-            const char *name = quantities[series_quantities[track]].name;
-            json_t *point =
-                json_array_get(json_object_get(json_object_get(json, "points"), name), i);
-            amounts[track] = json_is_number(point) ? json_number_value(point) : NAN;
-            any |= point != NULL;
-        }
-        if (!any)
-            return store_put_series(store, &series, error);
-        series_append(&series, point_ms, amounts);
+    json_object_foreach (tracks, name, points)
+        count = json_array_size(points);
+    for (size_t i = 0; i < count; i++) {
+        int64_t length_ms = lengths ? json_integer_value(json_array_get(lengths, i))
+                                    : number_of(json, "point_ms", 1000);
+        series_append(&series, series_length_ms(&series) + length_ms, lengths);
+        json_object_foreach (tracks, name, points)
+            if (json_is_number(json_array_get(points, i)))
+                series_put(&series, quantity_find(name), NULL,
+                           json_number_value(json_array_get(points, i)), 1);
     }
+    return fixture_put_series(store, &origin, &series, error);
 }
 
 static int put_report_on(const char *host, void *arg)
@@ -204,6 +227,7 @@ int fixture_put(struct store *store, json_t *item, struct error *error)
         return put_job(store, json, json_object_get(item, "steps"), error);
     if ((json = json_object_get(item, "record"))) {
         expand_numbers(json_object_get(json, "quantities"));
+        complete_energy(json_object_get(json, "quantities"));
         return record_from_json(&record, json, error) < 0 ? -1
                                                           : store_put_record(store, &record, error);
     }

@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!store)
         store = open_store();
-    if (query_from_json(&query, (const char *)data, size, &error) < 0)
+    if (query_from_json(&query, &(struct query_columns){0}, (const char *)data, size, &error) < 0)
         return 0;
     struct cursor *cursor = cursor_open(store, &(struct viewer){.uid = OWN_UID}, &query, &error);
     while (cursor && cursor_next(cursor, &row, &error) > 0)

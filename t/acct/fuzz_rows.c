@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/accounting/listing.h"
+#include "report/render/listing.h"
 #include "store/query/wire.h"
 
 #define MASKS_SIZE 12
@@ -13,18 +13,21 @@ static void print_row(const struct row *row)
 {
     static struct columns columns;
     static FILE *out;
-    if (!out && (!(out = fopen("/dev/null", "w")) || columns_add(&columns, "ALL", false, NULL) < 0))
+    if (!out &&
+        (!(out = fopen("/dev/null", "w")) || !(columns.metrics = metrics_create(NULL, 400, NULL)) ||
+         columns_add(&columns, "ALL", false, NULL) < 0))
         abort();
     for (int json = 0; json <= 1; json++) {
-        struct listing listing = {.layout.json = json, .style.columns = &columns};
-        listing_put(&listing, out, row);
-        listing_end(&listing, out);
+        struct listing listing = {out, {.json = json}, .columns = &columns};
+        listing_put(row, &listing, NULL);
+        put_legend(out, &listing.legend);
     }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct query query = {0};
+    struct wire_reader reader = {&query};
     struct error error;
     struct row row;
 
@@ -36,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     query.quantities &= ALL_QUANTITIES;
     struct bytes input = {data + MASKS_SIZE, size - MASKS_SIZE};
     row_init(&row, ROW_JOB);
-    while (wire_get(&input, &query, &row, &error) == WIRE_GOT_ROW) {
+    while (wire_get(&reader, &input, &row, &error) == WIRE_GOT_ROW) {
         free(row_copy(&row));
         print_row(&row);
     }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/rows/timespec.h"
+#include "report/timespec.h"
 
 #define NOW 1773579845
 

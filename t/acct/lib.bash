@@ -43,3 +43,8 @@ refuses() {
 fits_100_columns() {
     "$@" | awk 'length > 100 { print "too wide: " $0; wide = 1 } END { exit wide || NR == 0 }'
 }
+
+# words COMMAND...: its output on one line, with single blanks.
+words() {
+    "$@" | xargs
+}

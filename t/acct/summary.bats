@@ -67,6 +67,19 @@ make_week() {
     [[ $(summary -S 2026-03) == *"energy: no node has sent a record"* ]]
 }
 
+@test "a sum's energy is that of its domains, but a row of release 0.1.0 keeps what it stored" {
+    make_db '{time_start: 1772409600, time_end: 1772409700} as $ran |
+        job($ran + {job_id: 1}; {energy_package: 10, energy_dram: 2, energy_gpu: 30}),
+        job($ran + {job_id: 2}; {energy_package: 10}),
+        job($ran + {job_id: 3}; {energy_package: 10, energy_dram: {quality: "unavailable", reason: "EIO"}})'
+    holds "$(summary -j 1,2 --json)" '.total | .energy_scope == "mixed" and (.quantities |
+        .energy == {value: 52, quality: "measured"} and .energy_dram == {value: 2, quality: "measured"})'
+    holds "$(summary -j 1,3 --json)" '.total.quantities.energy | .value == 52 and .quality == "partial" and .reason == "EIO"'
+    sqlite3 "$DB" "UPDATE marks SET json = json_set(json_remove(json, '$.format'), '$.energy', json('{\"quality\": \"measured\"}'));
+        UPDATE jobs SET coverage = NULL"
+    holds "$(summary -j 1,3 --json)" '.total.quantities | .energy == {value: 52, quality: "measured"} and .energy_dram.quality == "partial"'
+}
+
 @test "a job whose records stop early is still allocated, and leaves a gap, until its end" {
     make_db 'at("2026-03-02T00:00:00") as $t |
         {job: {time_start: $t, time_end: ($t + 172800)},

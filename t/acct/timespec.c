@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/rows/timespec.h"
+#include "report/timespec.h"
 
 #define NOW 1773579845 /* 2026-03-15T14:04:05 in Berlin */
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))

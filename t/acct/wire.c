@@ -101,7 +101,8 @@ static void a_query_survives_its_json_whatever_bytes_a_name_has(void **state)
     assert_int_equal(query_add(&sent, FILTER_NAME, name, NULL), 0);
     char *json = query_to_json(&sent, NULL);
     assert_non_null(json);
-    assert_int_equal(query_from_json(&got, json, strlen(json), NULL), 0);
+    assert_int_equal(query_from_json(&got, &(struct query_columns){0}, json, strlen(json), NULL),
+                     0);
     assert_string_equal(got.filters[FILTER_NAME].items[0], name);
     assert_true(got.kind == sent.kind && got.fields == sent.fields && got.start == 5 && got.steps);
     assert_true(got.quantities == sent.quantities && got.limits[LIMIT_CPUS].max == 8 &&
@@ -123,19 +124,37 @@ static void a_malformed_query_is_refused(void **state)
         "{\"uids\": [0]}",
         "{\"ids\": [\"1 OR 1\"]}",
         "{\"names\": \"a\"}",
-        "{\"fields\": [\"uid\", \"key\"]}",
+        "{\"fields\": [\"uid\", \"uid\"]}",
         "{\"fields\": [null]}",
         "{\"start\": 9223372036854775807}",
         "{\"steps\": 1}",
     };
     for (size_t i = 0; i < LENGTH(queries); i++) {
         struct query query;
-        if (query_from_json(&query, queries[i], strlen(queries[i]), NULL) == 0)
+        if (query_from_json(&query, &(struct query_columns){0}, queries[i], strlen(queries[i]),
+                            NULL) == 0)
             fail_msg("took %s", queries[i]);
     }
 }
 
 static const struct query everything = {.fields = ALL_FIELDS, .quantities = ALL_QUANTITIES};
+
+/* The server's side of a query. With unknown, two of its names are of a later release. */
+static struct wire_writer writer_for(const struct query *query, bool unknown)
+{
+    struct wire_writer writer = {0};
+    struct query got;
+    char *json = query_to_json(query, NULL);
+
+    assert_non_null(json);
+    if (unknown) {
+        strstr(json, "\"account\"")[1] = 'X';
+        strstr(json, "\"cycles\"")[1] = 'X';
+    }
+    assert_int_equal(query_from_json(&got, &writer.columns, json, strlen(json), NULL), 0);
+    free(json);
+    return writer;
+}
 
 static void make_row(struct row *row)
 {
@@ -144,6 +163,9 @@ static void make_row(struct row *row)
     row->start_ms = INT64_MAX;
     row->timelimit = ROW_UNLIMITED;
     row->elapsed = 0.1;
+    row->account = "physics";
+    row->amounts[Q_CYCLES] = amount_of(7, QUALITY_ESTIMATED);
+    row->amounts[Q_ENERGY_GPU] = amount_not_applicable("no GPU");
     row->name = "a\n\xff|";
     row->series = (struct bytes){(const unsigned char *)"\0\1\2", 3};
     row->amounts[Q_FLOPS] = amount_of(1e300, QUALITY_SCALED);
@@ -154,18 +176,19 @@ static void make_row(struct row *row)
 
 static void a_row_arrives_as_it_was_sent(void **state)
 {
-    struct wire wire = {0};
+    struct wire_writer wire = writer_for(&everything, false);
+    struct wire_reader reader = {&everything};
     struct row sent, got;
     make_row(&sent);
     row_init(&got, ROW_JOB);
-    assert_int_equal(wire_put_row(&wire, &everything, &sent) | wire_put_end(&wire, NULL), 0);
+    assert_int_equal(wire_put_row(&wire, &sent) | wire_put_end(&wire, NULL), 0);
 
-    struct bytes input = {wire.data, wire.size};
-    assert_int_equal(wire_get(&input, &everything, &got, NULL), WIRE_GOT_ROW);
+    struct bytes input = {wire.out.data, wire.out.size};
+    assert_int_equal(wire_get(&reader, &input, &got, NULL), WIRE_GOT_ROW);
     struct row *copy = row_copy(&got);
     assert_non_null(copy);
-    assert_int_equal(wire_get(&input, &everything, &got, NULL), WIRE_GOT_END);
-    free(wire.data);
+    assert_int_equal(wire_get(&reader, &input, &got, NULL), WIRE_GOT_END);
+    free(wire.out.data);
 
     assert_true(copy->kind == ROW_STEP && copy->job_id == UINT32_MAX && copy->uid == ROW_NONE);
     assert_true(copy->start_ms == INT64_MAX && copy->timelimit == ROW_UNLIMITED);
@@ -175,37 +198,60 @@ static void a_row_arrives_as_it_was_sent(void **state)
     for (int q = 0; q < NQUANTITIES; q++) {
         const struct amount *a = &copy->amounts[q], *b = &sent.amounts[q];
         assert_true(a->value == b->value && a->quality == b->quality && a->coverage == b->coverage);
-        assert_string_equal(a->reason, b->reason);
+        assert_true(a->reason == b->reason && a->does_not_apply == b->does_not_apply);
     }
     free(copy);
 }
 
+static void a_name_that_the_server_does_not_know_costs_only_itself(void **state)
+{
+    struct wire_writer wire = writer_for(&everything, true);
+    struct wire_reader reader = {&everything};
+    struct row sent, got;
+
+    make_row(&sent);
+    row_init(&got, ROW_JOB);
+    assert_int_equal(wire_put_row(&wire, &sent) | wire_put_end(&wire, NULL), 0);
+    struct bytes input = {wire.out.data, wire.out.size};
+    assert_int_equal(wire_get(&reader, &input, &got, NULL), WIRE_GOT_ROW);
+    assert_string_equal(got.account, "");
+    assert_int_equal(got.amounts[Q_CYCLES].quality, QUALITY_UNAVAILABLE);
+    assert_string_equal(got.name, sent.name);
+    assert_true(got.timelimit == ROW_UNLIMITED && got.amounts[Q_FLOPS].value == 1e300);
+    assert_true(got.amounts[Q_ENERGY].value == 2.5 && got.amounts[Q_ENERGY].coverage == 0.25);
+    assert_int_equal(wire_get(&reader, &input, &got, NULL), WIRE_GOT_END);
+    free(wire.out.data);
+}
+
 static void a_reply_that_is_cut_anywhere_never_ends(void **state)
 {
-    struct wire wire = {0};
+    struct wire_writer wire = writer_for(&everything, false);
+    struct wire_reader reader = {&everything};
     struct row row;
     make_row(&row);
-    assert_int_equal(wire_put_row(&wire, &everything, &row) | wire_put_end(&wire, NULL), 0);
-    for (size_t size = 0; size < wire.size; size++) {
-        struct bytes input = {wire.data, size};
+    assert_int_equal(wire_put_row(&wire, &row) | wire_put_end(&wire, NULL), 0);
+    for (size_t size = 0; size < wire.out.size; size++) {
+        struct bytes input = {wire.out.data, size};
         enum wire_result result;
-        while ((result = wire_get(&input, &everything, &row, NULL)) == WIRE_GOT_ROW)
+        reader = (struct wire_reader){&everything};
+        while ((result = wire_get(&reader, &input, &row, NULL)) == WIRE_GOT_ROW)
             ;
         assert_int_equal(result, WIRE_NEEDS_MORE);
     }
-    free(wire.data);
+    free(wire.out.data);
 }
 
 static void a_failure_on_the_way_reaches_the_client(void **state)
 {
-    struct wire wire = {0};
+    struct wire_writer wire = writer_for(&everything, false);
+    struct wire_reader reader = {&everything};
     struct error error;
     struct row row;
     assert_int_equal(wire_put_end(&wire, &(struct error){"the disk is gone"}), 0);
-    assert_int_equal(wire_get(&(struct bytes){wire.data, wire.size}, &everything, &row, &error),
+    assert_int_equal(wire_get(&reader, &(struct bytes){wire.out.data, wire.out.size}, &row, &error),
                      WIRE_GOT_ERROR);
     assert_non_null(strstr(error.text, "the disk is gone"));
-    free(wire.data);
+    free(wire.out.data);
 }
 
 int main(void)
@@ -218,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_query_survives_its_json_whatever_bytes_a_name_has),
         cmocka_unit_test(a_malformed_query_is_refused),
         cmocka_unit_test(a_row_arrives_as_it_was_sent),
+        cmocka_unit_test(a_name_that_the_server_does_not_know_costs_only_itself),
         cmocka_unit_test(a_reply_that_is_cut_anywhere_never_ends),
         cmocka_unit_test(a_failure_on_the_way_reaches_the_client),
     };

@@ -77,7 +77,7 @@ teardown() {
     [ -z "$stderr" ]
     release 1 batch
     run cat "$CLUSTER/1.batch.out"
-    [[ $output == *"job 1 ran for"*"CPU package, memory"*"this node only"*"jobmeter show 1"* ]]
+    [[ $output == *"job 1 ran for"*"CPU package, DRAM"*"this node only"*"jobmeter show 1"* ]]
     holds "$(grep -oP 'floating point +\K[0-9.]+(?= GFLOP,)' <<<"$output")" \
         "near($(jq .flops "$CLUSTER/truth") / 1e9; 0.01)"
 }

@@ -171,6 +171,8 @@ static void a_broken_file_names_its_line_and_the_rest_is_still_counted(void **st
         {"groups/a.ini", "[quantities]\nx = flops + 1", "weighted sum"},
         {"groups/a.ini", "[quantities]\nx = max(flops, cycles)", "weighted sum"},
         {"groups/a.ini", "[metrics]\nx = (time", "a.ini:2: expected \")\" at the end"},
+        {"groups/a.ini", "[group]\nmetrics = ipk", "no shipped formula \"ipk\""},
+        {"groups/a.ini", "[group]\nmetrics = mem_bw", "\"mem_bytes\" is not among the group's"},
         {"groups/a.ini", "[metrics]\nx = flops", "not among the group's quantities"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

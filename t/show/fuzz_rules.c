@@ -3,21 +3,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/output/escape.h"
-#include "cli/profile/verdict.h"
+#include "report/model/verdict.h"
+#include "report/render/escape.h"
 
 static void judge(const struct rules *rules)
 {
-    struct figure figures[NFIGURES];
+    struct figures figures;
     struct verdict verdict;
     char text[VERDICT_TEXT_SIZE];
-    for (int id = 0; id < NFIGURES; id++)
-        figures[id] = id % 5 ? figure_of(id / 40.0, QUALITY_SCALED) : figure_missing("none");
-    verdict_judge(&verdict, rules, figures);
-    verdict_why_none(text, &verdict, figures);
+    struct row row;
+
+    row_init(&row, ROW_JOB);
+    row.elapsed = 10;
+    for (int q = 0; q < NQUANTITIES; q++)
+        row.amounts[q] = q % 5 ? amount_of(q / 4.0, QUALITY_SCALED) : amount_unavailable("none");
+    figures_of_row(&figures, rules->metrics, &row, NULL, 0);
+    verdict_judge(&verdict, rules, &figures);
+    verdict_why_none(text, &verdict);
     for (size_t i = 0; i < rules->count; i++) {
-        verdict_expand(text, rules->items[i].evidence, figures, NULL);
-        verdict_expand(text, rules->items[i].advice, figures, NULL);
+        verdict_expand(text, rules->items[i].evidence, &figures, NULL);
+        verdict_expand(text, rules->items[i].advice, &figures, NULL);
     }
 }
 
@@ -47,11 +52,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *file = size > 0 ? fmemopen((void *)data, size, "r") : NULL;
     if (!file)
         return 0;
-    struct rules *rules = rules_read(file, "input", NULL);
+    struct metrics *metrics = metrics_create(NULL, 0, NULL);
+    struct rules *rules = metrics ? rules_read(file, "input", metrics, NULL) : NULL;
     fclose(file);
     if (rules)
         judge(rules);
     free(rules);
+    metrics_destroy(metrics);
 
     char *text = strndup((const char *)data, size);
     if (text)

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/output/escape.h"
-#include "cli/output/format.h"
-#include "cli/output/nearest.h"
-#include "cli/output/table.h"
-#include "cli/output/terminal.h"
+#include "report/format.h"
+#include "report/nearest.h"
+#include "report/render/escape.h"
+#include "report/render/legend.h"
+#include "report/render/table.h"
 
 static char printed[1024];
 static FILE *out;
@@ -72,11 +72,11 @@ static void the_legend_explains_only_the_marks_that_were_printed(void **state)
     unsigned seen = 0;
     assert_string_equal(format_marked(format_si(SCRATCH, 5, "J"), QUALITY_MEASURED, &seen),
                         "5.00 J");
-    assert_prints(put_legend(out, seen), "");
+    assert_prints(put_marks(out, seen), "");
     assert_string_equal(format_marked(format_si(SCRATCH, 5, "J"), QUALITY_APPORTIONED, &seen),
                         "5.00 J*");
     assert_string_equal(format_marked(format_si(SCRATCH, 0, "J"), QUALITY_UNAVAILABLE, &seen), "-");
-    assert_prints(put_legend(out, seen), "* apportioned: a share  - unavailable\n");
+    assert_prints(put_marks(out, seen), "* apportioned: a share  - unavailable\n");
 }
 
 static void a_terminal_gets_no_control_and_no_broken_character(void **state)
@@ -137,11 +137,12 @@ static void a_table_aligns_digits_and_has_other_layouts(void **state)
     table_cell(table, "10*");
     table_cell(table, "\n");
     table_cellf(table, "%d", 200);
-    assert_prints(table_print(table, out, NULL), "Name    J\na|<    10*\n\\x0a  200\n");
+    assert_prints(table_print(table, out, &(struct layout){0}, NULL),
+                  "Name    J\na|<    10*\n\\x0a  200\n");
     assert_prints(
-        table_print(table, out, &(struct table_layout){.delimiter = "|", .no_header = true}),
+        table_print(table, out, &(struct layout){.delimiter = "|", .no_header = true}, NULL),
         "a\\x7c<|10*\n\\x0a|200\n");
-    assert_prints(table_print(table, out, &(struct table_layout){.csv = true}),
+    assert_prints(table_print(table, out, &(struct layout){.csv = true}, NULL),
                   "Name,J\na|<,10*\n\\x0a,200\n");
     table_destroy(table);
 }

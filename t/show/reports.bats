@@ -45,14 +45,64 @@ report() {
     [[ $(report show 14) == *"compute-bound in step 1"* ]]
 }
 
-@test "a node that waits for the job's first step is held all the same" {
+@test "a node that waits for the job's first step is held all the same, by an estimate" {
     local db=$BATS_TEST_TMPDIR/db
     jq -nc 'def work($seconds): {cpu_time: $seconds, core_time: $seconds, instructions: 1e9};
         {job: {time_start: 1000, time_end: 1100, nodelist: "n[1-2]", ncpus: 2},
          steps: [{nodelist: "n1", ncpus: 1, quantities: work(80)}, {step: "0", time_start: 1080, quantities: work(20)}]}' |
         "$BUILD/t/acct/mkdb" "$db"
-    holds "$(jobmeter show --db "$db" 1 --json)" '.figures.cores.value == 2 and .figures.busy_share.value == 0.6 and
-        .verdicts[0].verdict == "imbalanced"'
+    holds "$(jobmeter show --db "$db" 1 --json)" '.verdicts[0].verdict == "imbalanced" and (.figures |
+        .cores.value == 2 and .cores.quality == "estimated" and .busy_share.value == 0.6 and
+        .core_time.value == 120 and .core_time.quality == "partial")'
+    [[ $(jobmeter show --db "$db" 1) == *"60%^ of 2^"*"^ estimated"*"cores estimated: between its steps"* ]]
+    [[ $(jobmeter acct --db "$db" -X 1 -o busy_share) == *"60%^"*"^ estimated"* ]]
+    [[ $(jobmeter summary --db "$db" -j 1 --waste) == *"60%^"*"^ estimated"* ]]
+}
+
+# A job of 75 s: an idle step of 20.6 s, then FLOP for 34.4 s, then 20 s of a group without them.
+make_phases() {
+    jq -nc '1772438400 as $t | {cluster: "", node: "n1", job_id: 1, uid: 1000} as $origin |
+        def record($step; $from; $ms; $quantities): {record: ($origin + {step: $step, revision: 1, state: "ended",
+            start_ms: ($t * 1000 + $from), end_ms: ($t * 1000 + $from + $ms), elapsed: ($ms / 1000), cpus: 1,
+            quantities: ({cpu_time: 1, core_time: ($ms / 1000)} + $quantities)})};
+        {job: {time_start: $t, time_end: ($t + 75)}},
+        record("0"; 0; 20600; {flops: 0}), record("1"; 20600; 34400; {flops: 34.4e9}), record("2"; 55000; 20000; {}),
+        {series: ($origin + {start_ms: ($t * 1000), lengths_ms: [20600, 34400, 20000],
+                             points: {cpu_time: [0, 34.4, 20], flops: [0, 34.4e9, null]}})}' |
+        "$BUILD/t/acct/mkdb" "$1"
+}
+
+@test "a timeline is flat under an idle step, has its edges at the steps', and a gap where nothing was counted" {
+    local db=$BATS_TEST_TMPDIR/db
+    make_phases "$db"
+    LC_ALL=C jobmeter show --db "$db" 1 | grep -E '^FLOP/s +_{16}#{28} {16}  up to 1.00 GFLOP/s$'
+    # On the page, 20.6 s and 55 s are at 317.9 and 688.5, and the track's base and top at 182 and 120.
+    run -0 sed -n '/class="rate1"><text/,/<\/g>/s/.*class="line" d="\([^"]*\)".*/\1/p' <(jobmeter show --db "$db" 1 --html)
+    [[ $output =~ ^M96.0\ 182.0(V182.0H[0-9.]+)+(V120.0H[0-9.]+)+$ && $output == *H317.9V120.0*H688.5 ]]
+}
+
+@test "each quantity with a rate has a timeline, unless the table calls it a detail" {
+    local label rows
+    rows=$(sed -n '/^#define QUANTITIES/,/clang-format on/p' "$TOP/common/quantity.h" | tr -d '\n' | sed 's/ X(/\n/g')
+    run -0 sed -n '/is_detail/!s/.*rate_label = "\([^"]*\)".*/\1/p' <<<"$rows"
+    ((${#lines[@]} >= 4))
+    # Job 8 has GPUs.
+    for label in "${lines[@]}"; do
+        report show 8 | grep "^$label .* up to "
+        [[ $(report show 8 --html) == *">$label</text>"*">$label</label>"* ]]
+    done
+    [[ $(report show 8 --html) != *Instructions* ]]
+}
+
+@test "show --json lists the figures of each device, where a job has any" {
+    local db=$BATS_TEST_TMPDIR/db
+    jq -nc 'def gpu($name; $joules): {kind: "gpu", name: $name, model: "H200", quantities: {energy_gpu: $joules}};
+        {job: {time_start: 1000, time_end: 1100}, steps: [{quantities: {}},
+            {step: "0", gpus: 2, quantities: {energy_gpu: 30}, devices: [gpu("0"; 10), gpu("1"; 20)]}]}' |
+        "$BUILD/t/acct/mkdb" "$db"
+    holds "$(jobmeter show --db "$db" 1 --json)" '.devices | length == 2 and .[1] == {node: "n1", step: "0", kind: "gpu",
+        name: "1", model: "H200", elapsed: 100, quantities: {energy_gpu: {value: 20, quality: "measured"}}}'
+    holds "$(jobmeter show --db "$db" 1.batch --json)" 'has("devices") | not'
 }
 
 @test "one slow node among many is named" {
@@ -90,10 +140,10 @@ report() {
     [ "$output" = "jobmeter: site.ini:6: unknown figure 'ipk'; the nearest is 'ipc'" ]
 }
 
-@test "the manual explains every figure and every shipped verdict" {
+@test "the manual explains every metric and every shipped verdict" {
     while read -r name; do
-        grep -qF -e "\`$name\`" -e "| $name |" "$TOP/doc/verdicts.md" || { echo "$name" && false; }
-    done < <(report show 1 --json | jq -r '.figures | keys[]' && jobmeter show --print-rules | sed -n 's/^\[\(.*\)\]$/\1/p')
+        grep -qF -e "\`$name\`" -e "| $name |" "$TOP"/doc/{verdicts,metrics,numbers}.md || { echo "$name" && false; }
+    done < <(sed -n 's/^\([a-z0-9_]*\) |.*/\1/p' "$TOP/metrics/metrics.txt" && jobmeter show --print-rules | sed -n 's/^\[\(.*\)\]$/\1/p')
 }
 
 @test "a hostile name stays text on the screen, on the page and in JSON" {

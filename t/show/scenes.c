@@ -7,8 +7,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/total.h"
 #include "store/facts.h"
-#include "store/write.h"
+#include "t/acct/fixture.h"
 
 #define START 1772438400 /* 2026-03-02 08:00 UTC */
 #define SAMPLE_S 10
@@ -107,7 +108,7 @@ static void count(double values[NQUANTITIES], const struct scene *scene, const s
     if (scene->nodes > 1)
         speed *= 1 + 0.015 * sin(node * 12.9898);
     for (int q = 0; q < NQUANTITIES; q++)
-        values[q] = NAN;
+        values[q] = quantities[q].scope == SCOPE_STEP ? 0.05 * work->busy * core_time : NAN;
     values[Q_CORE_TIME] = core_time;
     values[Q_CPU_TIME] = work->busy * core_time;
     values[Q_MEMORY_PEAK] = 12e9 * work->busy;
@@ -157,12 +158,15 @@ static void put_step(const struct scene *scene, uint32_t step_id, const struct p
         record.gpus = scene->gpus;
         count(values, scene, phase->work, step_id == STEP_BATCH ? 0 : phase->seconds, node);
         for (int q = 0; q < NQUANTITIES; q++) {
-            bool shared = scene->shares_old_node && q >= Q_MEM_BYTES && q <= Q_ENERGY_DRAM;
-            record.amounts[q] =
-                isnan(values[q])
-                    ? amount_unavailable("this CPU has no counter for it")
-                    : amount_of(values[q], shared ? QUALITY_APPORTIONED : QUALITY_MEASURED);
+            bool shared = scene->shares_old_node && quantities[q].scope == SCOPE_SOCKET;
+            bool is_optional = quantities[q].scope == SCOPE_DEVICE || q == Q_ENERGY_DRAM;
+            record.amounts.of[q] =
+                !isnan(values[q])
+                    ? amount_of(values[q], shared ? QUALITY_APPORTIONED : QUALITY_MEASURED)
+                : is_optional ? amount_not_applicable("the node has no such meter")
+                              : amount_unavailable("this CPU has no counter for it");
         }
+        derive_energy(record.amounts.of);
         check(store_put_record(store, &record, &error));
     }
 }
@@ -171,19 +175,20 @@ static void put_step(const struct scene *scene, uint32_t step_id, const struct p
 static void put_series(const struct scene *scene, int node, int64_t start)
 {
     struct origin origin = origin_of(scene, node, start);
-    struct series series;
-    series_init(&series, &origin, 1000 * SAMPLE_S);
+    struct series series = {0};
     for (int i = 0; i < scene->rounds * MAX_PHASES; i++) {
         const struct phase *phase = &scene->phases[i % MAX_PHASES];
         for (int second = 0; second < phase->seconds; second += SAMPLE_S) {
-            double values[NQUANTITIES], amounts[SERIES_TRACKS];
+            double values[NQUANTITIES];
             count(values, scene, second % 900 >= 840 ? &meshing : phase->work, SAMPLE_S, node);
-            for (int t = 0; t < SERIES_TRACKS; t++)
-                amounts[t] = values[series_quantities[t]];
-            series_append(&series, 1000 * SAMPLE_S, amounts);
+            series_append(&series, series_length_ms(&series) + 1000 * SAMPLE_S,
+                          second + SAMPLE_S >= phase->seconds);
+            for (int q = 0; q < NQUANTITIES; q++)
+                if (quantity_has_rate(q) && !isnan(values[q]))
+                    series_put(&series, q, NULL, values[q], 1);
         }
     }
-    check(store_put_series(store, &series, &error));
+    check(fixture_put_series(store, &origin, &series, &error));
 }
 
 static void put_job(struct scene scene)
@@ -213,11 +218,16 @@ static void put_job(struct scene scene)
 static void put_reports(int nodes)
 {
     for (int k = 0; k <= nodes; k++) {
-        struct job_rates job = {10, 1001, 64, {64, 1e11, 1e11, k * 1e9, 2e10, 500 - k % 100}, {0}};
+        const double rates[NQUANTITIES] = {[Q_CPU_TIME] = 64,
+                                           [Q_FLOPS] = k * 1e9,
+                                           [Q_MEM_BYTES] = 2e10,
+                                           [Q_ENERGY] = 500 - k % 100};
+        struct job_rates job = {10, 1001, 64};
         struct node_report report = {.hardware = k ? newer : older, .interval = 3000, .jobs = &job};
         char name[NAME_SIZE];
         snprintf(name, sizeof(name), k ? "n%d" : "old1", k);
-        memcpy(report.rates, job.rates, sizeof(job.rates));
+        for (int q = 0; q < NQUANTITIES; q++)
+            job.rates[q] = amount_of(report.rates[q] = rates[q], QUALITY_MEASURED);
         report.njobs = k == 1 || k == 2;
         report.cpus_held = 64 * report.njobs;
         check(

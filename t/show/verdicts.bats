@@ -30,6 +30,15 @@ leads() {
     leads "$stream.0" bandwidth-bound '.verdicts | length == 1 and .[0].advice != null'
 }
 
+@test "a job's own group gives its figures, and MEM_DP keeps the FLOP, the roofline and the verdict" {
+    dgemm=$(submit -w n1 --exclusive --jobmeter=MEM_DP --wrap 'srun -c32 model-dgemm 2')
+    caches=$(submit -w n2 --exclusive --jobmeter=L2 --wrap 'srun -c32 model-stream 2')
+    leads "$dgemm.0" compute-bound '.figures | .flops.value == null and (.dp_share.value | near(0.85; 0.3))'
+    [[ $(jobmeter show "$dgemm" --html) == *"Arithmetic, DP"*"job, DP only"* ]]
+    holds "$(judged "$caches")" '.figures | .l2_load_bytes.unit == "B" and .l2_load_bandwidth.value > 1e9'
+    [[ $(jobmeter acct -X "$caches" -o l2_load_bandwidth) == *" GB/s"* ]]
+}
+
 @test "idle and scalar jobs are named so; a healthy one gets no advice, one without counters no verdict" {
     idle=$(submit -w n1 -c4 --wrap 'model-idle 2')
     scalar=$(submit -w n1 -c4 --wrap 'srun -c4 model-scalar 2')

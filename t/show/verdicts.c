@@ -5,14 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/profile/timeline.h"
-#include "cli/profile/verdict.h"
+#include "report/model/profile.h"
 
 #define SECONDS 100
 #define assert_near(value, expected) assert_true(fabs((value) - (expected)) <= 1e-9 * (expected))
 
 /* Two sockets of 32 cores; a socket moves 160 GB/s. */
-static const struct peaks peaks = {80e9, 160e9, 5e9, 32, 2, true};
+static const struct peaks peaks = {80e9, 160e9, 5e9, 32, 2, true, 1};
 
 /* What each of a job's cores does in a second; others is for the whole job. */
 struct work {
@@ -26,8 +25,22 @@ static const struct work idle = {64, 0.02, 1, 0, 0, 1e6, 0};
 static const struct work scalar = {64, 1, 2, 2e9, 0.99, 0.1e9, 0};
 
 static struct row row;
-static struct figure figures[NFIGURES];
+static struct node_facts node_facts;
+static struct metrics *metrics;
+static struct figures figures;
 static struct error error;
+
+static void compute(void)
+{
+    figures_of_row(&figures, metrics, &row, &node_facts, 0);
+}
+
+static const char *text_of(const char *name)
+{
+    static struct cell cell;
+    figures_format(&figures, metrics_get(metrics, name), &cell, NULL);
+    return cell.text;
+}
 
 static void set(enum quantity quantity, double rate)
 {
@@ -36,7 +49,10 @@ static void set(enum quantity quantity, double rate)
 
 static void measure(struct work work)
 {
-    row = (struct row){.kind = ROW_JOB, .elapsed = SECONDS, .nnodes = 1};
+    row_init(&row, ROW_JOB);
+    row.elapsed = SECONDS;
+    row.nnodes = 1;
+    node_facts = (struct node_facts){1, peaks};
     for (int q = 0; q < NQUANTITIES; q++)
         row.amounts[q] = amount_unavailable("no such event");
     set(Q_CORE_TIME, work.cores);
@@ -47,14 +63,14 @@ static void measure(struct work work)
     set(Q_FLOPS_SCALAR, work.cores * work.flops * work.scalar_share);
     set(Q_MEM_BYTES, work.cores * work.bytes);
     set(Q_MEM_OTHERS_BYTES, work.others);
-    figures_compute(figures, &row, &peaks);
+    compute();
 }
 
 static struct rules *parse(const char *text)
 {
     FILE *file = fmemopen((char *)text, strlen(text), "r");
     assert_non_null(file);
-    struct rules *rules = rules_read(file, "site.ini", &error);
+    struct rules *rules = rules_read(file, "site.ini", metrics, &error);
     fclose(file);
     return rules;
 }
@@ -66,12 +82,12 @@ static const char *judged_by(const char *text)
     struct rules *rules = parse(text);
     struct verdict verdict;
     assert_non_null(rules);
-    verdict_judge(&verdict, rules, figures);
+    verdict_judge(&verdict, rules, &figures);
     names[0] = '\0';
     for (size_t i = 0; i < verdict.nfindings; i++)
         format_append(names, sizeof(names), "%s%s", i ? "+" : "", verdict.findings[i]->name);
     if (verdict.nfindings == 0)
-        verdict_why_none(names, &verdict, figures);
+        verdict_why_none(names, &verdict);
     free(rules);
     return names;
 }
@@ -84,7 +100,7 @@ static const char *verdict_on(struct work work)
 
 static const char *verdict_on_row(void)
 {
-    figures_compute(figures, &row, &peaks);
+    compute();
     return judged_by(rules_shipped());
 }
 
@@ -111,7 +127,7 @@ static void a_few_cores_are_bandwidth_bound_only_at_their_own_limit(void **state
     assert_string_equal(verdict_on((struct work){1, 1, 2, 8e9, 0, 3e9, 0}), "Nothing stands out.");
     assert_string_equal(verdict_on((struct work){1, 1, 1.1, 1e9, 0, 11e9, 0}), "bandwidth-bound");
     measure((struct work){16, 1, 0.35, 1e9, 0, 11e9, 0});
-    figures_compute(figures, &row, &(struct peaks){NAN, NAN, NAN, 16, 2, false});
+    node_facts.peaks = (struct peaks){NAN, NAN, NAN, 16, 2, false, 1};
     assert_string_equal(judged_by(rules_shipped()), "bandwidth-bound");
 }
 
@@ -133,11 +149,13 @@ static void partial_or_missing_numbers_give_no_verdict_and_say_why(void **state)
     assert_non_null(strstr(verdict_on_row(), "Not checked: compute-bound"));
     assert_non_null(strstr(verdict_on_row(), "partial: the job ran a profiler"));
     measure(idle);
-    for (int q = Q_INSTRUCTIONS; q <= Q_ENERGY_GPU; q++)
-        row.amounts[q] = amount_unavailable("no PMU");
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantities[q].scope == SCOPE_CPU || quantities[q].scope == SCOPE_SOCKET)
+            row.amounts[q] = amount_unavailable("no PMU");
     assert_non_null(strstr(verdict_on_row(), "Not checked: "));
-    assert_near(figures[FIG_BUSY_SHARE].value, 0.02);
-    assert_true(isnan(figures[FIG_FLOP_RATE].value) && isnan(figures[FIG_SOCKET_LOAD].value));
+    assert_near(figures_number(&figures, "busy_share"), 0.02);
+    assert_true(isnan(figures_number(&figures, "flop_rate")) &&
+                isnan(figures_number(&figures, "socket_load")));
 }
 
 static void a_quotient_of_unlike_parts_of_a_job_is_withheld(void **state)
@@ -146,54 +164,107 @@ static void a_quotient_of_unlike_parts_of_a_job_is_withheld(void **state)
     amount_weaken(&row.amounts[Q_CYCLES], QUALITY_PARTIAL, "the job ran a profiler");
     row.amounts[Q_CYCLES].coverage = 0.5;
     verdict_on_row();
-    assert_true(isnan(figures[FIG_CLOCK].value) && isnan(figures[FIG_IPC].value));
-    assert_string_equal(figures[FIG_CLOCK].reason, "the job ran a profiler");
+    assert_true(isnan(figures_number(&figures, "clock")) && isnan(figures_number(&figures, "ipc")));
+    assert_string_equal(figures_get(&figures, "clock").reason, "the job ran a profiler");
 }
 
 static void each_precision_is_held_against_its_own_peak(void **state)
 {
     measure((struct work){16, 1, 3, 60e9, 0, 1e9, 0});
-    assert_near(figures[FIG_FLOP_SHARE].value, 0.75);
+    assert_near(figures_number(&figures, "flop_share"), 0.75);
     set(Q_FLOPS_DP, 16 * 20e9);
     set(Q_FLOPS_SP, 16 * 40e9);
     verdict_on_row();
-    assert_near(figures[FIG_FLOP_SHARE].value, 0.5);
-    assert_near(figures[FIG_PEAK_DP].value, 16 * 80e9);
+    assert_near(figures_number(&figures, "flop_share"), 0.5);
+    assert_near(figures_number(&figures, "peak_dp"), 16 * 80e9);
     measure((struct work){16, 2, 3, 120e9, 0, 1e9, 0});
-    assert_near(figures[FIG_FLOP_SHARE].value, 0.75);
-    assert_near(figures[FIG_BUSY_SHARE].value, 1);
+    assert_near(figures_number(&figures, "flop_share"), 0.75);
+    assert_near(figures_number(&figures, "busy_share"), 1);
+}
+
+/* As the groups FLOPS_DP and FLOPS_SP do. */
+static void count_one_precision(enum quantity precision)
+{
+    row.amounts[precision] = row.amounts[Q_FLOPS];
+    row.amounts[Q_FLOPS] = row.amounts[Q_FLOPS_SCALAR] = amount_unavailable("not in the group");
+}
+
+static void one_precision_is_enough_to_be_compute_bound_but_is_never_all_flop(void **state)
+{
+    measure(dgemm);
+    count_one_precision(Q_FLOPS_DP);
+    assert_string_equal(verdict_on_row(), "compute-bound");
+    assert_near(figures_number(&figures, "dp_share"), 70.0 / 80);
+    assert_true(isnan(figures_number(&figures, "flop_rate")) &&
+                isnan(figures_number(&figures, "flop_share")));
+    measure(dgemm);
+    count_one_precision(Q_FLOPS_SP);
+    assert_non_null(strstr(verdict_on_row(), "Not checked: compute-bound"));
+    row.amounts[Q_FLOPS_SP].value *= 2;
+    assert_string_equal(verdict_on_row(), "compute-bound");
+}
+
+static void what_does_not_apply_fails_a_condition_and_needs_no_excuse(void **state)
+{
+    static const char rule[] = "[a]\nwhen = energy_gpu < 5\nevidence = x\n";
+    measure(healthy);
+    assert_non_null(strstr(judged_by(rule), "Not checked: a"));
+    row.amounts[Q_ENERGY_GPU] = amount_not_applicable("no GPU");
+    assert_string_equal(judged_by(rule), "Nothing stands out.");
+    assert_string_equal(judged_by("[a]\nwhen = no energy_gpu and ipc\nevidence = x\n"), "a");
+    assert_string_equal(judged_by("[a]\nwhen = no ipc\nevidence = x\n"), "Nothing stands out.");
+}
+
+static void every_row_of_the_table_of_metrics_can_be_worked_out(void **state)
+{
+    measure(healthy);
+    assert_int_equal(metrics_load_groups(metrics, NULL), 0);
+    for (const struct metric *metric = NULL; (metric = metrics_next(metrics, metric));) {
+        struct amount amount = figures_read(&figures, metric, NULL);
+        if (!*metric->help || (amount.reason && strstr(amount.reason, "formula")))
+            fail_msg("%s: %s", metric->name, amount.reason);
+        for (size_t i = 0; i < metric->ninputs; i++)
+            if (!metrics_get(metrics, metric->inputs[i]->name))
+                fail_msg("%s uses the unknown %s", metric->name, metric->inputs[i]->name);
+    }
 }
 
 /* Four like nodes, but for one quantity of the third. */
 static const char *verdict_on_nodes(enum quantity odd, double factor, size_t odd_kind)
 {
-    static struct job_node nodes[] = {{"n1"}, {"n2"}, {"n3"}, {"n4"}};
+    static struct job_nodes nodes;
     struct work work = healthy;
+
     work.busy = 0.6;
+    nodes = (struct job_nodes){.items = nodes.items};
     for (size_t n = 0; n < 4; n++) {
         measure(work);
+        if (odd == Q_FLOPS_DP)
+            count_one_precision(Q_FLOPS_DP);
         row.amounts[odd].value *= n == 2 ? factor : 1;
         row.amounts[Q_CYCLES].value *= n == 2 && odd == Q_CPU_TIME ? factor : 1;
-        figures_compute(figures, &row, &peaks);
-        nodes[n].reported_share = 1;
-        nodes[n].kind = n == 2 ? odd_kind : 0;
-        for (size_t i = 0; i < NNODE_FIGURES; i++)
-            nodes[n].figures[i] = figures[node_figure_ids[i]];
+        row.node = (const char *[]){"n1", "n2", "n3", "n4"}[n];
+        row.cpu_model = n == 2 && odd_kind ? "older" : "newer";
+        assert_int_equal(job_nodes_add(&row, &nodes, NULL), 0);
     }
-    figures[FIG_NODES].value = 4;
-    balance_compute(figures, nodes, 4, (double[4]){0});
-    return judged_by(rules_shipped());
+    assert_int_equal(job_nodes_compare(&nodes, metrics, NULL), 0);
+    node_facts = nodes.facts;
+    node_facts.peaks = peaks;
+    row.nnodes = 4;
+    return verdict_on_row();
 }
 
 static void a_slow_node_is_told_from_an_imbalance_and_from_an_older_cpu(void **state)
 {
     assert_string_equal(verdict_on_nodes(Q_FLOPS, 1, 0), "Nothing stands out.");
     assert_string_equal(verdict_on_nodes(Q_FLOPS, 2, 0), "imbalanced");
-    assert_near(figures[FIG_FLOP_IMBALANCE].value, 1 - 1.25 / 2);
-    assert_string_equal(figures[FIG_MOST_FLOP_NODE].text, "n3");
+    assert_near(figures_number(&figures, "flop_imbalance"), 1 - 1.25 / 2);
+    assert_string_equal(text_of("most_flop_node"), "n3");
+    assert_string_equal(verdict_on_nodes(Q_FLOPS_DP, 2, 0), "imbalanced");
+    assert_string_equal(text_of("flop_imbalance"), "38%^");
     assert_string_equal(verdict_on_nodes(Q_CYCLES, 0.7, 0), "slow node");
-    assert_near(figures[FIG_SLOWEST_SHARE].value, 0.7);
-    assert_string_equal(figures[FIG_SLOWEST_NODE].text, "n3");
+    assert_near(figures_number(&figures, "slowest_share"), 0.7);
+    assert_string_equal(text_of("slowest_node"), "n3");
     assert_string_equal(verdict_on_nodes(Q_CPU_TIME, 1.6, 0), "slow node");
     assert_string_equal(verdict_on_nodes(Q_CYCLES, 0.7, 1), "Nothing stands out.");
 }
@@ -207,7 +278,7 @@ static void rules_as_people_save_them_mean_the_same(void **state)
                         "Busy");
     assert_string_equal(judged_by("[a]\nwhen = bandwidth > 288G\nevidence = x\n"),
                         "Nothing stands out.");
-    figures[FIG_ELAPSED].value = 700;
+    figures.seconds = 700;
     assert_string_equal(
         judged_by("[a]\nwhen = elapsed > 10m and elapsed < 0.2 H and elapsed > 0 and ipc\n"
                   "evidence = x\n"),
@@ -242,28 +313,49 @@ static void a_bad_rule_names_its_line_and_the_fix(void **state)
 }
 
 /* A series of 10 s points that does 5 FLOP a second, but for a gap at one point. */
-static void add_series(struct timeline *timeline, int start_s, int points, int gap, bool goes_on)
+static void add_series(struct timeline *timeline, int start_s, int points, int gap)
 {
-    struct series series;
-    series_init(&series, &(struct origin){0}, 10000);
-    for (int i = 0; i < points; i++)
-        series_append(&series, 10000, (double[]){10, i == gap ? NAN : 50, NAN, NAN, NAN, NAN});
-    timeline_add(timeline, &series, 1000L * start_s, goes_on);
+    struct series series = {0};
+    for (int i = 0; i < points; i++) {
+        series_append(&series, 10000L * (i + 1), false);
+        series_put(&series, Q_CPU_TIME, NULL, 10, 1);
+        if (gap >= -1 && i != gap)
+            series_put(&series, Q_FLOPS, NULL, 50, 1);
+    }
+    timeline_add(timeline, &series, 1000L * start_s);
+    series_release(&series);
 }
 
 static void a_timeline_sums_nodes_and_leaves_a_gap_rather_than_a_dip(void **state)
 {
     static struct timeline timeline;
     double rates[6];
-    timeline_init(&timeline, 0, 60000);
-    add_series(&timeline, 0, 6, 1, false);
-    add_series(&timeline, 20, 2, -1, false);
-    add_series(&timeline, 0, 5, -1, true);
-    assert_near(timeline_read(&timeline, Q_FLOPS, rates, 6), 15);
+    timeline_init(&timeline, 6, 0, 60000);
+    add_series(&timeline, 0, 6, 1);
+    timeline_end_node(&timeline, INT64_MAX);
+    add_series(&timeline, 20, 2, -1);
+    timeline_end_node(&timeline, INT64_MAX);
+    add_series(&timeline, 0, 5, -1);
+    timeline_end_node(&timeline, 50000);
+    assert_near(timeline_read(&timeline, Q_FLOPS, rates), 15);
     assert_near(rates[0], 10);
     assert_near(rates[4], 10);
     assert_true(isnan(rates[1]) && isnan(rates[5]));
-    assert_true(isnan(timeline_read(&timeline, Q_ENERGY, rates, 6)));
+    assert_true(isnan(timeline_read(&timeline, Q_ENERGY, rates)));
+}
+
+static void two_series_of_one_node_are_one_node_even_if_one_lacks_a_track(void **state)
+{
+    static struct timeline timeline;
+    double rates[3];
+    timeline_init(&timeline, 3, 0, 60000);
+    add_series(&timeline, 0, 3, -1);
+    add_series(&timeline, 30, 3, -2);
+    timeline_end_node(&timeline, INT64_MAX);
+    assert_near(timeline_read(&timeline, Q_CPU_TIME, rates), 1);
+    assert_int_equal(timeline.tracks[Q_CPU_TIME].nnodes, 1);
+    assert_near(timeline_read(&timeline, Q_FLOPS, rates), 5);
+    assert_true(isnan(rates[1]) && isnan(rates[2]));
 }
 
 int main(void)
@@ -276,10 +368,15 @@ int main(void)
         cmocka_unit_test(partial_or_missing_numbers_give_no_verdict_and_say_why),
         cmocka_unit_test(a_quotient_of_unlike_parts_of_a_job_is_withheld),
         cmocka_unit_test(each_precision_is_held_against_its_own_peak),
+        cmocka_unit_test(one_precision_is_enough_to_be_compute_bound_but_is_never_all_flop),
+        cmocka_unit_test(what_does_not_apply_fails_a_condition_and_needs_no_excuse),
+        cmocka_unit_test(every_row_of_the_table_of_metrics_can_be_worked_out),
         cmocka_unit_test(a_slow_node_is_told_from_an_imbalance_and_from_an_older_cpu),
         cmocka_unit_test(rules_as_people_save_them_mean_the_same),
         cmocka_unit_test(a_bad_rule_names_its_line_and_the_fix),
         cmocka_unit_test(a_timeline_sums_nodes_and_leaves_a_gap_rather_than_a_dip),
+        cmocka_unit_test(two_series_of_one_node_are_one_node_even_if_one_lacks_a_track),
     };
+    metrics = metrics_create(NULL, 0, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

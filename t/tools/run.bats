@@ -186,3 +186,29 @@ END
     holds "$(on_model jobmeter run -a --json model-dgemm 0.2)" \
         '.quantities | .instructions.value == null and .flops.value == null and .energy.value > 0'
 }
+
+@test "every name that release 0.1.0 documented has a value or a reason, with --fields and with -g" {
+    local name
+    model icx,cores=2
+    for name in $(documented_names); do
+        on_model jobmeter run -a --csv --fields "$name" -- true | grep -i "^total,,[^,]*,$name,"
+        # CLOCK is a group too.
+        [ "$name" = clock ] || jobmeter run --csv -g "$name" -- true | grep -i "^total,,[^,]*,$name,"
+    done >rows
+    run -1 grep -E 'unavailable,$' rows
+}
+
+@test "a field gets the quantities that it needs counted" {
+    model icx,cores=2
+    holds "$(on_model jobmeter run -a --json --fields mem_bw,vector_share,flop_share,l2_load_bandwidth,cores,Account -- model-dgemm 0.5)" '
+        .elapsed as $seconds | .quantities.mem_bytes.value as $bytes | .metrics |
+        (keys_unsorted | join(",")) == "mem_bw,vector_share,flop_share,l2_load_bandwidth,cores,Account" and
+        (.mem_bw.value | near($bytes / $seconds; 1e-6)) and .vector_share.value > 0.9 and .cores.value == 4 and
+        (.flop_share.value | near(0.85 * 0.5 / $seconds; 0.1)) and .l2_load_bandwidth.unit == "B/s" and
+        .Account == {value: null, unit: "", quality: "unavailable", reason: "only a Slurm job has it"}'
+    holds "$(on_model jobmeter run -a --json -g MEM,mem_bw -- model-stream 0.1)" '.metrics | .mem_bw == .bandwidth and .mem_bw.value > 0'
+    run -0 jobmeter run --fields busy_cpus,nodelist true
+    [[ $output == *busy_cpus*"NodeList: only a Slurm job has it"* ]]
+    run -125 jobmeter run --fields mem_wb true
+    one_line_with 'did you mean mem_bw?'
+}

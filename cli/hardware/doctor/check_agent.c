@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/hardware/doctor/checks.h"
-#include "cli/output/format.h"
 #include "common/protocol.h"
+#include "report/format.h"
 
 #define TIMEOUT_S 3
 

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "cli/hardware/doctor/checks.h"
-#include "cli/output/format.h"
+#include "report/format.h"
 
 #define METER_TRIAL_NS 60000000
 

@@ -8,7 +8,7 @@
 #include "cli/hardware/doctor/capture.h"
 #include "cli/hardware/doctor/checks.h"
 #include "cli/hardware/doctor/plugin_version.h"
-#include "cli/output/nearest.h"
+#include "report/nearest.h"
 
 enum {
     SLURM_VERSION = OPTION_NO_LETTER,

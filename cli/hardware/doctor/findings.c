@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/output/escape.h"
-#include "cli/output/terminal.h"
+#include "cli/terminal.h"
+#include "report/render/escape.h"
 
 #define TOPIC_WIDTH 22
 #define TEXT_COLUMN (2 + 8 + TOPIC_WIDTH + 1)

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "cli/output/emit.h"
 #include "common/log.h"
+#include "report/render/emit.h"
 
 #define FINDING_SIZE 2048
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/output/format.h"
+#include "report/format.h"
 
 void reading_init(struct reading *reading, enum reading_scope scope,
                   const struct counters_plan *plan, double seconds,
@@ -36,35 +36,129 @@ static bool can_evaluate(const struct reading *reading, size_t metric, bool coun
     return counters_plan_evaluate(reading->plan, metric, trial, 1).quality != COUNTERS_UNAVAILABLE;
 }
 
-bool reading_next(const struct reading *reading, size_t *cursor, struct item *item)
+static struct amount amount_of_value(struct counters_value value)
 {
-    size_t size = counters_plan_size(reading->plan);
-    const struct counters_metric *metric;
+    enum quality quality = quality_with_number(value.quality);
+    return (struct amount){quality == QUALITY_UNAVAILABLE ? 0 : value.value,
+                           value.coverage,
+                           value.reason,
+                           quality,
+                           quality,
+                           false};
+}
 
-    while (*cursor < size) {
+static struct amount read_quantity(const struct reading *reading, size_t index)
+{
+    if (!applies(reading, counters_plan_quantity(reading->plan, index)))
+        return amount_unavailable("it is counted for a whole socket");
+    return amount_of_value(reading->values[index]);
+}
+
+static void fill_quantity(struct item *item, const struct reading *reading, size_t index)
+{
+    const struct counters_quantity *quantity = counters_plan_quantity(reading->plan, index);
+    *item = (struct item){quantity->name, quantity->unit, .expected = !quantity->reason,
+                          .amount = read_quantity(reading, index)};
+}
+
+static void fill_metric(struct item *item, const struct reading *reading, size_t index)
+{
+    const struct counters_metric *metric = counters_plan_metric(reading->plan, index);
+    *item = (struct item){metric->name,
+                          metric->unit,
+                          true,
+                          can_evaluate(reading, index, true),
+                          FORM_ANY,
+                          .amount = amount_of_value(counters_plan_evaluate(
+                              reading->plan, index, reading->values, reading->seconds))};
+}
+
+static void figures_of_reading(struct figures *figures, const struct reading *reading,
+                               const struct run_fields *fields)
+{
+    const struct counters_quantity *quantity;
+    struct amounts *own = &figures->own;
+
+    figures_init(figures, fields->metrics, "only a Slurm job has it");
+    amounts_init(own, "only jobmeterd measures it, for a job");
+    for (size_t i = 0; (quantity = counters_plan_quantity(reading->plan, i)); i++) {
+        int q = quantity_find(quantity->name);
+        if (q >= 0)
+            own->of[q] = read_quantity(reading, i);
+        else
+            own->extras[own->nextras++] =
+                (struct extra){quantity->name, false, read_quantity(reading, i)};
+    }
+    own->of[Q_MEMORY_PEAK] = reading->scope == READING_TOTAL
+                                 ? amount_of_value(reading->memory_peak)
+                                 : amount_unavailable("it is known of the whole run only");
+    own->of[Q_CORE_TIME] =
+        amount_unavailable("only a run with -a or -C has cores, and only in all");
+    if (fields->cores > 0 && reading->scope <= READING_INTERVAL) {
+        own->of[Q_CORE_TIME] = amount_of(fields->cores * reading->seconds, QUALITY_MEASURED);
+        figures->cpu_seconds = figures->cpu_seconds_counted = fields->cpus * reading->seconds;
+    }
+    figures->core_seconds = own->of[Q_CORE_TIME];
+    figures->node_facts = &fields->node_facts;
+    figures->seconds = reading->seconds;
+    figures->nodes = 1;
+    figures->nominal_hz = fields->nominal_hz;
+}
+
+/* False if the groups' metrics, or the quantities, have shown it already. */
+static bool fill_field(struct item *item, const struct reading *reading,
+                       const struct run_fields *fields, size_t index)
+{
+    const struct metric *metric = fields->items[index].metric;
+    int as_metric = plan_find_metric(reading->plan, fields->items[index].name);
+    int as_quantity = counters_plan_find(reading->plan, fields->items[index].name);
+    struct figures figures;
+
+    if (as_metric >= 0) {
+        fill_metric(item, reading, (size_t)as_metric);
+    } else if (as_quantity >= 0) {
+        fill_quantity(item, reading, (size_t)as_quantity);
+    } else if (metric) {
+        *item = (struct item){metric->name, metric->unit, .form = metric->form};
+        figures_of_reading(&figures, reading, fields);
+        item->amount = figures_read(&figures, metric, &item->cell);
+    } else {
+        *item = (struct item){fields->items[index].name, "",
+                              .amount = amount_unavailable("with -m, only the regions count it")};
+    }
+    item->is_metric = item->expected = true;
+    return fields->only || as_metric < 0;
+}
+
+bool reading_next(const struct reading *reading, const struct run_fields *fields, size_t *cursor,
+                  struct item *item)
+{
+    size_t size = counters_plan_size(reading->plan), nmetrics = 0;
+
+    while (!fields->only && counters_plan_metric(reading->plan, nmetrics))
+        nmetrics++;
+    while (*cursor < size + 1 + nmetrics + fields->count) {
         size_t i = (*cursor)++;
-        const struct counters_quantity *quantity = counters_plan_quantity(reading->plan, i);
+        bool is_shown;
 
-        *item = (struct item){quantity->name, quantity->unit, false, !quantity->reason,
-                              reading->values[i]};
-        if (applies(reading, quantity))
-            return true;
-    }
-    if (*cursor == size) {
-        const struct quantity_info *peak = &quantities[Q_MEMORY_PEAK];
-
-        ++*cursor;
-        *item = (struct item){peak->name, peak->unit, false, true, reading->memory_peak};
-        if (reading->scope == READING_TOTAL)
-            return true;
-    }
-    while ((metric = counters_plan_metric(reading->plan, *cursor - size - 1))) {
-        size_t i = (*cursor)++ - size - 1;
-
-        *item = (struct item){
-            metric->name, metric->unit, true, can_evaluate(reading, i, true),
-            counters_plan_evaluate(reading->plan, i, reading->values, reading->seconds)};
-        if (reading->scope != READING_CPU || can_evaluate(reading, i, false))
+        if (i < size) {
+            fill_quantity(item, reading, i);
+            is_shown = applies(reading, counters_plan_quantity(reading->plan, i));
+        } else if (i == size) {
+            *item = (struct item){quantities[Q_MEMORY_PEAK].name,
+                                  quantities[Q_MEMORY_PEAK].unit,
+                                  false,
+                                  true,
+                                  FORM_MEMORY,
+                                  .amount = amount_of_value(reading->memory_peak)};
+            is_shown = reading->scope == READING_TOTAL;
+        } else if ((i -= size + 1) < nmetrics) {
+            fill_metric(item, reading, i);
+            is_shown = reading->scope != READING_CPU || can_evaluate(reading, i, false);
+        } else {
+            is_shown = fill_field(item, reading, fields, i - nmetrics);
+        }
+        if (is_shown)
             return true;
     }
     return false;

@@ -3,8 +3,8 @@
 #ifndef JOBMETER_READING_H
 #define JOBMETER_READING_H
 
+#include "cli/hardware/run/fields.h"
 #include "common/total.h"
-#include "libcounters/counters.h"
 
 enum reading_scope {
     READING_TOTAL,
@@ -30,12 +30,15 @@ struct item {
     const char *unit;
     bool is_metric;
     bool expected; /* the plan counts all that it needs */
-    struct counters_value value;
+    enum form form;
+    struct amount amount; /* its reason is not interned */
+    struct cell cell;     /* has the text of a name */
 };
 
-/* Visit the quantities that apply to the scope, then the metrics. Start with *cursor 0; false
- * comes after the last. Readings of one scope and plan give the same items. */
-bool reading_next(const struct reading *reading, size_t *cursor, struct item *item);
+/* Visit the quantities that apply to the scope, then the metrics and the fields. Start with *cursor
+ * 0; false comes after the last. Readings of one scope and plan give the same items. */
+bool reading_next(const struct reading *reading, const struct run_fields *fields, size_t *cursor,
+                  struct item *item);
 
 void reading_init(struct reading *reading, enum reading_scope scope,
                   const struct counters_plan *plan, double seconds,

@@ -7,10 +7,11 @@
 
 #include "cli/hardware/run/reading.h"
 
-struct report {
+struct run_report {
     FILE *out;
     char **argv;
     const char *group;
+    const struct run_fields *fields;
     const struct counters_hardware *hardware;
     const char *cpus; /* those counted; NULL for the command's processes */
     bool per_cpu;
@@ -29,15 +30,15 @@ struct report {
 };
 
 struct report_format {
-    void (*interval)(struct report *report, const struct reading *reading);
+    void (*interval)(struct run_report *report, const struct reading *reading);
     /* Returns -1, having logged why, if something was lost. */
-    int (*summary)(struct report *report);
+    int (*summary)(struct run_report *report);
 };
 
 extern const struct report_format text_format, csv_format, json_format;
 
 /* The next of the CPUs, sockets or regions that the report is to show. Start with *cursor 0. */
-bool report_next(const struct report *report, enum reading_scope scope, size_t *cursor,
+bool report_next(const struct run_report *report, enum reading_scope scope, size_t *cursor,
                  struct reading *reading);
 
 #endif

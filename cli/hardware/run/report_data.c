@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The formats for programs. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/hardware/run/report.h"
-#include "cli/output/emit.h"
-#include "cli/output/escape.h"
-#include "cli/output/format.h"
+#include "report/format.h"
+#include "report/render/emit.h"
+#include "report/render/escape.h"
 
 static const char *const scope_names[] = {"total", "interval", "cpu", "socket", "region"};
 
-bool report_next(const struct report *report, enum reading_scope scope, size_t *cursor,
+bool report_next(const struct run_report *report, enum reading_scope scope, size_t *cursor,
                  struct reading *reading)
 {
     if (scope == READING_CPU)
@@ -23,35 +24,38 @@ bool report_next(const struct report *report, enum reading_scope scope, size_t *
 
 static void put_csv_row(FILE *out, const struct reading *reading, const struct item *item)
 {
-    const struct counters_value *value = &item->value;
+    const struct amount *value = &item->amount;
 
     fprintf(out, "%s,", scope_names[reading->scope]);
     put_csv(out, reading->label);
     fprintf(out, ",%s,", format_number(SCRATCH, reading->seconds));
     put_csv(out, item->name);
-    fprintf(out, ",%s,",
-            value->quality == COUNTERS_UNAVAILABLE ? "" : format_number(SCRATCH, value->value));
+    fputc(',', out);
+    if (amount_has_value(value))
+        put_csv(out,
+                item->form == FORM_NAME ? item->cell.text : format_number(SCRATCH, value->value));
+    fputc(',', out);
     put_csv(out, item->unit);
-    fprintf(out, ",%s,", counters_quality_name(value->quality));
+    fprintf(out, ",%s,", quality_name(value->quality));
     put_csv(out, value->reason ? value->reason : "");
     fputc('\n', out);
 }
 
-static void put_csv_reading(struct report *report, const struct reading *reading)
+static void put_csv_reading(struct run_report *report, const struct reading *reading)
 {
     struct item item;
 
     if (report->intervals == 0 && reading->scope <= READING_INTERVAL)
         fputs("scope,id,elapsed,name,value,unit,quality,reason\n", report->out);
     if (reading->scope == READING_REGION) {
-        item = (struct item){"calls", "", .value.value = (double)reading->calls};
+        item = (struct item){"calls", "", .amount.value = (double)reading->calls};
         put_csv_row(report->out, reading, &item);
     }
-    for (size_t cursor = 0; reading_next(reading, &cursor, &item);)
+    for (size_t cursor = 0; reading_next(reading, report->fields, &cursor, &item);)
         put_csv_row(report->out, reading, &item);
 }
 
-static int put_csv_summary(struct report *report)
+static int put_csv_summary(struct run_report *report)
 {
     struct reading reading;
 
@@ -66,19 +70,20 @@ const struct report_format csv_format = {put_csv_reading, put_csv_summary};
 
 static void emit_item(struct emitter *json, const struct item *item)
 {
-    const struct counters_value *value = &item->value;
-
     emit_open(json, item->name, '{');
-    emit_number(json, "value", value->value);
+    if (item->form == FORM_NAME)
+        emit_text(json, "value", item->cell.text);
+    else
+        emit_number(json, "value", amount_has_value(&item->amount) ? item->amount.value : NAN);
     if (item->is_metric)
         emit_string(json, "unit", item->unit);
-    emit_quality(json, quality_with_number(value->quality), value->reason ? value->reason : "",
-                 value->coverage);
+    emit_quality(json, &item->amount);
     emit_close(json, '}');
 }
 
 /* Leaves the object open. */
-static void emit_reading(struct emitter *json, const struct reading *reading)
+static void emit_reading(struct emitter *json, const struct run_report *report,
+                         const struct reading *reading)
 {
     struct item item;
 
@@ -94,7 +99,7 @@ static void emit_reading(struct emitter *json, const struct reading *reading)
     }
     for (int metrics = 0; metrics <= 1; metrics++) {
         emit_open(json, metrics ? "metrics" : "quantities", '{');
-        for (size_t cursor = 0; reading_next(reading, &cursor, &item);)
+        for (size_t cursor = 0; reading_next(reading, report->fields, &cursor, &item);)
             if (item.is_metric == metrics)
                 emit_item(json, &item);
         emit_close(json, '}');
@@ -103,18 +108,18 @@ static void emit_reading(struct emitter *json, const struct reading *reading)
 
 /* The record is printed in one piece, after the command's own output. Until then the intervals,
  * which have no bound, wait in a file. */
-static void spool_json_interval(struct report *report, const struct reading *reading)
+static void spool_json_interval(struct run_report *report, const struct reading *reading)
 {
     if (report->intervals == 0 && !(report->spool = tmpfile()))
         log_line("cannot keep the timeline in /tmp: %s", strerror(errno));
     if (!report->spool)
         return;
     struct emitter json = {.out = report->spool, .needs_comma = report->intervals > 0};
-    emit_reading(&json, reading);
+    emit_reading(&json, report, reading);
     emit_close(&json, '}');
 }
 
-static int emit_intervals(struct emitter *json, struct report *report)
+static int emit_intervals(struct emitter *json, struct run_report *report)
 {
     char buffer[BUFSIZ];
     size_t size;
@@ -136,8 +141,8 @@ static int emit_intervals(struct emitter *json, struct report *report)
     return status;
 }
 
-static void emit_list(struct emitter *json, const struct report *report, enum reading_scope scope,
-                      const char *key)
+static void emit_list(struct emitter *json, const struct run_report *report,
+                      enum reading_scope scope, const char *key)
 {
     struct reading reading;
 
@@ -145,17 +150,17 @@ static void emit_list(struct emitter *json, const struct report *report, enum re
         return;
     emit_open(json, key, '[');
     for (size_t cursor = 0; report_next(report, scope, &cursor, &reading);) {
-        emit_reading(json, &reading);
+        emit_reading(json, report, &reading);
         emit_close(json, '}');
     }
     emit_close(json, ']');
 }
 
-static int put_json_summary(struct report *report)
+static int put_json_summary(struct run_report *report)
 {
     struct emitter json = {.out = report->out, .one_line = true};
 
-    emit_reading(&json, &report->total);
+    emit_reading(&json, report, &report->total);
     emit_open(&json, "command", '[');
     for (char **word = report->argv; *word; word++)
         emit_string(&json, NULL, *word);

@@ -3,49 +3,39 @@
 #include <string.h>
 
 #include "cli/hardware/run/report.h"
-#include "cli/output/escape.h"
-#include "cli/output/format.h"
-#include "cli/output/table.h"
-#include "cli/output/terminal.h"
+#include "cli/terminal.h"
+#include "report/format.h"
+#include "report/render/escape.h"
+#include "report/render/legend.h"
 
 #define TIME_WIDTH 10
 #define VALUE_WIDTH 13
 
-static char *format_item(char text[FORMAT_SIZE], const struct item *item, unsigned *seen)
+static const char *format_item(char text[FORMAT_SIZE], const struct item *item, unsigned *seen)
 {
-    double value = item->value.value;
-
-    if (strcmp(item->name, quantities[Q_MEMORY_PEAK].name) == 0)
-        format_memory(text, value);
-    else if (strcmp(item->unit, "s") == 0)
-        format_seconds(text, value);
-    else if (strcmp(item->unit, "%") == 0)
-        format_percent(text, value / 100);
-    else if (item->is_metric && value < 1000)
-        snprintf(text, FORMAT_SIZE, "%.20s%s%.20s", format_plain(SCRATCH, value),
-                 *item->unit ? " " : "", item->unit);
-    else
-        format_si(text, value, item->unit);
-    return format_marked(text, quality_with_number(item->value.quality), seen);
+    if (item->form == FORM_NAME)
+        return amount_has_value(&item->amount) ? item->cell.text : "-";
+    return format_marked(format_value(text, item->amount.value, item->form, item->unit),
+                         item->amount.quality, seen);
 }
 
-static bool expects_a_metric(const struct reading *reading)
+static bool expects_a_metric(const struct run_report *report, const struct reading *reading)
 {
     struct item item;
 
-    for (size_t cursor = 0; reading_next(reading, &cursor, &item);)
+    for (size_t cursor = 0; reading_next(reading, report->fields, &cursor, &item);)
         if (item.expected && item.is_metric)
             return true;
     return false;
 }
 
-static void put_timeline_row(struct report *report, const struct reading *reading, bool heading)
+static void put_timeline_row(struct run_report *report, const struct reading *reading, bool heading)
 {
-    bool metrics = expects_a_metric(reading);
+    bool metrics = expects_a_metric(report, reading);
     struct item item;
 
     put_cell(report->out, heading ? "time" : reading->label, TIME_WIDTH);
-    for (size_t cursor = 0; reading_next(reading, &cursor, &item);) {
+    for (size_t cursor = 0; reading_next(reading, report->fields, &cursor, &item);) {
         size_t width = text_width(item.name);
 
         if (!item.expected || item.is_metric != metrics)
@@ -58,14 +48,14 @@ static void put_timeline_row(struct report *report, const struct reading *readin
     fputc('\n', report->out);
 }
 
-static void put_interval(struct report *report, const struct reading *reading)
+static void put_interval(struct run_report *report, const struct reading *reading)
 {
     if (report->intervals == 0)
         put_timeline_row(report, reading, true);
     put_timeline_row(report, reading, false);
 }
 
-static void put_heading(const struct report *report)
+static void put_heading(const struct run_report *report)
 {
     FILE *out = report->out;
 
@@ -86,13 +76,11 @@ static void put_heading(const struct report *report)
 static int put_table(struct table *table, FILE *out, bool header)
 {
     fputc('\n', out);
-    int status = table_print(table, out, &(struct table_layout){.no_header = !header, .indent = 2});
-    table_destroy(table);
-    return status;
+    return print_table(table, out, (struct layout){.no_header = !header, .indent = 2});
 }
 
 /* Quantities on the left, metrics on the right. What is missing is left to put_reasons. */
-static int put_total(struct report *report)
+static int put_total(struct run_report *report)
 {
     struct table *table = table_create();
     size_t cursors[2] = {0};
@@ -106,9 +94,10 @@ static int put_total(struct report *report)
         bool found[2];
 
         for (int side = 0; side < 2; side++)
-            while ((found[side] = reading_next(&report->total, &cursors[side], &items[side])))
+            while ((found[side] =
+                        reading_next(&report->total, report->fields, &cursors[side], &items[side])))
                 if (items[side].is_metric == side &&
-                    items[side].value.quality != COUNTERS_UNAVAILABLE)
+                    items[side].amount.quality != QUALITY_UNAVAILABLE)
                     break;
         if (!found[0] && !found[1])
             return put_table(table, report->out, false);
@@ -123,7 +112,7 @@ static int put_total(struct report *report)
 }
 
 /* Whether any reading of the scope has a value for the item that ends at that cursor. */
-static bool any_has_value(const struct report *report, enum reading_scope scope, size_t end)
+static bool any_has_value(const struct run_report *report, enum reading_scope scope, size_t end)
 {
     struct reading reading;
     struct item item;
@@ -131,13 +120,14 @@ static bool any_has_value(const struct report *report, enum reading_scope scope,
     for (size_t row = 0; report_next(report, scope, &row, &reading);) {
         size_t cursor = end - 1;
 
-        if (reading_next(&reading, &cursor, &item) && item.value.quality != COUNTERS_UNAVAILABLE)
+        if (reading_next(&reading, report->fields, &cursor, &item) &&
+            item.amount.quality != QUALITY_UNAVAILABLE)
             return true;
     }
     return false;
 }
 
-static void add_row(struct report *report, struct table *table, const struct reading *reading,
+static void add_row(struct run_report *report, struct table *table, const struct reading *reading,
                     const size_t *columns, size_t ncolumns)
 {
     struct item item;
@@ -151,16 +141,16 @@ static void add_row(struct report *report, struct table *table, const struct rea
     for (size_t i = 0; i < ncolumns; i++) {
         size_t cursor = columns[i] - 1;
 
-        reading_next(reading, &cursor, &item);
+        reading_next(reading, report->fields, &cursor, &item);
         table_cell(table, format_item(SCRATCH, &item, &report->qualities_seen));
     }
 }
 
 /* A row for each CPU, socket or region, and a column for each quantity or each metric. */
-static int put_scope(struct report *report, enum reading_scope scope, const char *heading,
+static int put_scope(struct run_report *report, enum reading_scope scope, const char *heading,
                      bool metrics)
 {
-    size_t columns[2 * COUNTERS_MAX_QUANTITIES];
+    size_t columns[MAX_LISTED];
     size_t ncolumns = 0;
     struct reading reading;
     struct item item;
@@ -175,7 +165,7 @@ static int put_scope(struct report *report, enum reading_scope scope, const char
         table_column(table, "threads", ALIGN_RIGHT);
         table_column(table, "elapsed", ALIGN_RIGHT);
     }
-    for (size_t cursor = 0; reading_next(&reading, &cursor, &item);) {
+    for (size_t cursor = 0; reading_next(&reading, report->fields, &cursor, &item);) {
         if (item.is_metric != metrics || !any_has_value(report, scope, cursor) ||
             ncolumns == sizeof columns / sizeof *columns)
             continue;
@@ -197,7 +187,7 @@ static bool same_reason(const struct counters_value *a, const struct counters_va
 }
 
 /* One entry for each reason, with the quantities that it holds for. */
-static void put_reasons(const struct report *report, const struct reading *reading)
+static void put_reasons(const struct run_report *report, const struct reading *reading)
 {
     const struct counters_value *values = reading->values;
     size_t size = counters_plan_size(reading->plan);
@@ -226,7 +216,19 @@ static void put_reasons(const struct report *report, const struct reading *readi
     }
 }
 
-static int put_summary(struct report *report)
+static void put_missing_fields(const struct run_report *report)
+{
+    struct legend legend = {0};
+    struct item item;
+
+    for (size_t cursor = 0; reading_next(&report->total, report->fields, &cursor, &item);)
+        for (size_t i = 0; item.is_metric && i < report->fields->count; i++)
+            if (strcasecmp(item.name, report->fields->items[i].name) == 0)
+                legend_note(&legend, item.name, &item.amount);
+    put_legend(report->out, &legend);
+}
+
+static int put_summary(struct run_report *report)
 {
     const char *const headings[] = {[READING_CPU] = "CPU",
                                     [READING_SOCKET] = report->hardware->domain_kind,
@@ -240,8 +242,9 @@ static int put_summary(struct report *report)
         status |= put_scope(report, scope, headings[scope], true);
     }
     fputc('\n', report->out);
-    put_legend(report->out, report->qualities_seen);
+    put_marks(report->out, report->qualities_seen);
     put_reasons(report, &report->total);
+    put_missing_fields(report);
     if (report_next(report, READING_REGION, &(size_t){0}, &region) &&
         region.plan != report->total.plan)
         put_reasons(report, &region);

@@ -26,6 +26,7 @@ enum {
     PER_CPU = OPTION_NO_LETTER,
     PER_SOCKET,
     NO_PIN,
+    FIELDS,
     JSON,
     CSV
 };
@@ -34,8 +35,11 @@ static const struct command_option options[] = {
     {"all", 'a', NULL, "count the whole node, with its memory traffic and energy", NULL},
     {"cpus", 'C', "CPUS", "run on these CPUs and count them: 0-3,8 or S1 or S0:0-3", NULL},
     {"no-pin", NO_PIN, NULL, "with -C, let the command run anywhere", NULL},
-    {"group", 'g', "GROUP", "groups, quantities or PAPI presets to count; see jobmeter groups",
-     SHIPPED_GROUPS},
+    {"group", 'g', "GROUP",
+     "groups, quantities, metrics or PAPI presets to count; see jobmeter groups", SHIPPED_GROUPS},
+    {"fields", FIELDS, "FIELDS",
+     "count for these fields of 'jobmeter acct -e', and show them as the metrics", NULL},
+    {"format", FIELDS, "FIELDS", NULL, NULL},
     {"regions", 'm', NULL, "leave every counter to the program's marked regions", NULL},
     {"interval", 'I', "TIME", "also print a timeline: milliseconds, or 500ms, 2s, 1min", NULL},
     {"per-cpu", PER_CPU, NULL, "also give each CPU; implies -a, unless there is -C", NULL},
@@ -49,8 +53,10 @@ struct run {
     const struct invocation *invocation;
     bool counts_cpus;
     bool regions_only;
-    double interval; /* 0 without a timeline */
-    char group[512];
+    double interval;            /* 0 without a timeline */
+    char group[512];            /* as it was typed */
+    char counted[COUNTED_SIZE]; /* without the fields, and with what they need */
+    struct run_fields fields;
     char regions_path[PATH_MAX];
     char cpu_list[CPULIST_SIZE];
 
@@ -61,7 +67,7 @@ struct run {
     struct counters *counters;
     struct process process;
     const struct report_format *format;
-    struct report report;
+    struct run_report report;
 };
 
 /* In seconds, or 0 if it is not a time. A bare number is milliseconds, as in perf stat. */
@@ -84,7 +90,7 @@ static int join_groups(struct run *run)
 {
     size_t used = 0;
 
-    strcpy(run->group, "default");
+    strcpy(run->group, option_given(run->invocation, FIELDS) ? "" : "default");
     for (size_t i = 0; i < run->invocation->noptions; i++) {
         const struct given_option *option = &run->invocation->options[i];
 
@@ -140,9 +146,12 @@ static int choose_cpus(struct run *run, struct error *error)
 
 static int make_plans(struct run *run, struct error *error)
 {
-    char names[sizeof "cpu_time," + sizeof run->group];
+    char names[sizeof "cpu_time," + sizeof run->counted];
 
-    snprintf(names, sizeof names, "cpu_time,%s", run->group);
+    if (run_fields_read(&run->fields, &run->machine, option_value(run->invocation, FIELDS),
+                        run->group, run->cpus, run->counted, error) < 0)
+        return -1;
+    snprintf(names, sizeof names, "cpu_time,%s", run->counted);
     if (run->regions_only &&
         !(run->regions_plan = machine_plan(&run->machine, names, COUNTERS_PLAN_TASKS, error)))
         return -1;
@@ -180,7 +189,7 @@ static int offer_regions_file(struct run *run, struct error *error)
     }
     close(fd);
     setenv("COUNTERS_REPORT", run->regions_path, true);
-    setenv("COUNTERS_GROUP", run->group, true);
+    setenv("COUNTERS_GROUP", run->counted, true);
     setenv("COUNTERS_SITE_DIR", run->machine.config->counters_site_dir, false);
     return 0;
 }
@@ -212,7 +221,8 @@ static int prepare(struct run *run, struct error *error)
     run->process.argv = run->report.argv = run->invocation->argv;
     run->process.file_limit = run->machine.file_limit;
     run->report.hardware = run->machine.hardware;
-    run->report.group = run->group;
+    run->report.group = run->counted;
+    run->report.fields = &run->fields;
     if (choose_cpus(run, error) < 0 || make_plans(run, error) < 0 || open_output(run, error) < 0 ||
         offer_regions_file(run, error) < 0)
         return -1;
@@ -331,6 +341,7 @@ static void release(struct run *run)
     counters_plan_close(run->regions_plan);
     counters_plan_close(run->plan);
     hwloc_bitmap_free(run->cpus);
+    metrics_destroy(run->fields.metrics);
     machine_close(&run->machine);
 }
 
@@ -371,6 +382,7 @@ const struct command run_command = {
             {"A program's FLOP, instructions and CPU time", "jobmeter run ./solver input"},
             {"The node's bandwidth, by socket", "jobmeter run -g MEM --per-socket ./solver input"},
             {"Power, twice a second", "jobmeter run -a -g ENERGY -I 500 sleep 10"},
+            {"Your own choice of fields", "jobmeter run -a --fields flop_share,mem_bw ./solver"},
             {"A record for a script", "jobmeter run --json -o run.json -- make -j8"},
             {0}},
     .run = run_main,

@@ -6,12 +6,12 @@
 
 #include "cli/hardware/cpulist.h"
 #include "cli/hardware/verify/peaks.h"
-#include "cli/output/escape.h"
-#include "cli/output/format.h"
-#include "cli/output/table.h"
-#include "cli/output/terminal.h"
+#include "cli/terminal.h"
+#include "report/format.h"
+#include "report/render/escape.h"
+#include "report/render/legend.h"
 
-struct row {
+struct check_row {
     size_t next;
     const char *kernel;
     enum quantity quantity;
@@ -19,7 +19,7 @@ struct row {
 };
 
 /* Each check that had a trial. Start with a row that is all zero. */
-static bool next_row(const struct trials *trials, struct row *row)
+static bool next_row(const struct trials *trials, struct check_row *row)
 {
     while (row->next < trials->nkernels * NQUANTITIES) {
         size_t kernel = row->next / NQUANTITIES;
@@ -37,7 +37,7 @@ enum outcome outcome_of(const struct trials *trials)
 {
     enum outcome outcome = OUTCOME_UNCHECKED;
 
-    for (struct row row = {0}; next_row(trials, &row);) {
+    for (struct check_row row = {0}; next_row(trials, &row);) {
         if (row.check->failures)
             return OUTCOME_FAIL;
         if (row.quantity != Q_INSTRUCTIONS)
@@ -69,7 +69,7 @@ static int print_checks(const struct trials *trials)
     table_column(table, "Counted", ALIGN_MARKED);
     table_column(table, "Error", ALIGN_RIGHT);
     table_column(table, "Result", ALIGN_LEFT);
-    for (struct row row = {0}; next_row(trials, &row);) {
+    for (struct check_row row = {0}; next_row(trials, &row);) {
         const struct check *check = row.check;
         const char *unit = quantities[row.quantity].unit;
 
@@ -89,9 +89,8 @@ static int print_checks(const struct trials *trials)
         add_result(table, check);
     }
     putchar('\n');
-    int status = table_print(table, stdout, NULL);
-    table_destroy(table);
-    put_legend(stdout, seen);
+    int status = print_table(table, stdout, (struct layout){0});
+    put_marks(stdout, seen);
     return status;
 }
 
@@ -142,14 +141,14 @@ int outcome_print(const struct trials *trials, const char *not_saved)
     put_text(stdout, machine->hardware->model);
     printf(" (%s), CPUs %s, counted by %s\n", machine->hardware->arch,
            cpulist_format(CPULIST, trials->cpus), trials->plan_flags ? "process" : "CPU");
-    int status = next_row(trials, &(struct row){0}) ? print_checks(trials) : 0;
+    int status = next_row(trials, &(struct check_row){0}) ? print_checks(trials) : 0;
     print_omissions(trials);
     peaks_print(trials, not_saved);
     print_verdict(outcome_of(trials));
     return status;
 }
 
-static void emit_check(struct emitter *json, const struct row *row)
+static void emit_check(struct emitter *json, const struct check_row *row)
 {
     const struct check *check = row->check;
 
@@ -164,7 +163,9 @@ static void emit_check(struct emitter *json, const struct row *row)
     emit_number(json, "error", check->error);
     emit_number(json, "tolerance", check->tolerance);
     emit_text(json, "where", check->where);
-    emit_quality(json, check->quality, check->reason, NAN);
+    emit_quality(json, &(struct amount){.coverage = NAN,
+                                        .reason = *check->reason ? check->reason : NULL,
+                                        .quality = check->quality});
     emit_close(json, '}');
 }
 
@@ -181,7 +182,7 @@ void outcome_print_json(const struct trials *trials, const char *not_saved)
     peaks_emit(&json, trials);
     emit_flag(&json, "peaks_saved", !not_saved);
     emit_open(&json, "checks", '[');
-    for (struct row row = {0}; next_row(trials, &row);)
+    for (struct check_row row = {0}; next_row(trials, &row);)
         emit_check(&json, &row);
     emit_close(&json, ']');
     emit_break(&json);

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/output/escape.h"
-#include "cli/output/format.h"
+#include "report/format.h"
+#include "report/render/escape.h"
 
 static const struct {
     const char *key;
@@ -20,13 +20,7 @@ static const struct {
 
 static size_t cores_used(const struct trials *trials)
 {
-    hwloc_topology_t topology = trials->machine->hardware->topology;
-    size_t count = 0;
-
-    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_covering_cpuset_by_type(
-                                       topology, trials->cpus, HWLOC_OBJ_CORE, core));)
-        count++;
-    return count;
+    return machine_cores_of(trials->machine, trials->cpus);
 }
 
 void peaks_emit(struct emitter *json, const struct trials *trials)
@@ -103,4 +97,30 @@ int peaks_save(const struct trials *trials, struct error *error)
         return fail(error, "cannot write %s: %s; %s", path, strerror(errno),
                     errno == ENOENT ? "jobmeterd has not run on this node" : "run verify as root");
     return 0;
+}
+
+struct peaks peaks_of_machine(const struct machine *machine)
+{
+    const struct counters_hardware *hardware = machine->hardware;
+    double nominal = hardware->clock_hz * hardware->dp_flops_per_cycle * (double)hardware->ncores;
+    struct row node = {.node_cores = (int64_t)hardware->ncores,
+                       .node_sockets = (int64_t)hardware->ndomains};
+    char path[PATH_MAX];
+    json_int_t cores;
+    const char *cpu;
+
+    snprintf(path, sizeof path, "%s/" PEAKS_FILE, machine->config->agent_state_dir);
+    json_t *json = json_load_file(path, 0, NULL);
+    node.peaks_measured =
+        json_unpack(json, "{ss sI sF sF sF}", "cpu", &cpu, "cores", &cores, peaks[0].key,
+                    &node.peak_flops_dp, peaks[1].key, &node.peak_flops_sp, peaks[2].key,
+                    &node.peak_bandwidth) == 0 &&
+        cores == node.node_cores && strcmp(cpu, hardware->model) == 0;
+    json_decref(json);
+    if (!node.peaks_measured) {
+        node.peak_flops_dp = nominal;
+        node.peak_flops_sp = 2 * nominal;
+        node.peak_bandwidth = hardware->mem_bytes_per_s * (double)hardware->ndomains;
+    }
+    return peaks_of_node(&node);
 }

@@ -4,7 +4,8 @@
 #define JOBMETER_VERIFY_PEAKS_H
 
 #include "cli/hardware/verify/trials.h"
-#include "cli/output/emit.h"
+#include "report/model/balance.h"
+#include "report/render/emit.h"
 
 /* Write them where the agent finds them. Fails with the reason if they are not the whole idle
  * node's, or cannot be written. */
@@ -15,5 +16,8 @@ void peaks_print(const struct trials *trials, const char *not_saved);
 
 /* As members of an open object. */
 void peaks_emit(struct emitter *json, const struct trials *trials);
+
+/* Those that were saved for this hardware, or else its nominal ones. */
+struct peaks peaks_of_machine(const struct machine *machine);
 
 #endif

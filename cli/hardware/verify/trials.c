@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cli/hardware/cpulist.h"
-#include "cli/output/terminal.h"
+#include "cli/terminal.h"
 
 #define SAMPLED_CPUS 4
 /* Multiplexed counters need many turns, and a peak needs a clock that has settled. */

@@ -1,1 +1,0 @@
-jobmeter_SOURCES += cli/admin/db.c

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's nodes: what their hardware could do, and how they differ from each other. */
+#ifndef JOBMETER_BALANCE_H
+#define JOBMETER_BALANCE_H
+
+#include "report/model/figures.h"
+
+#define MAX_NODE_KINDS 16
+
+/* What peaks_of_node() reads of a row, and what job_nodes_add() reads. */
+#define PEAK_FIELDS                                                                                \
+    (BIT(F_NODE_SOCKETS) | BIT(F_NODE_CORES) | BIT(F_PEAK_FLOPS_DP) | BIT(F_PEAK_FLOPS_SP) |       \
+     BIT(F_PEAK_BANDWIDTH) | BIT(F_PEAKS_MEASURED))
+#define NODE_FIELDS (PEAK_FIELDS | BIT(F_NODE) | BIT(F_ELAPSED) | BIT(F_RUNNING) | BIT(F_CPU_MODEL))
+
+struct job_node {
+    char name[NAME_SIZE];
+    size_t kind;    /* the same for nodes with the same hardware */
+    double seconds; /* NAN if it sent no record */
+    struct amount of[NQUANTITIES];
+};
+
+/* All zero is empty. The caller frees the items. */
+struct job_nodes {
+    struct job_node *items;
+    struct node_facts facts; /* with their count */
+    bool is_running;
+    struct node_kind {
+        char cpu_model[2 * NAME_SIZE];
+        int64_t cores;
+    } kinds[MAX_NODE_KINDS];
+    size_t nkinds;
+};
+
+/* A row_visitor for one job's nodes. */
+int job_nodes_add(const struct row *row, void *nodes, struct error *error);
+
+/* After the last: put them in the order of their names' numbers, and complete the facts, whose
+ * names then point into the items. */
+int job_nodes_compare(struct job_nodes *nodes, struct metrics *metrics, struct error *error);
+
+void figures_of_node(struct figures *figures, struct metrics *metrics, const struct job_node *node);
+
+struct peaks peaks_of_node(const struct row *node);
+
+/* Take more cores into the mean, which they held for that many core-seconds. */
+void peaks_add(struct peaks *mean, const struct peaks *more, double core_time);
+
+/* The facts of each job that a query selects, for a report that then reads those jobs. */
+struct node_index *node_index_load(struct source *source, const struct query *jobs,
+                                   struct metrics *metrics, struct error *error);
+void node_index_destroy(struct node_index *index);
+
+/* By the key of the job's row. NULL if the index is, or if it has no such job. */
+const struct node_facts *node_index_find(const struct node_index *index, int64_t key);
+
+#endif

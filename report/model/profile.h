@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All that is known of one job or step, gathered from a source of rows. */
+#ifndef JOBMETER_PROFILE_H
+#define JOBMETER_PROFILE_H
+
+#include "report/model/balance.h"
+#include "report/model/job_id.h"
+#include "report/model/timeline.h"
+#include "report/model/verdict.h"
+
+/* Rows that own their text. */
+struct rows {
+    struct row **items;
+    size_t count;
+};
+
+struct profile {
+    struct source *source;
+    char id[ROW_ID_SIZE];
+    struct row *job;
+    size_t attempts;        /* the number of this id's last */
+    struct figures figures; /* of the job, or of the step that the id named */
+    struct rows steps;
+    struct job_nodes nodes;
+    struct rows devices; /* after profile_load_devices() */
+};
+
+struct node_timeline {
+    const struct job_node *node;
+    struct timeline timeline;
+};
+
+/* id names one job or step, as sacct takes it. attempt counts from 1; 0 is the latest. The source
+ * and the metrics must outlast the profile. */
+struct profile *profile_load(struct source *source, struct metrics *metrics, const char *id,
+                             size_t attempt, int64_t now, struct error *error);
+void profile_destroy(struct profile *profile);
+
+int profile_load_devices(struct profile *profile, struct error *error);
+
+/* Sum the series of all nodes into a timeline, and give each of some nodes its own. They have had
+ * profile_start_timeline(). */
+int profile_load_timeline(const struct profile *profile, struct timeline *whole,
+                          struct node_timeline *nodes, size_t nnodes, struct error *error);
+
+/* Lay bins over the job's time, with edges where its largest steps start and end. */
+void profile_start_timeline(const struct profile *profile, struct timeline *timeline, size_t nbins);
+
+/* What the top of a timeline stands for: its highest rate, or for busy CPUs all the job's cores. */
+double profile_timeline_top(const struct profile *profile, enum quantity quantity, double highest);
+
+static inline bool profile_is_of_job(const struct profile *profile)
+{
+    return profile->figures.row == profile->job;
+}
+
+/* Whether more records are to come. */
+bool profile_is_running(const struct profile *profile);
+
+void profile_figures_of_step(const struct profile *profile, const struct row *step,
+                             struct figures *figures);
+
+/* Fill steps with those that held most core time, in their own order. Returns their count. */
+size_t profile_largest_steps(const struct profile *profile, const struct row **steps, size_t most);
+
+/* Judge the job or step. If a job gets no verdict, the step that held most of its core time may. */
+void profile_judge(const struct profile *profile, const struct rules *rules,
+                   struct verdict *verdict);
+
+/* The CPU model of each kind of node. Returns out. */
+char *profile_hardware(const struct profile *profile, char *out, size_t size);
+
+#endif

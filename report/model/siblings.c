@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Nodes that are slower or hungrier than others with the same hardware. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/format.h"
+#include "report/model/findings.h"
+#include "report/model/spread.h"
+
+#define BUSY_SHARE 0.4 /* of its CPUs' time, for a job to show a node at work; SMT halves it */
+#define WORK_TOLERANCE 0.25
+#define WORK_NOISE 0.02 /* so that next to no FLOP is like next to no FLOP */
+
+enum node_figure {
+    NODE_CLOCK,
+    NODE_BUSY_POWER,
+    NODE_IDLE_POWER,
+    /* What kind of work the node did, on which the first two depend. */
+    WORK_BUSY_SHARE,
+    WORK_FLOP_PER_INSTRUCTION,
+    WORK_BYTES_PER_INSTRUCTION,
+    NNODE_FIGURES,
+};
+_Static_assert(NNODE_FIGURES <= MAX_FIGURES, "room for each");
+
+static const struct {
+    double tolerance; /* negative if less is worse */
+    const char *verdict, *what;
+} node_rules[WORK_BUSY_SHARE] = {
+    [NODE_CLOCK] = {-0.08, "slower", "clock"},
+    [NODE_BUSY_POWER] = {0.15, "hungrier", "busy power"},
+    [NODE_IDLE_POWER] = {0.15, "hungrier", "idle power"},
+};
+
+static void add_quotient(struct findings *node, enum node_figure figure,
+                         const struct amount *dividend, const struct amount *divisor, double share)
+{
+    if (dividend->quality < QUALITY_PARTIAL && divisor->quality < QUALITY_PARTIAL) {
+        node->figures[figure] += share * dividend->value;
+        node->divisors[figure] += share * divisor->value;
+    }
+}
+
+void siblings_add(struct findings *node, const struct row *row, double share)
+{
+    const struct amount *cpu_time = &row->amounts[Q_CPU_TIME], *energy = &row->amounts[Q_ENERGY];
+    if (!*node->hardware && *row->cpu_model)
+        snprintf(node->hardware, sizeof(node->hardware), "%d %d %s", (int)row->node_cpus,
+                 (int)row->node_gpus, row->cpu_model);
+    if (row->kind == ROW_IDLE) {
+        add_quotient(node, NODE_IDLE_POWER, energy, &row->amounts[Q_CORE_TIME], share);
+    } else if (cpu_time->value >= BUSY_SHARE * row->elapsed * (double)row->cpus) {
+        const struct amount *instructions = &row->amounts[Q_INSTRUCTIONS];
+        add_quotient(node, WORK_BUSY_SHARE, cpu_time, &row->amounts[Q_CORE_TIME], share);
+        add_quotient(node, WORK_FLOP_PER_INSTRUCTION, &row->amounts[Q_FLOPS], instructions, share);
+        add_quotient(node, WORK_BYTES_PER_INSTRUCTION, &row->amounts[Q_MEM_BYTES], instructions,
+                     share);
+        add_quotient(node, NODE_CLOCK, &row->amounts[Q_CYCLES], cpu_time, share);
+        if (row->gpus <= 0)
+            add_quotient(node, NODE_BUSY_POWER, energy, cpu_time, share);
+    }
+}
+
+/* Turn each node's sum into its quotient. */
+static struct spread finish_figure(struct findings **nodes, size_t count, enum node_figure figure,
+                                   double *scratch)
+{
+    for (size_t i = 0; i < count; i++) {
+        double divisor = nodes[i]->divisors[figure], *value = &nodes[i]->figures[figure];
+        scratch[i] = *value = divisor > 0 ? *value / divisor : NAN;
+    }
+    return spread_of(scratch, count);
+}
+
+static void compare_work(struct findings **nodes, size_t count, double *scratch)
+{
+    for (enum node_figure figure = WORK_BUSY_SHARE; figure < NNODE_FIGURES; figure++) {
+        struct spread spread = finish_figure(nodes, count, figure, scratch);
+        for (size_t i = 0; i < count; i++) {
+            double value = nodes[i]->figures[figure], usual = spread_usual(&spread, value);
+            nodes[i]->did_other_work |= fabs(value - usual) > WORK_TOLERANCE * usual + WORK_NOISE;
+        }
+    }
+}
+
+static void compare_alike(struct findings **nodes, size_t count, double *scratch)
+{
+    compare_work(nodes, count, scratch);
+    for (enum node_figure figure = 0; figure < WORK_BUSY_SHARE; figure++) {
+        struct spread spread = finish_figure(nodes, count, figure, scratch);
+        double tolerance = node_rules[figure].tolerance;
+        for (size_t i = 0; *nodes[0]->hardware && i < count; i++) {
+            double excess = spread_excess(&spread, nodes[i]->figures[figure], fabs(tolerance));
+            if (excess * tolerance > 0 && (figure == NODE_IDLE_POWER || !nodes[i]->did_other_work))
+                format_append(nodes[i]->note, NOTE_SIZE, "%s%s: %s %s %s its siblings'",
+                              *nodes[i]->note ? "; " : "", node_rules[figure].verdict,
+                              node_rules[figure].what, format_percent(SCRATCH, fabs(excess)),
+                              excess > 0 ? "above" : "below");
+        }
+    }
+}
+
+static int by_hardware(const void *a, const void *b)
+{
+    return strcmp((*(struct findings *const *)a)->hardware,
+                  (*(struct findings *const *)b)->hardware);
+}
+
+void siblings_compare(struct findings **nodes, size_t count, double *scratch)
+{
+    qsort(nodes, count, sizeof(struct findings *), by_hardware);
+    for (size_t first = 0, next = 1; first < count; next++) {
+        if (next == count || by_hardware(&nodes[first], &nodes[next]) != 0) {
+            compare_alike(nodes + first, next - first, scratch);
+            first = next;
+        }
+    }
+}

@@ -1,0 +1,400 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/model/summary.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "common/grow.h"
+#include "report/format.h"
+#include "report/nearest.h"
+
+#define DATE_SIZE 16
+
+const char *const summary_key_names[NSUMMARY_KEYS] = {"user", "account", "partition", "array",
+                                                      "node", "day",     "month"};
+
+/* A day or a month of local time, which need not have a usual length. */
+struct calendar_period {
+    struct period period;
+    char day[DATE_SIZE], month[DATE_SIZE];
+};
+
+static bool has_key(const struct summary *summary, enum summary_key key)
+{
+    for (size_t i = 0; i < summary->nkeys; i++)
+        if (summary->keys[i] == key)
+            return true;
+    return false;
+}
+
+static int add_key(struct summary *summary, const char *name, struct error *error)
+{
+    struct nearest nearest = {.typed = name};
+    enum summary_key key = 0;
+    for (; key < NSUMMARY_KEYS && strcasecmp(name, summary_key_names[key]) != 0; key++)
+        nearest_offer(&nearest, summary_key_names[key]);
+    if (key == NSUMMARY_KEYS)
+        return fail(error, "--by: jobs cannot be summed by '%s': did you mean %s?", name,
+                    nearest.best);
+    if (has_key(summary, key))
+        return 0;
+    if (summary->nkeys == MAX_SUMMARY_KEYS)
+        return fail(error, "--by takes at most %d keys", MAX_SUMMARY_KEYS);
+    summary->keys[summary->nkeys++] = key;
+    return 0;
+}
+
+int summary_set_keys(struct summary *summary, const char *list, struct error *error)
+{
+    for (const char *rest = list; *(rest += strspn(rest, ", ")); rest += strcspn(rest, ", ")) {
+        char name[NAME_SIZE];
+        snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, ", "), rest);
+        if (add_key(summary, name, error) < 0)
+            return -1;
+    }
+    return summary->nkeys ? 0 : fail(error, "--by needs a key, such as account or month");
+}
+
+bool summary_has_idle_column(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->nkeys; i++)
+        if (summary->keys[i] < BY_NODE)
+            return false;
+    return true;
+}
+
+enum findings_kind summary_findings_kind(const struct summary *summary)
+{
+    if (summary->nkeys == 1 && summary->keys[0] == BY_NODE)
+        return FINDINGS_NODE;
+    return summary->nkeys == 1 && summary->keys[0] == BY_ARRAY ? FINDINGS_ARRAY : FINDINGS_NONE;
+}
+
+static int compare_periods(const void *left, const void *right)
+{
+    const struct period *a = left, *b = right;
+    return a->end_ms <= b->start_ms ? -1 : b->end_ms <= a->start_ms;
+}
+
+/* The nearest second, towards time + reach, of another local day or month. Searching for
+ * it holds even where a change of the clocks skips or repeats midnight. */
+static int64_t find_edge(int64_t time, int64_t reach, bool by_day)
+{
+    struct tm here, there;
+    int64_t inside = time, outside = time + reach;
+    localtime_r(&(time_t){time}, &here);
+    while (llabs(outside - inside) > 1) {
+        int64_t middle = inside + (outside - inside) / 2;
+        localtime_r(&(time_t){middle}, &there);
+        bool same = there.tm_mon == here.tm_mon && (!by_day || there.tm_mday == here.tm_mday);
+        *(same ? &inside : &outside) = middle;
+    }
+    return outside;
+}
+
+static const struct calendar_period *period_at(struct summary *summary, int64_t time_ms)
+{
+    struct calendar_period *found,
+        **node = tfind(&(struct period){time_ms, time_ms + 1}, &summary->periods, compare_periods);
+    if (node)
+        return *node;
+    if (!(found = calloc(1, sizeof(*found))))
+        return NULL;
+
+    bool by_day = has_key(summary, BY_DAY);
+    int64_t time = time_ms / 1000, reach = (by_day ? 2 : 33) * 86400;
+    struct tm local;
+    localtime_r(&(time_t){time}, &local);
+    strftime(found->day, DATE_SIZE, "%F", &local);
+    strftime(found->month, DATE_SIZE, "%Y-%m", &local);
+    found->period.start_ms = (find_edge(time, -reach, by_day) + 1) * 1000;
+    found->period.end_ms = find_edge(time, reach, by_day) * 1000;
+    node = tsearch(found, &summary->periods, compare_periods);
+    if (!node || *node != found)
+        free(found);
+    return node && (*node)->period.end_ms > time_ms ? *node : NULL;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const struct summary_line *a = left, *b = right;
+    for (size_t i = 0; i < MAX_SUMMARY_KEYS && a->labels[i]; i++) {
+        int order = strcmp(a->labels[i], b->labels[i]);
+        if (order != 0)
+            return order;
+    }
+    return a->is_idle - b->is_idle;
+}
+
+/* The labels are copied to the end of the same block. */
+static struct summary_line *line_create(const struct summary_line *wanted, size_t nkeys)
+{
+    size_t size = sizeof(*wanted);
+    for (size_t i = 0; i < nkeys; i++)
+        size += strlen(wanted->labels[i]) + 1;
+    struct summary_line *line = calloc(1, size);
+    if (!line)
+        return NULL;
+    line->is_idle = wanted->is_idle;
+    char *next = (char *)(line + 1);
+    for (size_t i = 0; i < nkeys; i++) {
+        line->labels[i] = next;
+        next = stpcpy(next, wanted->labels[i]) + 1;
+    }
+    return line;
+}
+
+static struct summary_line *find_line(struct summary *summary, const struct summary_line *wanted,
+                                      struct error *error)
+{
+    struct summary_line *line = NULL, **node = tfind(wanted, &summary->index, compare_labels);
+    if (node)
+        return *node;
+    if (summary->count == MAX_SUMMARY_LINES) {
+        fail(error,
+             "the summary would have more than %d lines: give fewer keys or a shorter window",
+             MAX_SUMMARY_LINES);
+        return NULL;
+    }
+    struct summary_line **items =
+        grow(summary->lines, summary->count, sizeof(struct summary_line *));
+    if (items) {
+        summary->lines = items;
+        line = line_create(wanted, summary->nkeys);
+    }
+    if (!line || !tsearch(line, &summary->index, compare_labels)) {
+        free(line);
+        fail(error, "out of memory");
+        return NULL;
+    }
+    return summary->lines[summary->count++] = line;
+}
+
+static const char *label_of(enum summary_key key, const struct row *row,
+                            const struct calendar_period *when, char number[FORMAT_SIZE])
+{
+    if (row->kind == ROW_IDLE && key < BY_NODE)
+        return IDLE_LABEL;
+    switch (key) {
+    case BY_USER:
+        return row->user;
+    case BY_ACCOUNT:
+        return row->account;
+    case BY_PARTITION:
+        return row->partition;
+    case BY_ARRAY:
+        return row->array_job_id > 0 ? format_integer(number, row->array_job_id) : "";
+    case BY_NODE:
+        return row->node;
+    case BY_DAY:
+        return when->day;
+    default:
+        return when->month;
+    }
+}
+
+static int add_share(struct summary *summary, const struct figures *figures, struct period ran,
+                     const struct calendar_period *when, double share, struct error *error)
+{
+    const struct row *row = figures->row;
+    bool is_idle = row->kind == ROW_IDLE;
+    char number[FORMAT_SIZE];
+    struct summary_line wanted; /* only its labels are read, and it is large */
+
+    wanted.is_idle = is_idle && !summary_has_idle_column(summary);
+    for (size_t i = 0; i < MAX_SUMMARY_KEYS; i++)
+        wanted.labels[i] =
+            i < summary->nkeys ? label_of(summary->keys[i], row, when, number) : NULL;
+    struct summary_line *line = find_line(summary, &wanted, error);
+    if (!line)
+        return -1;
+    struct usage *usage = &line->usage;
+    if (is_idle && !line->is_idle) {
+        if (!line->idle && !(line->idle = calloc(1, sizeof(*line->idle))))
+            return fail(error, "out of memory");
+        usage = line->idle;
+    }
+    if (usage_add(usage, &summary->needs, figures, ran, share) < 0)
+        return fail(error, "out of memory");
+    return findings_add(&line->findings, summary_findings_kind(summary), row, share, error);
+}
+
+static int add_by_period(struct summary *summary, const struct figures *figures, struct period ran,
+                         struct error *error)
+{
+    int64_t from =
+        ran.start_ms > summary->window.start_ms ? ran.start_ms : summary->window.start_ms;
+    do {
+        const struct calendar_period *when = period_at(summary, from);
+        if (!when)
+            return fail(error, "out of memory");
+        int64_t to = when->period.end_ms < summary->window.end_ms ? when->period.end_ms
+                                                                  : summary->window.end_ms;
+        if (add_share(summary, figures, ran, when, share_within(ran, (struct period){from, to}),
+                      error) < 0)
+            return -1;
+        from = to;
+    } while (from < ran.end_ms && from < summary->window.end_ms);
+    return 0;
+}
+
+static int add_row(const struct row *row, void *arg, struct error *error)
+{
+    static const struct calendar_period any_time;
+    struct summary *summary = arg;
+    struct period ran = row_period(row, summary->now_ms);
+    double share = share_within(ran, summary->window);
+    bool is_idle = row->kind == ROW_IDLE;
+    struct figures figures;
+
+    if (share == 0)
+        return 0;
+    figures_of_row(&figures, summary->metrics, row, node_index_find(summary->node_index, row->key),
+                   summary->now_ms / 1000);
+    /* Idle time comes after the last job. */
+    if (is_idle && !summary->has_idle)
+        summary->total = summary->jobs;
+    summary->has_idle |= is_idle;
+    if (is_idle)
+        usage_add(&summary->total, &summary->needs, &figures, ran, share);
+    if (usage_add(is_idle ? &summary->idle : &summary->jobs, &summary->needs, &figures, ran,
+                  share) < 0)
+        return fail(error, "out of memory");
+    if (has_key(summary, BY_DAY) || has_key(summary, BY_MONTH))
+        return add_by_period(summary, &figures, ran, error);
+    return add_share(summary, &figures, ran, &any_time, share, error);
+}
+
+static int larger_first(double a, double b)
+{
+    return (a < b) - (a > b);
+}
+
+static int compare_sizes(const struct usage *a, const struct usage *b,
+                         const struct summary *summary)
+{
+    int order = 0;
+    if (summary->order == ORDER_WASTED_JOULES)
+        order = larger_first(a->waste.energy.value, b->waste.energy.value);
+    if (summary->order != ORDER_NATURAL)
+        return order ? order
+                     : larger_first(a->waste.waste.unused_seconds, b->waste.waste.unused_seconds);
+    if (summary->nkeys > 1 || summary->keys[0] >= BY_ARRAY)
+        return 0;
+    order = larger_first(a->of[Q_ENERGY].value, b->of[Q_ENERGY].value);
+    return order ? order : larger_first(a->cpu_seconds, b->cpu_seconds);
+}
+
+/* What has no label follows what has one, and idle time follows that. */
+static int rank_of_label(const struct summary_line *line, size_t i, const struct summary *summary)
+{
+    return line->is_idle && summary->keys[i] < BY_NODE ? 2 : !*line->labels[i];
+}
+
+static int compare_lines(const void *left, const void *right, void *arg)
+{
+    const struct summary *summary = arg;
+    const struct summary_line *a = *(struct summary_line *const *)left,
+                              *b = *(struct summary_line *const *)right;
+    int order = a->is_idle || b->is_idle ? 0 : compare_sizes(&a->usage, &b->usage, summary);
+    for (size_t i = 0; order == 0 && i < summary->nkeys; i++)
+        if ((order = rank_of_label(a, i, summary) - rank_of_label(b, i, summary)) == 0)
+            order = strverscmp(a->labels[i], b->labels[i]);
+    return order;
+}
+
+static int finish(struct summary *summary, struct error *error)
+{
+    if (summary->count == 0)
+        return 0;
+    qsort_r(summary->lines, summary->count, sizeof(struct summary_line *), compare_lines, summary);
+
+    struct findings **all = calloc(summary->count, sizeof(struct findings *));
+    size_t count = 0;
+    if (!all)
+        return fail(error, "out of memory");
+    for (size_t i = 0; i < summary->count; i++)
+        if (summary->lines[i]->findings)
+            all[count++] = summary->lines[i]->findings;
+    int result = findings_finish(summary_findings_kind(summary), all, count, error);
+    free(all);
+    return result;
+}
+
+struct query summary_query(const struct query *jobs)
+{
+    struct query query = *jobs;
+    /* On chosen nodes, only those nodes' part of a job adds up with their idle time. */
+    query.kind = jobs->filters[FILTER_NODE].count > 0 ? QUERY_JOB_NODES : QUERY_JOBS;
+    query.duplicates = query.measured = query.any_order = true;
+    query.steps = false;
+    query.fields = USAGE_FIELDS;
+    return query;
+}
+
+/* Idle time completes the picture only of all jobs. */
+static bool selects_all_jobs(const struct query *query)
+{
+    for (enum filter filter = 0; filter < NFILTERS; filter++)
+        if (filter != FILTER_NODE && filter != FILTER_CLUSTER && query->filters[filter].count > 0)
+            return false;
+    for (enum limit limit = 0; limit < NLIMITS; limit++)
+        if (query->limits[limit].max)
+            return false;
+    return true;
+}
+
+int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
+                 struct error *error)
+{
+    static const bit_set fields[NSUMMARY_KEYS] = {
+        [BY_USER] = BIT(F_UID) | BIT(F_USER),
+        [BY_ACCOUNT] = BIT(F_ACCOUNT),
+        [BY_PARTITION] = BIT(F_PARTITION),
+        [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),
+        [BY_NODE] = BIT(F_NODE),
+    };
+    struct query query = summary_query(jobs);
+
+    summary->window = (struct period){query.start * 1000, query.end * 1000};
+    summary->needs.quantities |= standard_quantities();
+    query.kind = has_key(summary, BY_NODE) ? QUERY_JOB_NODES : query.kind;
+    query.fields |= summary->needs.fields | (summary->needs.nodes ? PEAK_FIELDS : 0);
+    query.quantities = summary->needs.quantities;
+    for (size_t i = 0; i < summary->nkeys; i++)
+        query.fields |= fields[summary->keys[i]];
+    findings_require(summary_findings_kind(summary), &query);
+
+    if (summary->needs.nodes && query.kind == QUERY_JOBS &&
+        !(summary->node_index = node_index_load(source, &query, summary->metrics, error)))
+        return -1;
+    if (source_query(source, &query, add_row, summary, error) < 0)
+        return -1;
+    query.kind = QUERY_IDLE;
+    if (summary->order == ORDER_NATURAL && selects_all_jobs(&query) &&
+        source_query(source, &query, add_row, summary, error) < 0)
+        return -1;
+    return finish(summary, error);
+}
+
+static void line_destroy(void *item)
+{
+    struct summary_line *line = item;
+    findings_destroy(line->findings);
+    usage_clear(&line->usage);
+    free(line->idle);
+    free(line);
+}
+
+void summary_clear(struct summary *summary)
+{
+    tdestroy(summary->index, line_destroy);
+    tdestroy(summary->periods, free);
+    free(summary->lines);
+    usage_clear(&summary->jobs);
+    node_index_destroy(summary->node_index);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Jobs and idle time within a window, summed into a line for each user, account, node, day and so
+ * on. A job that crosses the edge of the window or of a line's period is split in proportion to
+ * time, so the lines, idle time included, add up to what the meters read. */
+#ifndef JOBMETER_SUMMARY_H
+#define JOBMETER_SUMMARY_H
+
+#include "report/model/findings.h"
+#include "report/model/usage.h"
+
+#define MAX_SUMMARY_KEYS 3
+#define MAX_SUMMARY_LINES 200000
+#define IDLE_LABEL "(idle)"
+
+enum summary_key {
+    BY_USER,
+    BY_ACCOUNT,
+    BY_PARTITION,
+    BY_ARRAY,
+    /* Idle time has these too. */
+    BY_NODE,
+    BY_DAY,
+    BY_MONTH,
+    NSUMMARY_KEYS,
+};
+
+extern const char *const summary_key_names[NSUMMARY_KEYS];
+
+enum summary_order {
+    ORDER_NATURAL, /* by name; users, accounts or partitions alone by their use */
+    ORDER_WASTED_SECONDS,
+    ORDER_WASTED_JOULES,
+};
+
+struct summary_line {
+    const char *labels[MAX_SUMMARY_KEYS]; /* empty where the jobs have no such thing */
+    bool is_idle;                         /* then keys that idle time lacks are IDLE_LABEL */
+    struct usage usage;
+    struct usage *idle;        /* of the same node or period, if those are the only keys; or NULL */
+    struct findings *findings; /* by node or by array alone; or NULL */
+};
+
+/* Set the members down to the first blank line, and leave the rest zero. */
+struct summary {
+    size_t nkeys;
+    enum summary_key keys[MAX_SUMMARY_KEYS];
+    enum summary_order order;
+    struct metrics *metrics;
+    struct needs needs; /* beyond the standard quantities */
+    int64_t now_ms;
+
+    struct period window;
+    size_t count;
+    struct summary_line **lines;
+    struct usage jobs, idle;
+    struct usage total; /* of both; only for quantities, and only if has_idle */
+    bool has_idle;
+
+    struct node_index *node_index;
+    void *index, *periods; /* trees of tsearch() */
+};
+
+/* Set the keys from a list such as "month,account". */
+int summary_set_keys(struct summary *summary, const char *list, struct error *error);
+
+/* Sum the jobs that the query selects, in its window, and put the lines in order. */
+int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
+                 struct error *error);
+void summary_clear(struct summary *summary);
+
+/* Whether idle time has every key, and so is a column rather than lines of its own. */
+bool summary_has_idle_column(const struct summary *summary);
+
+/* What the lines are examined for: FINDINGS_NONE unless by node or by array alone. */
+enum findings_kind summary_findings_kind(const struct summary *summary);
+
+/* The query for a report that counts every attempt of the selected jobs that ran in the window. */
+struct query summary_query(const struct query *jobs);
+
+#endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What some jobs, or idle nodes, used: sums by the rules of common/total.h, in which each row
+ * weighs as much as its allocated CPU time.
+ *
+ * A row's energy is the sum of its domains, so the rows' energies add up to the sum of the domains'
+ * totals. They are added as they are, because release 0.1.0 left a failed meter out of a row's
+ * energy, and such a row keeps the value and the quality that it stored. */
+#ifndef JOBMETER_USAGE_H
+#define JOBMETER_USAGE_H
+
+#include "common/total.h"
+#include "report/model/balance.h"
+#include "report/model/window.h"
+
+#define USAGE_FIELDS (BIT(F_KEY) | PERIOD_FIELDS | BIT(F_ELAPSED) | BIT(F_CPUS) | BIT(F_GPUS))
+
+/* Cores that a job held and did not use, and the same share of its energy. */
+struct waste {
+    double held_seconds, unused_seconds;
+    enum quality quality; /* of those two */
+    struct amount energy;
+};
+
+/* False for a job that cannot be judged: it has GPUs, or some of its CPU time is missing. */
+bool row_waste(const struct row *row, double share, struct waste *waste);
+
+/* All zero is empty. */
+struct waste_sum {
+    struct waste waste; /* without its energy */
+    struct tally energy;
+};
+
+void waste_add(struct waste_sum *sum, const struct waste *waste);
+struct waste waste_result(const struct waste_sum *sum);
+
+/* All zero is empty. */
+struct usage {
+    int64_t jobs;
+    double cpu_seconds; /* allocated */
+    struct tally of[NQUANTITIES];
+    scope_set scopes;
+    struct waste_sum waste; /* of the jobs that can be judged */
+
+    /* A job counts once towards jobs and seconds, however many of its nodes are added. */
+    int64_t last_key;
+    double last_seconds;
+
+    double seconds, node_seconds, gpu_seconds;
+    struct tally core_seconds;
+    struct node_facts node_facts; /* only the peaks */
+    struct total *extras;         /* NULL until a row has some */
+    char *groups;                 /* NULL until a row has some */
+};
+
+/* Add what is needed of a share of a job, of a job's node or of an idle record that ran in that
+ * period. A job's rows must come together. Fails for want of memory. */
+int usage_add(struct usage *usage, const struct needs *needs, const struct figures *row,
+              struct period period, double share);
+void usage_clear(struct usage *usage);
+
+/* The usage must outlast the figures. A sum's rates are over the sum of its jobs' seconds. */
+void figures_of_usage(struct figures *figures, struct metrics *metrics, const struct usage *usage);
+
+/* That of energy, or where there is none, of CPU time. */
+double usage_coverage(const struct usage *usage);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/model/waste.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct ranked_job *a = left, *b = right;
+    if (a->size != b->size)
+        return a->size < b->size ? 1 : -1;
+    return (a->row->key > b->row->key) - (a->row->key < b->row->key);
+}
+
+static void keep_largest(struct waste_ranking *ranking, size_t count)
+{
+    if (ranking->count > 1)
+        qsort(ranking->items, ranking->count, sizeof(*ranking->items), largest_first);
+    while (ranking->count > count)
+        free(ranking->items[--ranking->count].row);
+}
+
+/* There is room for twice as many as are kept, so that sorting is rare. */
+static int keep(struct waste_ranking *ranking, struct ranked_job job, const struct row *row,
+                struct error *error)
+{
+    if (!ranking->items && !(ranking->items = calloc(2 * ranking->most, sizeof(job))))
+        return fail(error, "out of memory");
+    if (ranking->count >= ranking->most && job.size < ranking->items[ranking->most - 1].size)
+        return 0;
+    if (!(job.row = row_copy(row)))
+        return fail(error, "out of memory");
+    ranking->items[ranking->count++] = job;
+    if (ranking->count % ranking->most == 0)
+        keep_largest(ranking, ranking->most);
+    return 0;
+}
+
+/* With waste NULL, the job cannot be judged. */
+static int judge(struct waste_ranking *ranking, const struct row *row, const struct waste *waste,
+                 struct error *error)
+{
+    if (!waste || (ranking->by_energy && waste->energy.quality == QUALITY_UNAVAILABLE)) {
+        ranking->not_judged++;
+        return 0;
+    }
+    ranking->judged++;
+    if (waste->unused_seconds <= (1 - ranking->threshold) * waste->held_seconds)
+        return 0;
+    ranking->scopes |= energy_scope(row->amounts);
+    return keep(ranking,
+                (struct ranked_job){
+                    *waste, ranking->by_energy ? waste->energy.value : waste->unused_seconds, NULL},
+                row, error);
+}
+
+static int judge_nodes(struct waste_ranking *ranking, struct error *error)
+{
+    struct waste waste = waste_result(&ranking->nodes.sum);
+    struct row *row = ranking->nodes.first;
+    int result = row ? judge(ranking, row, ranking->nodes.have_gap ? NULL : &waste, error) : 0;
+    free(row);
+    memset(&ranking->nodes, 0, sizeof(ranking->nodes));
+    return result;
+}
+
+static int add_row(const struct row *row, void *arg, struct error *error)
+{
+    struct waste_ranking *ranking = arg;
+    double share = share_within(row_period(row, ranking->now_ms), ranking->window);
+    struct waste waste;
+
+    if (share == 0)
+        return 0;
+    bool is_known = row_waste(row, share, &waste);
+    if (row->kind == ROW_JOB)
+        return judge(ranking, row, is_known ? &waste : NULL, error);
+
+    if (ranking->nodes.first && ranking->nodes.first->key != row->key &&
+        judge_nodes(ranking, error) < 0)
+        return -1;
+    if (!ranking->nodes.first && !(ranking->nodes.first = row_copy(row)))
+        return fail(error, "out of memory");
+    if (is_known)
+        waste_add(&ranking->nodes.sum, &waste);
+    ranking->nodes.have_gap |= !is_known;
+    return 0;
+}
+
+int waste_ranking_load(struct waste_ranking *ranking, struct source *source,
+                       const struct query *jobs, struct error *error)
+{
+    struct query query = summary_query(jobs);
+    query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_ACCOUNT) | BIT(F_NAME);
+    query.quantities = total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY));
+    ranking->window = (struct period){query.start * 1000, query.end * 1000};
+    if (source_query(source, &query, add_row, ranking, error) < 0 ||
+        judge_nodes(ranking, error) < 0)
+        return -1;
+    keep_largest(ranking, ranking->most);
+    return 0;
+}
+
+void waste_ranking_clear(struct waste_ranking *ranking)
+{
+    keep_largest(ranking, 0);
+    free(ranking->items);
+    free(ranking->nodes.first);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/nearest.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define MAX_COMPARED 48
+
+static bool same(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours that turn a into b. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t na = strnlen(a, MAX_COMPARED), nb = strnlen(b, MAX_COMPARED);
+    size_t edits[MAX_COMPARED + 1][MAX_COMPARED + 1];
+    for (size_t i = 0; i <= na; i++) {
+        for (size_t j = 0; j <= nb; j++) {
+            if (i == 0 || j == 0) {
+                edits[i][j] = i + j;
+                continue;
+            }
+            size_t best = least(edits[i - 1][j], edits[i][j - 1]) + 1;
+            best = least(best, edits[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
+                best = least(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    }
+    return edits[na][nb];
+}
+
+void nearest_offer(struct nearest *nearest, const char *name)
+{
+    size_t edits = edit_distance(nearest->typed, name);
+    /* A name that holds all that was typed ranks between one slip and two. */
+    size_t score = 1 + MAX_COMPARED * 2 * edits;
+    if (strcasestr(name, nearest->typed))
+        score = least(score, MAX_COMPARED * 3 + edits);
+    if (nearest->score == 0 || score < nearest->score) {
+        nearest->score = score;
+        nearest->best = name;
+    }
+}

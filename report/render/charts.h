@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The pictures of a job's page, as HTML with inline SVG. page.css styles them. */
+#ifndef JOBMETER_CHARTS_H
+#define JOBMETER_CHARTS_H
+
+#include <stdio.h>
+
+#include "report/model/profile.h"
+
+/* The timelines and the heat map share one axis of time, in these units of the picture. */
+#define CHART_WIDTH 1000
+#define CHART_LEFT 96
+#define CHART_RIGHT 904
+#define TIME_AXIS_HEIGHT 24
+
+#define HEAT_MAX_ROWS 16
+#define HEAT_COLUMNS 60
+
+void chart_roofline(FILE *out, const struct profile *profile);
+void chart_timeline(FILE *out, const struct profile *profile, const struct timeline *timeline);
+
+/* Choose the nodes whose own timelines the heat map shows, and return how many. */
+size_t heat_map_choose(const struct profile *profile, struct node_timeline rows[HEAT_MAX_ROWS]);
+void chart_heat_map(FILE *out, const struct profile *profile, const struct node_timeline *rows,
+                    size_t nrows);
+
+/* What the charts share. */
+double svg_x(const struct timeline *timeline, int64_t time_ms);
+void svg_begin(FILE *out, int width, int height, const char *description);
+void svg_text(FILE *out, const char *class, double x, double y, const char *text);
+void svg_time_axis(FILE *out, const struct timeline *timeline, double top, double bottom);
+
+/* A paragraph in place of a picture, or under one. The text is escaped. */
+void put_note(FILE *out, const char *class, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

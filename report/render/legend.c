@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/render/legend.h"
+
+#include <string.h>
+
+#include "report/format.h"
+#include "report/render/layout.h"
+
+void legend_note(struct legend *legend, const char *heading, const struct amount *amount)
+{
+    if (!amount->reason || amount->does_not_apply || legend->nreasons == MAX_REASONS)
+        return;
+    for (size_t i = 0; i < legend->nreasons; i++)
+        if (legend->reasons[i].heading == heading)
+            return;
+    legend->reasons[legend->nreasons].heading = heading;
+    legend->reasons[legend->nreasons++].text = amount->reason;
+}
+
+void put_marks(FILE *out, unsigned marks)
+{
+    static const char *const meanings[NQUALITIES] = {
+        [QUALITY_SCALED] = ": multiplexed",
+        [QUALITY_APPORTIONED] = ": a share",
+        [QUALITY_ESTIMATED] = ": not counted directly",
+        [QUALITY_PARTIAL] = ": time or nodes missing",
+        [QUALITY_UNAVAILABLE] = "",
+    };
+    const char *gap = "";
+    for (enum quality quality = QUALITY_SCALED; quality < NQUALITIES; quality++) {
+        if (marks & 1U << quality) {
+            fprintf(out, "%s%s %s%s", gap, quality_mark(quality), quality_name(quality),
+                    meanings[quality]);
+            gap = "  ";
+        }
+    }
+    if (*gap)
+        fputc('\n', out);
+}
+
+void put_scopes(FILE *out, scope_set scopes)
+{
+    char line[1024] = "";
+    const char *before = scopes & (scopes - 1) ? "Energy covers, by job: " : "Energy covers ";
+    for (scope_set left = scopes; left; left &= left - 1, before = "; ")
+        format_append(line, sizeof(line), "%s%s", before,
+                      scope_words(SCOPE_SCRATCH, BIT(first_bit(left))));
+    if (scopes)
+        put_wrapped(out, format_append(line, sizeof(line), "."), 0, REPORT_WIDTH);
+}
+
+void put_legend(FILE *out, const struct legend *legend)
+{
+    bool told[MAX_REASONS] = {false};
+
+    put_marks(out, legend->marks);
+    for (size_t i = 0; i < legend->nreasons; i++) {
+        const char *text = legend->reasons[i].text;
+        char line[1024] = "";
+        if (told[i])
+            continue;
+        for (size_t k = i; k < legend->nreasons; k++) {
+            if (strcmp(legend->reasons[k].text, text) == 0) {
+                format_append(line, sizeof(line), "%s%s", k > i ? ", " : "",
+                              legend->reasons[k].heading);
+                told[k] = true;
+            }
+        }
+        fputs("  ", out);
+        put_wrapped(out, format_append(line, sizeof(line), ": %s", text), 2, REPORT_WIDTH);
+    }
+    put_scopes(out, legend->scopes);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The lines under a table: what its marks mean, why values are missing, and what energy covers. */
+#ifndef JOBMETER_LEGEND_H
+#define JOBMETER_LEGEND_H
+
+#include <stdio.h>
+
+#include "report/model/energy_scope.h"
+
+#define MAX_REASONS 16
+
+/* All zero is empty. */
+struct legend {
+    unsigned marks; /* a bit for each quality that was printed */
+    scope_set scopes;
+    size_t nreasons;
+    struct {
+        const char *heading, *text;
+    } reasons[MAX_REASONS];
+};
+
+/* Keep the first reason of each heading, which must outlast the legend. A whole amount has none,
+ * and one that does not apply needs none. */
+void legend_note(struct legend *legend, const char *heading, const struct amount *amount);
+
+static inline bool legend_is_empty(const struct legend *legend)
+{
+    return legend->marks <= 1U << QUALITY_MEASURED && !legend->scopes;
+}
+
+/* The marks, a line for each reason with the headings that share it, and the scopes. */
+void put_legend(FILE *out, const struct legend *legend);
+
+/* The first and the last of those. Each prints nothing if there is nothing to say. */
+void put_marks(FILE *out, unsigned marks);
+void put_scopes(FILE *out, scope_set scopes);
+
+#endif

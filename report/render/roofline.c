@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* FLOP/s against FLOP per byte, under the roofs of the job's own cores. */
+#include <math.h>
+#include <string.h>
+
+#include "report/render/charts.h"
+
+#define WIDTH 560
+#define HEIGHT 380
+#define LEFT 84
+#define RIGHT 548
+#define TOP 14
+#define BOTTOM 332
+#define MOST_STEPS 8
+#define SAME_SPOT 0.1 /* a step this near the job would lie under its point */
+#define MOST_TICKS 7
+#define LABEL_WIDTH 52
+#define LABEL_HEIGHT 14
+
+struct point {
+    double intensity, rate;
+    char label[FORMAT_SIZE];
+};
+
+/* From 10 to the power of low to 10 to the power of high. */
+struct axis {
+    double low, high;
+};
+
+struct plot {
+    struct axis x, y;
+    double peak_dp, peak_sp, bandwidth; /* NAN if unknown */
+    struct point points[1 + MOST_STEPS];
+    bool has_job; /* as the first point; steps that counted other groups may have theirs alone */
+    size_t npoints;
+};
+
+static double x_of(const struct plot *plot, double intensity)
+{
+    return LEFT + (RIGHT - LEFT) * (log10(intensity) - plot->x.low) / (plot->x.high - plot->x.low);
+}
+
+static double y_of(const struct plot *plot, double rate)
+{
+    return BOTTOM - (BOTTOM - TOP) * (log10(rate) - plot->y.low) / (plot->y.high - plot->y.low);
+}
+
+/* Widen an axis to hold a value with room around it. NAN changes nothing. */
+static void include(struct axis *axis, double value, double room)
+{
+    axis->low = fmin(axis->low, log10(value / room));
+    axis->high = fmax(axis->high, log10(value * room));
+}
+
+static void fit_axes(struct plot *plot)
+{
+    plot->x = plot->y = (struct axis){NAN, NAN};
+    include(&plot->x, 0.1, 2);
+    include(&plot->x, 10, 2);
+    include(&plot->x, plot->peak_sp / plot->bandwidth, 25);
+    for (size_t i = 0; i < plot->npoints; i++) {
+        include(&plot->x, plot->points[i].intensity, 3);
+        include(&plot->y, plot->points[i].rate, 4);
+    }
+    include(&plot->y, plot->peak_sp, 2.5);
+    include(&plot->y, plot->peak_dp, 2.5);
+    include(&plot->y, plot->bandwidth * pow(10, plot->x.low), 1);
+}
+
+/* A point of one precision alone says so in its label. */
+static bool find_point(struct point *point, const struct figures *figures, const char *name)
+{
+    enum quantity flops = telling_flops(figures->of);
+    bool is_double = flops == Q_FLOPS_DP;
+    struct amount intensity = figures_get(figures, flops == Q_FLOPS ? "intensity"
+                                                   : is_double      ? "dp_intensity"
+                                                                    : "sp_intensity");
+
+    *point = (struct point){intensity.value, figures->of[flops].value / figures->seconds, ""};
+    format_append(point->label, sizeof(point->label), "%s%s", name,
+                  flops == Q_FLOPS ? ""
+                  : is_double      ? ", DP only"
+                                   : ", SP only");
+    return point->intensity > 0 && point->rate > 0 && amount_is_whole(&intensity);
+}
+
+/* The batch step waits while the others run, so its rate would say nothing. */
+static void add_steps(struct plot *plot, const struct profile *profile)
+{
+    const struct row *steps[MOST_STEPS];
+    size_t count = profile_largest_steps(profile, steps, MOST_STEPS);
+    for (size_t i = 0; i < count; i++) {
+        struct point *point = &plot->points[plot->npoints];
+        struct figures figures;
+        uint32_t id = (uint32_t)steps[i]->step_id;
+        profile_figures_of_step(profile, steps[i], &figures);
+        if (id >= STEP_INTERACTIVE ||
+            !find_point(point, &figures, format_append(SCRATCH, FORMAT_SIZE, "step %u", id)))
+            continue;
+        plot->npoints += !plot->has_job ||
+                         fabs(point->rate / plot->points[0].rate - 1) >= SAME_SPOT ||
+                         fabs(point->intensity / plot->points[0].intensity - 1) >= SAME_SPOT;
+    }
+}
+
+/* "10T", where format_si gives "10.0T". */
+static char *format_decade(char out[FORMAT_SIZE], int power)
+{
+    char *dot = strchr(format_si(out, pow(10, power), ""), '.');
+    if (dot) {
+        const char *prefix = dot + 1 + strspn(dot + 1, "0");
+        memmove(dot, prefix, strlen(prefix) + 1);
+    }
+    return out;
+}
+
+static void draw_axes(FILE *out, const struct plot *plot)
+{
+    int step = (int)ceil((plot->x.high - plot->x.low) / MOST_TICKS);
+    for (int power = (int)ceil(plot->x.low); power <= plot->x.high; power += step) {
+        double x = x_of(plot, pow(10, power));
+        fprintf(out, "<path class=\"grid\" d=\"M%.1f %dV%d\"/>", x, TOP, BOTTOM);
+        svg_text(out, "tick middle", x, BOTTOM + 17,
+                 format_append(SCRATCH, FORMAT_SIZE, "%g", pow(10, power)));
+    }
+    step = (int)ceil((plot->y.high - plot->y.low) / MOST_TICKS);
+    for (int power = (int)ceil(plot->y.low); power <= plot->y.high; power += step) {
+        double y = y_of(plot, pow(10, power));
+        fprintf(out, "<path class=\"grid\" d=\"M%d %.1fH%d\"/>", LEFT, y, RIGHT);
+        svg_text(out, "tick end", LEFT - 8, y + 4, format_decade(SCRATCH, power));
+    }
+    fprintf(out, "<path class=\"axis\" d=\"M%d %dV%dH%d\"/>\n", LEFT, TOP, BOTTOM, RIGHT);
+    svg_text(out, "middle", (LEFT + RIGHT) / 2.0, HEIGHT - 6, "FLOP per byte of memory traffic");
+    fputs("<g transform=\"rotate(-90)\">", out);
+    svg_text(out, "middle", -(TOP + BOTTOM) / 2.0, 18, "FLOP/s");
+    fputs("</g>\n", out);
+}
+
+static void draw_roof(FILE *out, const struct plot *plot, double peak, const char *precision,
+                      bool is_lower)
+{
+    double ridge = x_of(plot, peak / plot->bandwidth), y = y_of(plot, peak);
+    if (isnan(peak))
+        return;
+    fprintf(out, "<path class=\"roof%s\" d=\"M", is_lower ? "" : " single");
+    if (ridge > LEFT)
+        fprintf(out, "%d %.1fL%.1f %.1f", LEFT, y_of(plot, plot->bandwidth * pow(10, plot->x.low)),
+                ridge, y);
+    else
+        fprintf(out, "%d %.1f", LEFT, y);
+    fprintf(out, "H%d\"/>\n", RIGHT);
+    svg_text(out, "end halo", RIGHT - 2, y - 6,
+             format_append(SCRATCH, FORMAT_SIZE, "%s %s", precision,
+                           format_si(SCRATCH, peak, "FLOP/s")));
+}
+
+static void label_slope(FILE *out, const struct plot *plot)
+{
+    double start = pow(10, plot->x.low), ridge = plot->peak_dp / plot->bandwidth;
+    if (!(ridge > start))
+        return;
+    double y0 = y_of(plot, plot->bandwidth * start), y1 = y_of(plot, plot->peak_dp);
+    double x1 = x_of(plot, ridge);
+    fprintf(out, "<g transform=\"translate(%.1f %.1f) rotate(%.1f)\">", (LEFT + x1) / 2,
+            (y0 + y1) / 2, atan2(y1 - y0, x1 - LEFT) * 180 / M_PI);
+    svg_text(out, "middle halo", 0, -8,
+             format_append(SCRATCH, FORMAT_SIZE, "memory %s",
+                           format_si(SCRATCH, plot->bandwidth, "B/s")));
+    fputs("</g>\n", out);
+}
+
+static bool is_crowded(const struct plot *plot, size_t i)
+{
+    const struct point *point = &plot->points[i];
+    for (const struct point *other = plot->points; other < point; other++) {
+        if (fabs(x_of(plot, other->intensity) - x_of(plot, point->intensity)) < LABEL_WIDTH &&
+            fabs(y_of(plot, other->rate) - y_of(plot, point->rate)) < LABEL_HEIGHT)
+            return true;
+    }
+    return false;
+}
+
+static void draw_points(FILE *out, const struct plot *plot)
+{
+    for (size_t i = plot->npoints; i-- > 0;) {
+        const struct point *point = &plot->points[i];
+        bool is_job = i == 0 && plot->has_job;
+        double x = x_of(plot, point->intensity), y = y_of(plot, point->rate);
+        fprintf(out,
+                "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>%s: %s at %s FLOP/B"
+                "</title></circle>\n",
+                is_job ? "point" : "point minor", x, y, is_job ? 7 : 4, point->label,
+                format_si(SCRATCH, point->rate, "FLOP/s"), format_plain(SCRATCH, point->intensity));
+        if (!is_crowded(plot, i))
+            svg_text(out, is_job ? "strong halo" : "tick halo", x + 8, y + 16, point->label);
+    }
+}
+
+static void explain_absence(FILE *out, const struct figures *figures)
+{
+    const struct amount *flops = &figures->of[telling_flops(figures->of)];
+    if (amount_is_whole(flops) && amount_is_whole(&figures->of[Q_MEM_BYTES]))
+        put_note(out, "empty", "The job has no place on a roofline: it %s.",
+                 flops->value > 0 ? "caused no memory traffic" : "did no FLOP that were counted");
+    else
+        put_note(out, "empty",
+                 "A roofline needs all of the job's FLOP and memory traffic. Here: %s.",
+                 figures->of[Q_MEM_BYTES].quality > flops->quality ? figures->of[Q_MEM_BYTES].reason
+                                                                   : flops->reason);
+}
+
+static void explain_roofs(FILE *out, const struct plot *plot, const struct figures *figures)
+{
+    if (isnan(plot->peak_dp))
+        put_note(out, "note", "There are no roofs: %s.", figures_get(figures, "peak_dp").reason);
+    else
+        put_note(out, "note", "%s, scaled to the job's cores.%s",
+                 figures->node_facts->peaks.measured
+                     ? "Roofs measured by jobmeter verify"
+                     : "Nominal roofs, as jobmeter verify has not run on these nodes",
+                 plot->npoints > plot->has_job ? " Rings are steps." : "");
+    if (plot->points[0].rate > plot->points[0].intensity * plot->bandwidth)
+        put_note(out, "note",
+                 "A job can lie above the slope when its cores draw more than their share.");
+}
+
+void chart_roofline(FILE *out, const struct profile *profile)
+{
+    const struct figures *figures = &profile->figures;
+    struct plot plot = {.peak_dp = figures_number(figures, "peak_dp"),
+                        .peak_sp = figures_number(figures, "peak_sp"),
+                        .bandwidth = figures_number(figures, "peak_bandwidth")};
+
+    plot.npoints = plot.has_job =
+        find_point(plot.points, figures, profile_is_of_job(profile) ? "job" : "step");
+    if (profile_is_of_job(profile))
+        add_steps(&plot, profile);
+    if (!plot.has_job)
+        explain_absence(out, figures);
+    if (plot.npoints == 0)
+        return;
+    fit_axes(&plot);
+    svg_begin(out, WIDTH, HEIGHT, "Roofline");
+    draw_axes(out, &plot);
+    draw_roof(out, &plot, plot.peak_sp, "SP", false);
+    draw_roof(out, &plot, plot.peak_dp, "DP", true);
+    label_slope(out, &plot);
+    draw_points(out, &plot);
+    fputs("</svg>\n", out);
+    explain_roofs(out, &plot, figures);
+}

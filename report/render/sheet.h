@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Lines of named values, described once and written as a table, as CSV, for -P or as JSON.
+ * JSON goes to the stream at once, an object a line; the rest waits for sheet_print(). */
+#ifndef JOBMETER_SHEET_H
+#define JOBMETER_SHEET_H
+
+#include "report/render/emit.h"
+#include "report/render/legend.h"
+#include "report/render/table.h"
+
+/* Set the layout and json.out, and leave the rest zero. */
+struct sheet {
+    struct layout layout;
+    struct emitter json; /* the caller writes what surrounds the lines */
+    struct table *table;
+    bool in_header;       /* the line only names the columns */
+    struct legend legend; /* gets the marks */
+};
+
+/* The first line of a table is its header, for which any values will do. JSON has none, and there
+ * a line may be a member with a name. sheet_close() ends it. */
+void sheet_begin_line(struct sheet *sheet, const char *name);
+
+/* Programs see the name, and people the heading, or nothing if that is NULL. */
+void sheet_text(struct sheet *sheet, const char *name, const char *heading, const char *text);
+
+/* For people, the unit sets the form: "" a count, "CPUs" a mean count, "%" a share, "covered" a
+ * coverage, "s" a time, "h" seconds as hours, "Wh" joules as watt-hours, "kg" grams as kilograms,
+ * and any other gets an SI prefix. NAN is unavailable. */
+void sheet_number(struct sheet *sheet, const char *name, const char *heading, const char *unit,
+                  double number);
+
+/* The same, with a mark, a further column or a member for the quality. */
+void sheet_amount(struct sheet *sheet, const char *name, const char *heading, const char *unit,
+                  struct amount amount);
+
+/* A metric in its own form, under its name. Not for JSON. */
+void sheet_figure(struct sheet *sheet, const struct figures *figures, const struct metric *metric);
+
+/* An amount as a table would show it, whose mark the legend will explain. Returns out. */
+char *sheet_format(char out[FORMAT_SIZE], struct sheet *sheet, const char *unit,
+                   const struct amount *amount);
+
+/* In JSON, what comes between these is an object of that name. */
+void sheet_open(struct sheet *sheet, const char *name);
+void sheet_close(struct sheet *sheet);
+
+/* Print the table, and free it. */
+int sheet_print(struct sheet *sheet, struct error *error);
+
+#endif

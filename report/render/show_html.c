@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job as one HTML page that needs no script and no network. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/render/charts.h"
+#include "report/render/escape.h"
+#include "report/render/legend.h"
+#include "report/render/show.h"
+
+#define STEPS_SHOWN 20
+#define NAME_WIDTH 120
+
+extern const char *const page_style[][2];
+
+struct timelines {
+    struct timeline whole;
+    struct node_timeline rows[HEAT_MAX_ROWS];
+    size_t nrows;
+};
+
+static void put_element(FILE *out, const char *start, const char *text, const char *end)
+{
+    fputs(start, out);
+    put_html(out, text);
+    fputs(end, out);
+}
+
+static void put_head(FILE *out, const struct wording *wording)
+{
+    const struct profile *profile = wording->profile;
+    const char *kind = profile_is_of_job(profile) ? "Job" : "Step";
+    char name[4 * NAME_WIDTH];
+
+    text_shorten(name, sizeof(name), profile->figures.row->name, NAME_WIDTH);
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" "
+            "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>%s ",
+            kind);
+    put_element(out, "", profile->id, " ");
+    put_element(out, "", name, "</title>\n");
+    fprintf(out, "<style>\n%s", page_style[0][1]);
+    for (size_t i = 0, count = timeline_quantities((enum quantity[NQUANTITIES]){0}); i < count; i++)
+        fprintf(out, "#rate%zu:checked ~ .rate%zu { display: block; }\n", i, i);
+    fprintf(out, "</style>\n</head>\n<body>\n<header>\n<h1>%s ", kind);
+    put_element(out, "", profile->id, " ");
+    put_element(out, "<span>", name, "</span></h1>\n");
+    put_element(out, "<p>", wording->status, "<br>");
+    put_element(out, "", wording->allocation, "</p>\n</header>\n");
+}
+
+static void put_verdict(FILE *out, struct wording *wording)
+{
+    const struct verdict *verdict = wording->verdict;
+    const struct figures *figures = &verdict->figures;
+    char text[VERDICT_TEXT_SIZE];
+
+    if (verdict->nfindings == 0)
+        put_element(out, "<section class=\"verdict\"><h2>No verdict</h2><p>",
+                    verdict_why_none(text, verdict), "</p></section>\n");
+    for (size_t i = 0; i < verdict->nfindings; i++) {
+        const struct rule *rule = verdict->findings[i];
+        fprintf(out, "<section class=\"verdict %s\">", *rule->advice ? "warning" : "good");
+        put_element(out, "<h2>", rule->name, wording->verdict_scope);
+        put_element(out, "</h2><p>", verdict_expand(text, rule->evidence, figures, &wording->marks),
+                    "</p>");
+        if (*rule->advice)
+            put_element(out, "<p><b>Try:</b> ",
+                        verdict_expand(text, rule->advice, figures, &wording->marks), "</p>");
+        fputs("</section>\n", out);
+    }
+}
+
+static void put_tiles(FILE *out, const struct wording *wording)
+{
+    fputs("<div class=\"tiles\">\n", out);
+    for (size_t i = 0; i < HEADLINES; i++) {
+        const struct figure_line *line = &wording->lines[i];
+        bool absent = *line->value == '-';
+        fprintf(out, "<section class=\"rate%zu\">", i);
+        put_element(out, "<h2>", line->label, "</h2>");
+        put_element(out, absent ? "<p class=\"value absent\">" : "<p class=\"value\">",
+                    absent ? "unavailable" : line->value, "</p>");
+        if (!isnan(line->share))
+            fprintf(out, "<div class=\"meter\"><i style=\"width:%.1f%%\"></i></div>",
+                    100 * fmin(1, line->share));
+        for (size_t k = 0; k < line->ndetails; k++)
+            put_element(out, "<p class=\"note\">", line->details[k], "</p>");
+        fputs("</section>\n", out);
+    }
+    fputs("</div>\n", out);
+}
+
+static void put_lines(FILE *out, const struct wording *wording)
+{
+    fputs("<section><h2>In detail</h2><table class=\"readings\">\n", out);
+    for (size_t i = wording->first_field ? wording->first_field : HEADLINES; i < wording->nlines;
+         i++) {
+        const struct figure_line *line = &wording->lines[i];
+        char details[WORDING_SIZE];
+        put_element(out, line->is_part ? "<tr><th>Energy, " : "<tr><th>", line->label, "</th>");
+        put_element(out, "<td><b>", line->value, "</b> ");
+        put_element(out, "<span class=\"note\">", line_join_details(details, line),
+                    "</span></td></tr>\n");
+    }
+    fputs("</table></section>\n", out);
+}
+
+static int put_steps(FILE *out, struct wording *wording, struct error *error)
+{
+    struct table *table = wording_steps(wording, STEPS_SHOWN);
+    fputs("<section class=\"wide\"><h2>Steps</h2><table>\n", out);
+    int rc = table_finish(table, out, &(struct layout){.html = true}, error);
+    fputs("</table>\n", out);
+    if (wording->profile->steps.count > STEPS_SHOWN)
+        put_note(out, "note", "These are the largest of %zu steps.", wording->profile->steps.count);
+    fputs("</section>\n", out);
+    return rc;
+}
+
+static int put_whole_job(FILE *out, struct wording *wording, const struct timelines *timelines,
+                         struct error *error)
+{
+    const struct profile *profile = wording->profile;
+    if (profile->job->nodes_reported > 0) {
+        fputs("<section class=\"wide\"><h2>Over time</h2>\n", out);
+        chart_timeline(out, profile, &timelines->whole);
+        fputs("</section>\n<section class=\"wide heat\"><h2>Nodes</h2>\n", out);
+        chart_heat_map(out, profile, timelines->rows, timelines->nrows);
+        fputs("</section>\n", out);
+    }
+    return profile->steps.count > 0 ? put_steps(out, wording, error) : 0;
+}
+
+static void put_foot(FILE *out, const struct wording *wording)
+{
+    if (wording->ncaveats > 0) {
+        fputs("<section><h2>What is missing</h2><ul>\n", out);
+        for (size_t i = 0; i < wording->ncaveats; i++)
+            put_element(out, "<li>", wording->caveats[i], "</li>\n");
+        fputs("</ul></section>\n", out);
+    }
+    fputs("<footer><span>", out);
+    put_marks(out, wording->marks);
+    fputs("</span><span>" PACKAGE_STRING "</span></footer>\n</body>\n</html>\n", out);
+}
+
+static int put_page(FILE *out, struct wording *wording, const struct timelines *timelines,
+                    struct error *error)
+{
+    const struct profile *profile = wording->profile;
+    put_head(out, wording);
+    put_verdict(out, wording);
+    put_tiles(out, wording);
+    if (profile->figures.row->nodes_reported > 0) {
+        fputs("<div class=\"pair\">\n<section><h2>Roofline</h2>\n", out);
+        chart_roofline(out, profile);
+        fputs("</section>\n", out);
+        put_lines(out, wording);
+        fputs("</div>\n", out);
+    }
+    if (profile_is_of_job(profile) && put_whole_job(out, wording, timelines, error) < 0)
+        return -1;
+    put_foot(out, wording);
+    return 0;
+}
+
+int show_html(FILE *out, struct wording *wording, struct error *error)
+{
+    const struct profile *profile = wording->profile;
+    struct timelines *timelines = calloc(1, sizeof(*timelines));
+    if (!timelines)
+        return fail(error, "out of memory");
+    profile_start_timeline(profile, &timelines->whole, TIMELINE_MAX_BINS);
+    timelines->nrows = heat_map_choose(profile, timelines->rows);
+    bool failed = profile_load_timeline(profile, &timelines->whole, timelines->rows,
+                                        timelines->nrows, error) < 0 ||
+                  put_page(out, wording, timelines, error) < 0;
+    free(timelines);
+    return failed ? -1 : 0;
+}

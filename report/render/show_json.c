@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's verdicts and figures for programs. */
+#include "report/render/show.h"
+
+void emit_profile(struct emitter *json, const struct profile *profile,
+                  const struct metric_list *fields)
+{
+    const struct figures *figures = &profile->figures;
+    struct metric_list list = {0};
+
+    emit_number(json, "job_id", (double)profile->job->job_id);
+    emit_number(json, "attempt", (double)profile->job->attempt);
+    emit_text(json, "id", profile->id);
+    emit_text(json, "name", figures->row->name);
+    emit_text(json, "user", profile->job->user);
+    emit_text(json, "account", profile->job->account);
+    emit_text(json, "state", figures->row->state);
+    emit_text(json, "energy_scope", scope_name(SCOPE_SCRATCH, energy_scope(figures->of)));
+
+    emit_open(json, "figures", '{');
+    for (const struct metric *metric = NULL; (metric = metrics_next(figures->metrics, metric));) {
+        if (!metric_is_of_a_group(metric)) {
+            emit_break(json);
+            emit_figure(json, figures, metric, true);
+        }
+    }
+    figures_list_groups(figures, &list);
+    for (size_t i = 0; i < fields->count; i++)
+        metric_list_add(&list, fields->items[i]);
+    for (size_t i = 0; i < list.count; i++) {
+        if (metric_is_of_a_group(list.items[i]) || list.items[i]->is_unlisted) {
+            emit_break(json);
+            emit_figure(json, figures, list.items[i], true);
+        }
+    }
+    emit_close(json, '}');
+}
+
+static void emit_verdicts(struct emitter *json, const struct profile *profile,
+                          const struct verdict *verdict)
+{
+    const struct figures *judged = &verdict->figures;
+    char text[VERDICT_TEXT_SIZE];
+
+    emit_open(json, "verdicts", '[');
+    for (size_t i = 0; i < verdict->nfindings; i++) {
+        const struct rule *rule = verdict->findings[i];
+        emit_break(json);
+        emit_open(json, NULL, '{');
+        emit_text(json, "verdict", rule->name);
+        if (judged->row != profile->figures.row)
+            emit_text(json, "step", step_name((uint32_t)judged->row->step_id, SCRATCH));
+        emit_text(json, "evidence", verdict_expand(text, rule->evidence, judged, NULL));
+        emit_text(json, "advice", verdict_expand(text, rule->advice, judged, NULL));
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+    emit_open(json, "unchecked", '[');
+    for (size_t i = 0; i < verdict->nunchecked; i++)
+        emit_text(json, NULL, verdict->unchecked[i]->name);
+    emit_close(json, ']');
+}
+
+static void emit_footprint(struct emitter *json, const struct figures *figures)
+{
+    emit_break(json);
+    emit_figure(json, figures, metrics_get(figures->metrics, "energy_kwh"), false);
+    if (metrics_co2_per_kwh(figures->metrics) > 0) {
+        emit_figure(json, figures, metrics_get(figures->metrics, "co2_grams"), false);
+        emit_number(json, "co2_per_kwh", metrics_co2_per_kwh(figures->metrics));
+    }
+}
+
+static void emit_nodes(struct emitter *json, const struct profile *profile)
+{
+    struct metrics *metrics = profile->figures.metrics;
+    struct metric_list list = {0};
+    struct figures figures;
+
+    metrics_find_list(metrics, &list,
+                      "elapsed cores cpu_time busy_share ipc clock flops flop_rate mem_bytes "
+                      "bandwidth memory_peak energy power",
+                      NULL, NULL);
+    for (bit_set left = further_quantities() | BIT(telling_flops(profile->figures.of)); left;
+         left &= left - 1)
+        metric_list_add(&list, metrics_get(metrics, quantities[first_bit(left)].name));
+    emit_open(json, "nodes", '[');
+    for (size_t n = 0; n < profile->nodes.facts.count; n++) {
+        const struct job_node *node = &profile->nodes.items[n];
+        figures_of_node(&figures, metrics, node);
+        emit_break(json);
+        emit_open(json, NULL, '{');
+        emit_text(json, "node", node->name);
+        emit_text(json, "cpu", profile->nodes.kinds[node->kind].cpu_model);
+        emit_open(json, "figures", '{');
+        for (size_t i = 0; i < list.count; i++)
+            emit_figure(json, &figures, list.items[i], false);
+        emit_close(json, '}');
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+}
+
+static void emit_device(struct emitter *json, const struct row *device)
+{
+    emit_break(json);
+    emit_open(json, NULL, '{');
+    emit_text(json, "node", device->node);
+    emit_text(json, "step", step_name((uint32_t)device->step_id, SCRATCH));
+    emit_text(json, "kind", device->device_kind);
+    emit_text(json, "name", device->device);
+    emit_text(json, "model", device->device_model);
+    emit_number(json, "elapsed", device->elapsed);
+    emit_open(json, "quantities", '{');
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (!device->amounts[q].does_not_apply)
+            emit_amount(json, quantities[q].name, &device->amounts[q]);
+    emit_close(json, '}');
+    emit_close(json, '}');
+}
+
+static void emit_devices(struct emitter *json, const struct profile *profile)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        const struct row *device = profile->devices.items[i];
+        if (!profile_is_of_job(profile) && device->step_id != profile->figures.row->step_id)
+            continue;
+        if (count++ == 0)
+            emit_open(json, "devices", '[');
+        emit_device(json, device);
+    }
+    if (count > 0)
+        emit_close(json, ']');
+}
+
+void show_json(FILE *out, const struct profile *profile, const struct verdict *verdict,
+               const struct metric_list *fields)
+{
+    struct emitter json = {.out = out};
+    emit_open(&json, NULL, '{');
+    emit_profile(&json, profile, fields);
+    emit_footprint(&json, &profile->figures);
+    emit_verdicts(&json, profile, verdict);
+    if (profile_is_of_job(profile))
+        emit_nodes(&json, profile);
+    emit_devices(&json, profile);
+    emit_end(&json);
+}

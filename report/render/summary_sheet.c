@@ -1,0 +1,359 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/render/summary_sheet.h"
+
+#include <math.h>
+
+#include "report/model/job_id.h"
+#include "report/render/escape.h"
+#include "report/render/sheet.h"
+#include "report/timespec.h"
+
+#define SHOWN_NAME 20 /* columns of a job's name that a person's table has room for */
+
+struct writer {
+    struct sheet sheet;
+    const struct summary *summary;
+    const struct metric_list *fields; /* NULL for the usual columns */
+    bool for_people;
+};
+
+static void put_window(struct sheet *sheet, struct period window)
+{
+    char start[TIME_SIZE], end[TIME_SIZE];
+    if (sheet->layout.json) {
+        emit_open(&sheet->json, NULL, '{');
+        emit_number(&sheet->json, "start", (double)window.start_ms / 1000);
+        emit_number(&sheet->json, "end", (double)window.end_ms / 1000);
+    } else if (layout_has_prose(&sheet->layout) && window.start_ms) {
+        fprintf(sheet->json.out, "From %s to %s\n\n",
+                time_format(start, window.start_ms / 1000, "%F %T %Z"),
+                time_format(end, window.end_ms / 1000, "%F %T %Z"));
+    }
+}
+
+/* People see the quality as a mark, and JSON has it once for all three. */
+static void put_core_figure(struct sheet *sheet, const char *name, const char *heading,
+                            const char *unit, const struct waste *waste, double number)
+{
+    number = waste->held_seconds > 0 ? number : NAN;
+    if (layout_is_for_programs(&sheet->layout))
+        sheet_number(sheet, name, heading, unit, number);
+    else
+        sheet_amount(sheet, name, heading, unit,
+                     (struct amount){number, .quality = waste->quality});
+}
+
+static void put_waste(struct sheet *sheet, const struct waste *waste, scope_set scopes)
+{
+    put_core_figure(sheet, "core_seconds", "core-hours", "h", waste, waste->held_seconds);
+    put_core_figure(sheet, "used_share", "busy", "%", waste,
+                    1 - waste->unused_seconds / waste->held_seconds);
+    put_core_figure(sheet, "wasted_core_seconds", "wasted hours", "h", waste,
+                    waste->unused_seconds);
+    sheet_amount(sheet, "wasted_energy", "wasted energy", "Wh", waste->energy);
+    sheet_text(sheet, "energy_scope", NULL, scope_name(SCOPE_SCRATCH, scopes));
+    if (sheet->layout.json)
+        emit_text(&sheet->json, "core_seconds_quality",
+                  quality_name(waste->held_seconds > 0 ? waste->quality : QUALITY_UNAVAILABLE));
+}
+
+static void put_waste_legend(const struct sheet *sheet)
+{
+    fputc('\n', sheet->json.out);
+    put_marks(sheet->json.out, sheet->legend.marks);
+    fputs("Wasted energy is a job's energy times the share of its cores that it left unused.\n"
+          "Jobs with GPUs, or whose CPU time is incomplete, are not judged.\n",
+          sheet->json.out);
+}
+
+static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job)
+{
+    const struct row *row = job->row;
+    char id[ROW_ID_SIZE], name[4 * SHOWN_NAME];
+
+    text_shorten(name, sizeof(name), row->name, SHOWN_NAME);
+    sheet_begin_line(sheet, NULL);
+    sheet_text(sheet, "id", "job", row_id(row, id));
+    sheet_number(sheet, "job_id", NULL, "", (double)row->job_id);
+    sheet_text(sheet, "user", "user", row->user);
+    sheet_text(sheet, "account", "account", row->account);
+    sheet_text(sheet, "name", "name", layout_is_for_programs(&sheet->layout) ? row->name : name);
+    put_waste(sheet, &job->waste, energy_scope(row->amounts));
+    sheet_close(sheet);
+}
+
+int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
+                        struct error *error)
+{
+    struct sheet sheet = {*layout, .json.out = out};
+    struct row nothing;
+
+    row_init(&nothing, ROW_JOB);
+    put_window(&sheet, ranking->window);
+    if (layout->json) {
+        emit_number(&sheet.json, "judged", (double)ranking->judged);
+        emit_number(&sheet.json, "not_judged", (double)ranking->not_judged);
+        emit_open(&sheet.json, "jobs", '[');
+    } else {
+        put_ranked_job(&sheet, &(struct ranked_job){.row = &nothing}); /* the header */
+    }
+    for (size_t i = 0; i < ranking->count; i++)
+        put_ranked_job(&sheet, &ranking->items[i]);
+    if (layout->json) {
+        emit_close(&sheet.json, ']');
+        emit_end(&sheet.json);
+    } else if (sheet_print(&sheet, error) < 0) {
+        return -1;
+    } else if (layout_has_prose(layout)) {
+        put_waste_legend(&sheet);
+        fprintf(out, "%zu judged, %zu not. 'jobmeter show JOB' says what to try.\n",
+                ranking->judged, ranking->not_judged);
+        put_scopes(out, ranking->scopes);
+    }
+    return 0;
+}
+
+static const struct usage *total_of(const struct summary *summary)
+{
+    return summary->has_idle ? &summary->total : &summary->jobs;
+}
+
+/* The legend gives the reasons of the total. */
+static void note_reason(struct writer *writer, const struct usage *usage, const char *heading,
+                        struct amount amount)
+{
+    if (heading && usage == total_of(writer->summary) && usage->jobs > 0)
+        legend_note(&writer->sheet.legend, heading, &amount);
+}
+
+static void put_quantities(struct writer *writer, const struct usage *usage,
+                           const struct figures *figures)
+{
+    static const char *const headings[NQUANTITIES] = {
+        [Q_FLOPS] = "operations", [Q_MEM_BYTES] = "traffic", [Q_ENERGY] = "energy"};
+    /* Findings take the room of two columns. */
+    bool is_roomy = summary_findings_kind(writer->summary) == FINDINGS_NONE;
+    bit_set left =
+        writer->sheet.layout.json ? writer->summary->needs.quantities : standard_quantities();
+
+    sheet_open(&writer->sheet, "quantities");
+    for (; left; left &= left - 1) {
+        unsigned q = first_bit(left);
+        const char *heading = is_roomy || q == Q_ENERGY ? headings[q] : NULL;
+        sheet_amount(&writer->sheet, quantities[q].name, heading,
+                     q == Q_ENERGY ? "Wh" : quantities[q].unit, figures->of[q]);
+        note_reason(writer, usage, heading, figures->of[q]);
+    }
+    sheet_close(&writer->sheet);
+}
+
+static void put_coverage(struct sheet *sheet, const struct usage *usage)
+{
+    sheet_number(sheet, "coverage", "coverage", "covered",
+                 usage->jobs || usage->scopes ? usage_coverage(usage) : NAN);
+}
+
+static void put_usual_columns(struct writer *writer, const struct summary_line *line,
+                              const struct usage *usage, const struct figures *figures)
+{
+    static const struct tally none;
+    struct sheet *sheet = &writer->sheet;
+    struct amount efficiency = figures_get(figures, "cpu_eff");
+
+    sheet_number(sheet, "cpu_seconds_allocated", "CPU-hours", "h", usage->cpu_seconds);
+    sheet_amount(sheet, "cpu_eff", "used", "%", efficiency);
+    note_reason(writer, usage, "used", efficiency);
+    put_quantities(writer, usage, figures);
+    sheet_text(sheet, "energy_scope", NULL, scope_name(SCOPE_SCRATCH, usage->scopes));
+    if (writer->summary->has_idle && summary_has_idle_column(writer->summary))
+        sheet_amount(sheet, "idle_energy", "idle", "Wh",
+                     tally_result(line->idle ? &line->idle->of[Q_ENERGY] : &none));
+    if (metrics_co2_per_kwh(figures->metrics) > 0)
+        sheet_amount(sheet, "co2_grams", "kg CO2", "kg", figures_get(figures, "co2_grams"));
+    put_coverage(sheet, usage);
+}
+
+/* Idle time has no seconds of a job, so the total's rates are those of the jobs. */
+static void put_fields(struct writer *writer, const struct usage *usage, const struct figures *all)
+{
+    struct sheet *sheet = &writer->sheet;
+    const struct figures *of_jobs = all;
+    struct figures jobs;
+
+    if (usage == &writer->summary->total) {
+        figures_of_usage(&jobs, all->metrics, &writer->summary->jobs);
+        of_jobs = &jobs;
+    }
+    sheet_open(sheet, "metrics");
+    for (size_t i = 0; i < writer->fields->count; i++) {
+        const struct metric *metric = writer->fields->items[i];
+        const struct figures *figures = metric->needs.fields ? of_jobs : all;
+        if (metric == metrics_get(all->metrics, "coverage") && !sheet->layout.json)
+            put_coverage(sheet, usage);
+        else if (sheet->layout.json)
+            emit_figure(&sheet->json, figures, metric, true);
+        else
+            sheet_figure(sheet, figures, metric);
+        note_reason(writer, usage, metric->name, figures_read(figures, metric, NULL));
+    }
+    sheet_close(sheet);
+}
+
+static void emit_outliers(struct emitter *json, const struct findings *findings)
+{
+    emit_open(json, "outliers", '[');
+    for (size_t i = 0; findings && i < findings->ntasks; i++) {
+        emit_open(json, NULL, '{');
+        emit_number(json, "task", (double)findings->tasks[i].id);
+        emit_number(json, "seconds", findings->tasks[i].seconds);
+        emit_number(json, "energy", findings->tasks[i].joules);
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+}
+
+static void put_findings(struct writer *writer, const struct findings *findings)
+{
+    enum findings_kind kind = summary_findings_kind(writer->summary);
+    const struct finding_column *columns = findings_columns(kind);
+    for (size_t i = 0; columns[i].name; i++)
+        sheet_number(&writer->sheet, columns[i].name, columns[i].heading, columns[i].unit,
+                     findings ? findings->figures[i] : NAN);
+    if (kind != FINDINGS_NONE)
+        sheet_text(&writer->sheet, "note", NULL, findings ? findings->note : "");
+    if (kind == FINDINGS_ARRAY && writer->sheet.layout.json)
+        emit_outliers(&writer->sheet.json, findings);
+}
+
+/* The line gives the labels and the findings, and the usage the rest. */
+static void put_line(struct writer *writer, const char *member, const struct summary_line *line,
+                     const struct usage *usage)
+{
+    const struct summary *summary = writer->summary;
+    struct sheet *sheet = &writer->sheet;
+    struct waste waste = waste_result(&usage->waste);
+    struct figures figures;
+
+    sheet_begin_line(sheet, member);
+    for (size_t i = 0; i < summary->nkeys; i++) {
+        const char *name = summary_key_names[summary->keys[i]], *label = line->labels[i];
+        if (label && !*label && writer->for_people)
+            label = "(none)";
+        if (label || !sheet->layout.json)
+            sheet_text(sheet, name, name, label ? label : "");
+    }
+    sheet_number(sheet, "jobs", "jobs", "", (double)usage->jobs);
+    figures_of_usage(&figures, summary->metrics, usage);
+    if (summary->order != ORDER_NATURAL) {
+        put_waste(sheet, &waste, usage->scopes);
+    } else if (!writer->fields || sheet->layout.json) {
+        put_usual_columns(writer, line, usage, &figures);
+        put_findings(writer, line->findings);
+    }
+    if (writer->fields)
+        put_fields(writer, usage, &figures);
+    sheet_close(sheet);
+}
+
+/* The name is a member's in JSON, and the label of a table's line. */
+static void put_sum(struct writer *writer, const char *name, const struct usage *usage)
+{
+    put_line(writer, name,
+             &(struct summary_line){.labels = {writer->sheet.layout.json ? NULL : name}}, usage);
+}
+
+static void emit_lines(struct writer *writer, const char *name, bool idle)
+{
+    struct summary_line *const *lines = writer->summary->lines;
+    emit_open(&writer->sheet.json, name, '[');
+    for (size_t i = 0; i < writer->summary->count; i++)
+        if (lines[i]->is_idle == idle)
+            put_line(writer, NULL, lines[i], &lines[i]->usage);
+    emit_close(&writer->sheet.json, ']');
+}
+
+static void put_summary_json(struct writer *writer)
+{
+    const struct summary *summary = writer->summary;
+    struct emitter *json = &writer->sheet.json;
+    double co2_per_kwh = metrics_co2_per_kwh(summary->metrics);
+
+    emit_open(json, "by", '[');
+    for (size_t i = 0; i < summary->nkeys; i++)
+        emit_text(json, NULL, summary_key_names[summary->keys[i]]);
+    emit_close(json, ']');
+    emit_number(json, "co2_per_kwh", co2_per_kwh > 0 ? co2_per_kwh : NAN);
+    emit_lines(writer, "groups", false);
+    emit_lines(writer, "idle_groups", true);
+    put_sum(writer, "all_jobs", &summary->jobs);
+    if (summary->has_idle)
+        put_sum(writer, "idle", &summary->idle);
+    else
+        emit_text(json, "idle", "");
+    put_sum(writer, "total", total_of(summary));
+    emit_end(json);
+}
+
+static void put_notes(FILE *out, const struct summary *summary)
+{
+    const char *gap = "\n";
+    for (size_t i = 0; i < summary->count; i++) {
+        const struct summary_line *line = summary->lines[i];
+        if (!line->findings || !*line->findings->note)
+            continue;
+        fprintf(out, "%s%s ", gap, summary_key_names[summary->keys[0]]);
+        put_text(out, line->labels[0]);
+        fprintf(out, ": %s\n", line->findings->note);
+        gap = "";
+    }
+}
+
+static void put_summary_legend(FILE *out, struct writer *writer)
+{
+    struct legend *legend = &writer->sheet.legend;
+    double co2_per_kwh = metrics_co2_per_kwh(writer->summary->metrics);
+    bool shows_energy = !writer->fields;
+
+    for (size_t i = 0; !shows_energy && i < writer->fields->count; i++)
+        shows_energy = writer->fields->items[i]->needs.quantities & BIT(Q_ENERGY);
+    legend->scopes = shows_energy ? total_of(writer->summary)->scopes : 0;
+    if (writer->summary->order != ORDER_NATURAL) {
+        put_waste_legend(&writer->sheet);
+        put_scopes(out, legend->scopes);
+        return;
+    }
+    if (!legend_is_empty(legend))
+        fputc('\n', out);
+    put_legend(out, legend);
+    if (co2_per_kwh > 0 && legend->scopes && !writer->fields)
+        fprintf(out, "CO2 is of that energy alone, at %s g a kWh.\n",
+                format_number(SCRATCH, co2_per_kwh));
+}
+
+int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
+                  const struct metric_list *fields, struct error *error)
+{
+    struct writer writer = {
+        {*layout, .json.out = out}, summary, fields, !layout_is_for_programs(layout)};
+
+    put_window(&writer.sheet, summary->window);
+    if (layout->json) {
+        put_summary_json(&writer);
+        return 0;
+    }
+    put_sum(&writer, NULL, total_of(summary)); /* the header */
+    for (size_t i = 0; i < summary->count; i++)
+        put_line(&writer, NULL, summary->lines[i], &summary->lines[i]->usage);
+    if (summary->has_idle && summary_has_idle_column(summary))
+        put_sum(&writer, IDLE_LABEL, &summary->idle);
+    /* A program adds up a column itself, and would count a total twice. */
+    if (writer.for_people)
+        put_sum(&writer, "(total)", total_of(summary));
+    if (sheet_print(&writer.sheet, error) < 0)
+        return -1;
+    if (writer.for_people && summary->order == ORDER_NATURAL)
+        put_notes(out, summary);
+    if (layout_has_prose(layout))
+        put_summary_legend(out, &writer);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The reports of "jobmeter summary". */
+#ifndef JOBMETER_SUMMARY_SHEET_H
+#define JOBMETER_SUMMARY_SHEET_H
+
+#include "report/model/waste.h"
+#include "report/render/layout.h"
+
+/* A line for each of the summary's, then idle time and the total. With fields, which may be NULL,
+ * they replace the usual columns; the summary must have had their needs. */
+int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
+                  const struct metric_list *fields, struct error *error);
+
+int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The job's rates over time, under its steps. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/render/charts.h"
+#include "report/render/escape.h"
+
+#define MOST_STEPS 300
+#define MOST_LANES 6
+#define LANE_HEIGHT 22
+#define TRACK_HEIGHT 62
+#define TRACK_GAP 18
+#define LETTER_WIDTH 7.0
+
+struct bar {
+    const struct row *step;
+    double left, right;
+    int lane;
+};
+
+struct gantt {
+    struct bar bars[MOST_STEPS];
+    size_t nbars;
+    int nlanes;
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    return (a->start_ms > b->start_ms) - (a->start_ms < b->start_ms);
+}
+
+/* Each step takes the first lane that is free. Extern only ever spans the job. */
+static void lay_out_steps(struct gantt *gantt, const struct profile *profile,
+                          const struct timeline *timeline, size_t *left_out)
+{
+    const struct row *steps[MOST_STEPS];
+    double ends[MOST_LANES] = {0};
+    size_t count = profile_largest_steps(profile, steps, MOST_STEPS);
+
+    *left_out = profile->steps.count - count;
+    qsort(steps, count, sizeof(struct row *), compare_starts);
+    for (size_t i = 0; i < count; i++) {
+        struct bar bar = {steps[i], svg_x(timeline, steps[i]->start_ms),
+                          svg_x(timeline, steps[i]->end_ms), 0};
+        if (steps[i]->start_ms <= 0 || (uint32_t)steps[i]->step_id == STEP_EXTERN)
+            continue;
+        while (bar.lane < MOST_LANES && ends[bar.lane] > bar.left + 1)
+            bar.lane++;
+        if (bar.lane == MOST_LANES) {
+            ++*left_out;
+            continue;
+        }
+        ends[bar.lane] = bar.right;
+        gantt->nlanes = bar.lane < gantt->nlanes ? gantt->nlanes : bar.lane + 1;
+        gantt->bars[gantt->nbars++] = bar;
+    }
+}
+
+static void draw_bar(FILE *out, const struct bar *bar)
+{
+    char label[2 * NAME_SIZE] = "", shortened[sizeof(label)];
+    bool numbered = (uint32_t)bar->step->step_id < STEP_INTERACTIVE;
+    double width = fmax(1, bar->right - bar->left - 1), y = bar->lane * LANE_HEIGHT;
+    size_t letters = (size_t)(fmax(0, width - 10) / LETTER_WIDTH);
+
+    format_append(label, sizeof(label), "%s %s", step_name((uint32_t)bar->step->step_id, SCRATCH),
+                  numbered ? text_shorten(SCRATCH, FORMAT_SIZE, bar->step->name, 40) : "");
+    fprintf(out,
+            "<rect class=\"step%s\" x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%d\" rx=\"3\">"
+            "<title>",
+            numbered ? "" : " outer", bar->left, y, width, LANE_HEIGHT - 3);
+    put_html(out, label);
+    fprintf(out, ": %s</title></rect>\n", format_seconds(SCRATCH, bar->step->elapsed));
+    if (letters >= 6)
+        svg_text(out, "bar", bar->left + 6, y + 14,
+                 text_shorten(shortened, sizeof(shortened), label, letters));
+    else if (letters >= text_width(step_name((uint32_t)bar->step->step_id, shortened)))
+        svg_text(out, "bar", bar->left + 6, y + 14, shortened);
+}
+
+/* One outline for each stretch that was counted; filled, it also goes down to the base. */
+static void draw_outline(FILE *out, const struct timeline *timeline, const double *rates,
+                         double highest, double base, bool filled)
+{
+    fprintf(out, "<path class=\"%s\" d=\"", filled ? "area" : "line");
+    for (size_t i = 0; i < timeline->nbins; i++) {
+        double y = base - (highest > 0 ? TRACK_HEIGHT * rates[i] / highest : 0);
+        if (isnan(rates[i]))
+            continue;
+        if (i == 0 || isnan(rates[i - 1]))
+            fprintf(out, "M%.1f %.1f", svg_x(timeline, timeline->edges_ms[i]), filled ? base : y);
+        fprintf(out, "V%sH%s", format_fixed(SCRATCH, y, 1),
+                format_fixed(SCRATCH, svg_x(timeline, timeline->edges_ms[i + 1]), 1));
+        if (filled && (i + 1 == timeline->nbins || isnan(rates[i + 1])))
+            fprintf(out, "V%.0fZ", base);
+    }
+    fputs("\"/>\n", out);
+}
+
+static void draw_track(FILE *out, const struct profile *profile, const struct timeline *timeline,
+                       enum quantity quantity, double base)
+{
+    const struct amount *total = &profile->job->amounts[quantity];
+    size_t nnodes = timeline->tracks[quantity].nnodes;
+    double rates[TIMELINE_MAX_BINS];
+    double highest =
+        profile_timeline_top(profile, quantity, timeline_read(timeline, quantity, rates));
+
+    svg_text(out, "strong", 0, base - TRACK_HEIGHT / 2.0 + 4, quantities[quantity].rate_label);
+    if ((double)nnodes < profile->figures.nodes)
+        svg_text(out, "tick", 0, base - TRACK_HEIGHT / 2.0 + 19,
+                 format_append(SCRATCH, FORMAT_SIZE, "%zu of %.0f nodes", nnodes,
+                               profile->figures.nodes));
+    draw_outline(out, timeline, rates, highest, base, true);
+    fprintf(out, "<path class=\"axis\" d=\"M%d %.0fH%d\"/>", CHART_LEFT, base, CHART_RIGHT);
+    draw_outline(out, timeline, rates, highest, base, false);
+    if (highest > 0)
+        svg_text(out, "tick", CHART_RIGHT + 8, base - TRACK_HEIGHT + 4,
+                 format_marked(timeline_format(SCRATCH, quantity, highest),
+                               amount_is_whole(total) ? total->quality : QUALITY_MEASURED, NULL));
+    svg_text(out, "tick", CHART_RIGHT + 8, base + 2, "0");
+}
+
+void chart_timeline(FILE *out, const struct profile *profile, const struct timeline *timeline)
+{
+    struct gantt gantt = {0};
+    enum quantity drawn[NQUANTITIES];
+    size_t left_out, ntracks = 0, count = timeline_quantities(drawn);
+
+    lay_out_steps(&gantt, profile, timeline, &left_out);
+    for (size_t i = 0; i < count; i++)
+        ntracks += timeline->tracks[drawn[i]].nnodes > 0;
+    if (ntracks == 0 && gantt.nbars == 0) {
+        put_note(out, "empty", "Nothing is known of this job over time.");
+        return;
+    }
+
+    int base = gantt.nlanes * LANE_HEIGHT;
+    int bottom = base + (int)ntracks * (TRACK_HEIGHT + TRACK_GAP);
+    svg_begin(out, CHART_WIDTH, bottom + TIME_AXIS_HEIGHT, "Steps and rates over time");
+    svg_time_axis(out, timeline, 0, bottom);
+    if (gantt.nbars > 0)
+        svg_text(out, "strong", 0, 14, "Steps");
+    for (size_t i = 0; i < gantt.nbars; i++)
+        draw_bar(out, &gantt.bars[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (timeline->tracks[drawn[i]].nnodes == 0)
+            continue;
+        fprintf(out, "<g class=\"rate%zu\">", i);
+        draw_track(out, profile, timeline, drawn[i], base += TRACK_HEIGHT + TRACK_GAP);
+        fputs("</g>\n", out);
+    }
+    fputs("</svg>\n", out);
+    if (left_out > 0)
+        put_note(out, "note", "%zu of the %zu steps are too small or too crowded to draw.",
+                 left_out, profile->steps.count);
+    if (ntracks == 0)
+        put_note(out, "note", "There are no rates over time: %s.",
+                 timeline->nseries > 0
+                     ? "none was counted"
+                     : "a job shorter than two samples has none, and old ones are pruned");
+}

@@ -1,0 +1,327 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/render/wording.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#define MAX_NODELIST 40
+#define NAMED_NODES 3
+#define UNMEASURED_S 10 /* Slurm's time includes a prolog and a start */
+#define NOTABLE_SHARE 0.01
+
+#define SAY(line, ...) format_append(line, WORDING_SIZE, __VA_ARGS__)
+#define DETAIL(line, ...)                                                                          \
+    format_append((line)->details[(line)->ndetails++], WORDING_SIZE / 2, __VA_ARGS__)
+#define FIGURE(wording, name) figure_text(wording, name, &(struct cell){0})
+
+static const char *gap(const char *line, const char *separator)
+{
+    return *line ? separator : "";
+}
+
+static const struct metric *metric_of(const struct wording *wording, const char *name)
+{
+    return metrics_get(wording->profile->figures.metrics, name);
+}
+
+static const char *figure_text(struct wording *wording, const char *name, struct cell *cell)
+{
+    figures_format(&wording->profile->figures, metric_of(wording, name), cell, &wording->marks);
+    return cell->text;
+}
+
+static void describe_status(struct wording *wording)
+{
+    const struct profile *profile = wording->profile;
+    const struct row *job = profile->job, *subject = profile->figures.row;
+    char *line = wording->status, date[FORMAT_SIZE];
+    time_t start = subject->start > 0 ? subject->start : subject->start_ms / 1000;
+    struct tm local;
+
+    SAY(line, "%s", subject->state);
+    if (!isnan(subject->elapsed))
+        SAY(line, " %s %s", profile_is_running(profile) ? "for" : "after",
+            FIGURE(wording, "elapsed"));
+    if (subject->end > 0 && (double)subject->slurm_elapsed > 1.1 * subject->elapsed + UNMEASURED_S)
+        SAY(line, " measured, of %s", format_seconds(SCRATCH, (double)subject->slurm_elapsed));
+    if (profile_is_running(profile))
+        SAY(line, ", as of %s ago",
+            format_age(SCRATCH, (double)profile->figures.now - (double)subject->end_ms / 1000));
+    if (profile->attempts > 1)
+        SAY(line, ", attempt %lld of %zu", (long long)job->attempt, profile->attempts);
+    if (start > 0 && localtime_r(&start, &local) && strftime(date, sizeof(date), "%F %R", &local))
+        SAY(line, "; started %s", date);
+    SAY(line, "%s by %s", start > 0 ? "" : "; submitted", job->user);
+    if (*job->account && strcmp(job->account, job->user) != 0)
+        SAY(line, " for %s", job->account);
+}
+
+static void describe_allocation(struct wording *wording)
+{
+    const struct profile *profile = wording->profile;
+    const struct figures *figures = &profile->figures;
+    const char *nodelist = profile->figures.row->nodelist;
+    char *line = wording->allocation, hardware[WORDING_SIZE];
+
+    SAY(line, "%s node%s", FIGURE(wording, "nodes"), figures->nodes == 1 ? "" : "s");
+    if (*nodelist && strcmp(nodelist, ROW_NO_NODES) != 0)
+        SAY(line, " (%.*s%s)", MAX_NODELIST, nodelist,
+            strlen(nodelist) > MAX_NODELIST ? "..." : "");
+    if (*profile->job->partition)
+        SAY(line, " in %s", profile->job->partition);
+    if (profile->figures.row->cpus > 0)
+        SAY(line, ", %lld CPU%s", (long long)profile->figures.row->cpus,
+            profile->figures.row->cpus == 1 ? "" : "s");
+    if (figures->gpus > 0)
+        SAY(line, ", %s GPU%s", FIGURE(wording, "gpus"), figures->gpus == 1 ? "" : "s");
+    if (*profile_hardware(profile, hardware, sizeof(hardware)))
+        SAY(line, "; %s", hardware);
+}
+
+static struct figure_line *add_line(struct wording *wording, const char *label,
+                                    const struct metric *metric, struct amount *amount)
+{
+    struct figure_line *line = &wording->lines[wording->nlines++];
+    struct cell cell;
+
+    *amount = figures_format(&wording->profile->figures, metric, &cell, &wording->marks);
+    format_append(line->label, sizeof(line->label), "%s", label);
+    format_append(line->value, sizeof(line->value), "%s", cell.text);
+    line->share = NAN;
+    metric_list_add(&wording->shown, metric);
+    return line;
+}
+
+char *line_join_details(char out[WORDING_SIZE], const struct figure_line *line)
+{
+    out[0] = '\0';
+    for (size_t i = 0; i < line->ndetails; i++)
+        SAY(out, "%s%s", gap(out, ", "), line->details[i]);
+    return out;
+}
+
+/* Add a text with {figures}, as in a rule, unless one of them is unavailable. */
+static void add_detail(struct wording *wording, struct figure_line *line, const char *text)
+{
+    const struct figures *figures = &wording->profile->figures;
+    char name[NAME_SIZE], expanded[VERDICT_TEXT_SIZE];
+
+    for (const char *rest = text; rules_next_placeholder(rest, &rest, name);) {
+        if (isnan(figures_number(figures, name)))
+            return;
+        metric_list_add(&wording->shown, metric_of(wording, name));
+    }
+    DETAIL(line, "%s", verdict_expand(expanded, text, figures, &wording->marks));
+}
+
+enum presence {
+    ALWAYS,
+    IF_KNOWN,
+    IF_SHARE_NOTABLE
+};
+
+/* A line that has a quantity of FLOP is there only if those are the ones that tell most. */
+static const struct line_form {
+    const char *label, *figure, *share;
+    const char *details[MAX_DETAILS];
+    enum presence presence;
+    enum quantity flops;
+} forms[] = {
+    /* clang-format off */
+    {"Busy cores", "busy_cores", "busy_share", .details = {"{busy_share} of {cores}"}},
+    {"Arithmetic", "flop_rate", "flop_share",
+     {"{flop_share} of {peak_kind} peak", "{vector_share} in vectors", "{flops} in all"},
+     .flops = Q_FLOPS},
+    {"Arithmetic, DP", "dp_rate", "dp_share",
+     {"{dp_share} of {peak_kind} peak", "{flops_dp} in double precision alone"}, .flops = Q_FLOPS_DP},
+    {"Arithmetic, SP", "sp_rate", "sp_share",
+     {"{sp_share} of {peak_kind} peak", "{flops_sp} in single precision alone"}, .flops = Q_FLOPS_SP},
+    {"Bandwidth", "bandwidth", "bandwidth_share",
+     .details = {"{bandwidth_share} of {peak_kind} peak", "{intensity}", "{mem_bytes} in all"}},
+    {"Energy", "energy", .presence = ALWAYS},
+    {"Power", "power", NULL, {"{flop_per_joule}"}, .presence = IF_KNOWN},
+    {"IPC", "ipc", .details = {"at a clock of {clock}"}},
+    {"Peak memory", "memory_peak", .presence = IF_KNOWN},
+    {"Neighbours", "others_bandwidth", "others_share",
+     {"{others_share} of the traffic on the job's sockets"}, .presence = IF_SHARE_NOTABLE},
+    {"Slowest node", "slowest_node", NULL,
+     {"{slowest_clock}, {slowest_share} of the others' clock"}, .presence = IF_KNOWN},
+    {"FLOP imbalance", "flop_imbalance", "flop_imbalance",
+     {"most on {most_flop_node}, least on {least_flop_node}"}, .presence = IF_SHARE_NOTABLE},
+    {"CPU imbalance", "cpu_imbalance", "cpu_imbalance",
+     {"most on {most_cpu_node}, least on {least_cpu_node}"}, .presence = IF_SHARE_NOTABLE},
+    {"jobmeter's cost", "agent_time", NULL, {"of CPU time", "{agent_share} of the cores held"},
+     .presence = IF_KNOWN},
+    /* clang-format on */
+};
+
+static void describe_energy(struct wording *wording, struct figure_line *line, enum quality quality)
+{
+    const struct figures *figures = &wording->profile->figures;
+    double grams = figures_number(figures, "co2_grams");
+    struct amount part;
+
+    add_detail(wording, line, "{energy_kwh}");
+    if (!isnan(grams))
+        DETAIL(line, "%s CO2%s at %g g/kWh",
+               grams < 1e6 ? format_si(SCRATCH, grams, "g") : format_si(SCRATCH, grams / 1e6, "t"),
+               quality_mark(quality), metrics_co2_per_kwh(figures->metrics));
+    DETAIL(line, "%s", scope_words(SCOPE_SCRATCH, energy_scope(figures->of)));
+    for (bit_set left = energy_domains(); left; left &= left - 1) {
+        unsigned q = first_bit(left);
+        const char *label = quantities[q].energy_label, *last_word = strrchr(label, ' ');
+        if (amount_has_value(&figures->of[q]))
+            add_line(wording, last_word ? last_word + 1 : label,
+                     metric_of(wording, quantities[q].name), &part)
+                ->is_part = true;
+    }
+}
+
+static void add_usual_line(struct wording *wording, const struct line_form *form)
+{
+    const struct figures *figures = &wording->profile->figures;
+    double share = form->share ? figures_number(figures, form->share) : NAN;
+    struct amount amount;
+
+    if ((form->flops && form->flops != telling_flops(figures->of)) ||
+        (form->presence == IF_KNOWN && isnan(figures_number(figures, form->figure))) ||
+        (form->presence == IF_SHARE_NOTABLE && !(share >= NOTABLE_SHARE)))
+        return;
+    struct figure_line *line =
+        add_line(wording, form->label, metric_of(wording, form->figure), &amount);
+    line->share = share;
+    for (size_t i = 0; i < MAX_DETAILS && form->details[i]; i++)
+        add_detail(wording, line, form->details[i]);
+    if (strcmp(form->figure, "energy") == 0 && amount_has_value(&amount))
+        describe_energy(wording, line, amount.quality);
+}
+
+/* Under its own name, with what it means or why it is missing. */
+static void add_named_line(struct wording *wording, const struct metric *metric)
+{
+    const struct metric *meaning = figures_meaning(&wording->profile->figures, metric);
+    struct amount amount;
+    struct figure_line *line = add_line(wording, metric->name, metric, &amount);
+    const char *help =
+        *meaning->help || !metrics_agree(metric, meaning) ? meaning->help : metric->help;
+    DETAIL(line, "%s", amount.reason ? amount.reason : help);
+}
+
+static void add_lines(struct wording *wording, const struct metric_list *fields)
+{
+    const struct figures *figures = &wording->profile->figures;
+    struct metric_list further = {0};
+
+    for (size_t i = 0; i < sizeof(forms) / sizeof(*forms); i++)
+        add_usual_line(wording, &forms[i]);
+    wording->first_field = fields->count > 0 ? wording->nlines : 0;
+    for (size_t i = 0; i < fields->count; i++)
+        add_named_line(wording, fields->items[i]);
+    if (fields->count > 0)
+        return;
+
+    for (bit_set left = further_quantities(); left; left &= left - 1)
+        metric_list_add(&further, metric_of(wording, quantities[first_bit(left)].name));
+    figures_list_groups(figures, &further);
+    for (size_t i = 0; i < further.count; i++) {
+        const struct metric *metric = further.items[i];
+        struct amount amount = figures_read(figures, metric, NULL);
+        bool was_asked_for = figures_meaning(figures, metric)->kind == METRIC_EXTRA;
+        if (!metric_list_has(&wording->shown, metric) && !amount.does_not_apply &&
+            (was_asked_for || amount_has_value(&amount)))
+            add_named_line(wording, metric);
+    }
+}
+
+static bool fall_short_alike(const struct amount *a, const struct amount *b)
+{
+    return a->quality == b->quality && fabs(a->coverage - b->coverage) < 0.005 &&
+           a->reason == b->reason;
+}
+
+/* The quantities behind the usual lines that are not whole. What has no line needs no excuse. */
+static size_t list_shortfalls(const struct figures *figures, unsigned list[NQUANTITIES])
+{
+    bit_set devices = 0;
+    size_t count = 0;
+
+    for (bit_set left = energy_domains(); left && figures->gpus > 0; left &= left - 1)
+        devices |= quantities[first_bit(left)].scope == SCOPE_DEVICE ? BIT(first_bit(left)) : 0;
+    const bit_set sets[] = {MAIN_QUANTITIES | BIT(Q_INSTRUCTIONS) | BIT(Q_CYCLES) |
+                                BIT(telling_flops(figures->of)) | devices,
+                            amount_has_value(&figures->of[Q_MEMORY_PEAK]) ? BIT(Q_MEMORY_PEAK) : 0};
+    for (size_t i = 0; i < 2; i++)
+        for (bit_set left = sets[i]; left; left &= left - 1)
+            if (!amount_is_whole(&figures->of[first_bit(left)]) &&
+                !figures->of[first_bit(left)].does_not_apply)
+                list[count++] = first_bit(left);
+    return count;
+}
+
+static void add_caveats(struct wording *wording)
+{
+    const struct figures *figures = &wording->profile->figures;
+    unsigned list[NQUANTITIES];
+    size_t count = list_shortfalls(figures, list);
+    bit_set told = 0;
+
+    for (size_t i = 0; i < count && wording->ncaveats < MAX_CAVEATS - 3; i++) {
+        const struct amount *amount = &figures->of[list[i]];
+        if (told & BIT(list[i]))
+            continue;
+        char *line = wording->caveats[wording->ncaveats++];
+        for (size_t k = i; k < count; k++) {
+            if (!(told & BIT(list[k])) && fall_short_alike(amount, &figures->of[list[k]])) {
+                SAY(line, "%s%s", gap(line, ", "), quantities[list[k]].name);
+                told |= BIT(list[k]);
+            }
+        }
+        SAY(line, " %s", quality_name(amount->quality));
+        if (amount->quality == QUALITY_PARTIAL && amount->coverage < 0.995)
+            SAY(line, " (%s covered)", format_percent(SCRATCH, amount->coverage));
+        SAY(line, ": %s", amount->reason);
+    }
+    if (figures->core_seconds.quality == QUALITY_ESTIMATED)
+        SAY(wording->caveats[wording->ncaveats++],
+            "cores estimated: between its steps, a node is taken to hold the cores that they held");
+    if (figures_get(figures, "flop_imbalance").quality == QUALITY_ESTIMATED)
+        SAY(wording->caveats[wording->ncaveats++],
+            "flop_imbalance estimated: the precision that was counted stands for all FLOP");
+}
+
+static void name_absent_nodes(struct wording *wording)
+{
+    const struct profile *profile = wording->profile;
+    char *line = wording->caveats[wording->ncaveats];
+    size_t count = 0;
+    if (!profile_is_of_job(profile) || profile->job->nodes_reported <= 0)
+        return;
+    for (size_t i = 0; i < profile->nodes.facts.count; i++)
+        if (isnan(profile->nodes.items[i].seconds) && count++ < NAMED_NODES)
+            SAY(line, "%s%s", *line ? ", " : "No record came from ", profile->nodes.items[i].name);
+    if (count > NAMED_NODES)
+        SAY(line, " and %zu more", count - NAMED_NODES);
+    if (count > 0)
+        SAY(wording->caveats[wording->ncaveats++],
+            ": the job started no step there, or the record was lost.");
+}
+
+void wording_init(struct wording *wording, const struct profile *profile,
+                  const struct verdict *verdict, const struct metric_list *fields)
+{
+    const struct row *judged = verdict->figures.row;
+
+    wording->profile = profile;
+    wording->verdict = verdict;
+    if (judged != profile->figures.row)
+        format_append(wording->verdict_scope, FORMAT_SIZE, " in step %s",
+                      step_name((uint32_t)judged->step_id, SCRATCH));
+    if (profile_is_running(profile))
+        format_append(wording->verdict_scope, FORMAT_SIZE, ", so far");
+    describe_status(wording);
+    describe_allocation(wording);
+    add_lines(wording, fields);
+    add_caveats(wording);
+    name_absent_nodes(wording);
+}
