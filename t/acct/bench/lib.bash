@@ -10,7 +10,7 @@ rounds=${BENCH_ROUNDS:-11}
 # serve FILE: restart the cluster's server on that database, which is moved.
 serve() {
     daemon_kill server
-    rm -f "$CLUSTER_DB"*
+    rm -f "${CLUSTER_DB:?}"*
     mv "$1" "$CLUSTER_DB"
     chown --reference "${CLUSTER_DB%/*}" "$CLUSTER_DB"
     daemon_start server

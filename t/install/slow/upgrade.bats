@@ -79,7 +79,7 @@ sql_is() {
     upgrade bin sbin lib
     sums='SELECT count(*), total(energy), total(flops) FROM records; SELECT total(length(packed)) FROM series'
     for pause in 0 0.005 0.01 0.015 0.02 0.03 0.05; do
-        rm -f "$CLUSTER_DB"*
+        rm -f "${CLUSTER_DB:?}"*
         install -o "$(cluster_server_user)" -m 600 "$CLUSTER/old.db" "$CLUSTER_DB"
         daemon_start server
         sleep "$pause"
