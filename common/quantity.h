@@ -44,6 +44,9 @@ struct quantity_info {
 #define QUANTITIES(X)                                                                              \
     X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
       .rate_name = "busy_cpus", .rate_label = "Busy CPUs", .help = "user and system CPU time")     \
+    X(SYSTEM_TIME, "system_time", .number = 18, .unit = "s", .scope = SCOPE_STEP,                  \
+      .rate_name = "system_cpus", .rate_label = "In the kernel",                                   \
+      .help = "CPU time in the kernel")                                                            \
     X(MEMORY_PEAK, "memory_peak", .number = 1, .unit = "B", .scope = SCOPE_STEP, .is_max = true,   \
       .is_integer = true, .is_detail = true, .help = "peak memory on a node")                      \
     X(INSTRUCTIONS, "instructions", .number = 2, .unit = "", .scope = SCOPE_CPU,                   \

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A step's CPU time: from its cgroup; or else from /proc while it runs, and from slurmstepd's
- * getrusage once it has ended. */
+/* A step's CPU time, and the part of it in the kernel: from its cgroup; or else from /proc while it
+ * runs, and from slurmstepd's getrusage once it has ended. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,22 +43,54 @@ static struct amount number_after(const char *text, const char *key, double seco
                      QUALITY_MEASURED);
 }
 
+/* Version 1 splits the time by ticks, so the kernel's part is taken as their share. */
+static void read_cgroup_1(const struct cgroup *cgroup, struct amount total, struct reading *reading)
+{
+    char text[64];
+
+    reading_put(reading, Q_CPU_TIME, total);
+    if (!cgroup_read_file(cgroup, CGROUP_CPUACCT, "cpuacct.stat", text, sizeof text))
+        return;
+    struct amount system = number_after(text, "system ", 1);
+    double ticks = number_after(text, "user ", 1).value + system.value;
+
+    system.value *= ticks > 0 ? total.value / ticks : 0;
+    reading_put(reading, Q_SYSTEM_TIME, system);
+}
+
+static void read_processes(const struct step_tasks *tasks, struct reading *reading)
+{
+    const struct family *family = &tasks->family;
+    struct amount system =
+        without_cgroup(tasks, fmax(family->descendants.system, tasks->end.system_time),
+                       family->orphans.system + family->ended_orphans.system);
+
+    if (tasks->end.is_told && isnan(tasks->end.system_time))
+        amount_weaken(&system, QUALITY_PARTIAL,
+                      "the step's plugin is of an earlier release, which does not tell it");
+    reading_put(reading, Q_SYSTEM_TIME, system);
+    reading_put(reading, Q_CPU_TIME,
+                without_cgroup(tasks, fmax(total_of(family->descendants), tasks->end.cpu_time),
+                               total_of(family->orphans) + total_of(family->ended_orphans)));
+}
+
 static void read_cpu_time(void *self, struct sink *sink)
 {
     struct step_tasks *tasks = self;
-    const struct family *family = &tasks->family;
     char text[128];
 
-    if (cgroup_read_times(&tasks->cgroup, text, sizeof text) == 0) {
-        reading_put(&sink->reading, Q_CPU_TIME,
-                    tasks->cgroup.folders[CGROUP_UNIFIED] ? number_after(text, "usage_usec ", 1e-6)
-                                                          : number_after(text, "", 1e-9));
-    } else if (!tasks->cgroup.gave_times) {
-        reading_put(&sink->reading, Q_CPU_TIME,
-                    without_cgroup(tasks, fmax(total_of(family->descendants), tasks->end.cpu_time),
-                                   total_of(family->orphans) + total_of(family->ended_orphans)));
+    if (cgroup_read_times(&tasks->cgroup, text, sizeof text) < 0) {
+        if (!tasks->cgroup.gave_times)
+            read_processes(tasks, &sink->reading);
+    } else if (tasks->cgroup.folders[CGROUP_UNIFIED]) {
+        reading_put(&sink->reading, Q_CPU_TIME, number_after(text, "usage_usec ", 1e-6));
+        reading_put(&sink->reading, Q_SYSTEM_TIME, number_after(text, "system_usec ", 1e-6));
+    } else {
+        read_cgroup_1(&tasks->cgroup, number_after(text, "", 1e-9), &sink->reading);
     }
 }
 
-const struct source cpu_time_source = {
-    .name = "cpu_time", .scope = SCOPE_STEP, .quantities = BIT(Q_CPU_TIME), .read = read_cpu_time};
+const struct source cpu_time_source = {.name = "cpu_time",
+                                       .scope = SCOPE_STEP,
+                                       .quantities = BIT(Q_CPU_TIME) | BIT(Q_SYSTEM_TIME),
+                                       .read = read_cpu_time};

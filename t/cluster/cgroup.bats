@@ -23,3 +23,7 @@ setup() {
 @test "a cancelled job gets its records" {
     a_cancelled_job_is_recorded
 }
+
+@test "a step's time in the kernel is told apart" {
+    kernel_time_is_told_apart
+}

@@ -53,3 +53,14 @@ a_forged_account_changes_nothing() {
     holds "$(ended_as "$id" COMPLETED)" ".account == \"physics\" and .name == \"honest\" and
         .user == \"$(id -un)\" and (tostring | contains(\"forged\") | not)"
 }
+
+# dd's copying is the kernel's work, and the shell's counting is not.
+kernel_time_is_told_apart() {
+    local id
+    # shellcheck disable=SC2016 # the job's own variables
+    id=$(submit --wrap 'srun dd if=/dev/zero of=/dev/null bs=1M count=20000
+        srun sh -c "i=0; while [ \$i -lt 300000 ]; do i=\$((i + 1)); done"')
+    holds "$(job_json "$id")" '(step("0").quantities | .system_time.value / .cpu_time.value > 0.8) and
+        (step("1").quantities | .system_time.value / .cpu_time.value < 0.2) and
+        .quantities.system_time.quality == "measured"'
+}

@@ -61,3 +61,7 @@ teardown_file() {
 @test "no node was drained" {
     no_node_drained
 }
+
+@test "a step's time in the kernel is told apart" {
+    kernel_time_is_told_apart
+}
