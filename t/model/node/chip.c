@@ -20,6 +20,8 @@ const struct chip chips[] = {
     {"zen2", "AMD EPYC 7302 16-Core Processor", ZEN2, 0x17, 0x31, 0, 1, 3.0e9, 16, 256, 0x0ff, 9e9},
     {"zen3", "AMD EPYC 7313 16-Core Processor", ZEN3, 0x19, 0x01, 1, 1, 3.0e9, 16, 256, 0x0ff, 9.5e9},
     {"zen4", "AMD EPYC 9124 16-Core Processor", ZEN4, 0x19, 0x11, 1, 1, 3.0e9, 16, 512, 0xfff, 12e9},
+    {"mi300a", "AMD Instinct MI300A Accelerator", ZEN4, 0x19, 0x90, 1, 1, 3.7e9, 16, 512, 0xfff, 12e9,
+     .has_hbm = true},
     {"zen5", "AMD EPYC 9135 16-Core Processor", ZEN5, 0x1a, 0x02, 1, 1, 3.6e9, 32, 512, 0xfff, 14e9,
      .needs_new_kernel = true},
     {"a64fx",     "", A64FX, 0x46, 0x001, 0, 1, 2.0e9, 32, 512, 1, 17e9},

@@ -48,6 +48,7 @@ struct chip {
     double bandwidth;  /* bytes a second that each core gets when all of them stream */
     enum mesh mesh;
     bool needs_new_kernel; /* Linux 6.1 has no powercap for it */
+    bool has_hbm; /* which amd_umc does not count, and Genoa's fabric events only in part */
 };
 
 extern const struct chip chips[];

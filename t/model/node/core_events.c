@@ -32,6 +32,7 @@ static const struct simple_event simple_events[] = {
     {SPR, GNR, 0x1f25, S_L2_FILL, 1 / LINE},
     {HSX, ICX, 0x40f0, S_L2_WRITEBACK, 1 / LINE},
     {SPR, GNR, 0x4023, S_L2_WRITEBACK, 1 / LINE},
+    {SPR, GNR, 0x2b7, S_AMX_CYCLES, 1},
     {ZEN2, ZEN5, 0x76, S_CYCLES, 1},
     {ZEN4, ZEN5, 0x100000120, S_CYCLES, 1},
     {ZEN2, ZEN5, 0xc2, S_BRANCHES, 1},
@@ -46,7 +47,7 @@ static const struct simple_event simple_events[] = {
     {A64FX, A64FX, 0x03, S_L1_FILL, 1 / A64FX_LINE},
     {A64FX, A64FX, 0x15, S_L1_WRITEBACK, 1 / A64FX_LINE},
     {A64FX, A64FX, 0x01, S_CODE_FILL, 1 / A64FX_LINE},
-    {N1, V2, 0x03, S_L1_FILL, 1 / LINE},
+    {N1, V2, 0x03, S_L1_FILL, 0.4 / LINE}, /* without what was prefetched */
     {N1, V2, 0x15, S_L1_WRITEBACK, 1 / LINE},
     {N1, V2, 0x01, S_CODE_FILL, 1 / LINE},
     {A64FX, A64FX, 0x12, S_BRANCHES, 1},
@@ -73,6 +74,8 @@ static double signal_total(const struct node *node, const struct view *view, enu
     if (node->switches.idle_poll && view->kernel && idle > 0 &&
         (signal == S_CYCLES || signal == S_INSTRUCTIONS))
         total += idle * node_chip(node)->hz * (signal == S_CYCLES ? 1 : 0.2);
+    if (signal == S_SEEN_LOCAL || signal == S_SEEN_REMOTE)
+        total *= (double)node->switches.core_reads / 100;
     if (signal == S_INSTRUCTIONS && view->miscount)
         total *= (double)node->switches.instructions;
     return total;
@@ -115,6 +118,8 @@ static double intel_flop_event(const struct chip *chip, const struct work *work,
     if (event == 0xc8 && chip->kind == SRF)
         return (umask & 1 ? work_flops(work, DOUBLE) : 0) +
                (umask & 2 ? work_flops(work, SINGLE) : 0);
+    if (event == 0xcf && (chip->kind == SPR || chip->kind == GNR))
+        return umask & 0x10 ? work->of[S_HALF_INSTRUCTIONS] : 0;
     if (event == 0xc6 && chip->kind == HSX && umask)
         return instructions(chip, work, V256, DOUBLE) + instructions(chip, work, V256, SINGLE);
     for (int bit = 0; bit < 8 && event == 0xc7 && chip->kind != HSX; bit++)
@@ -174,42 +179,50 @@ static double count_flops(const struct chip *chip, const struct work *work, uint
                              : arm_flop_event(chip, work, config);
 }
 
-static double seen_lines(const struct work *work, bool local, bool remote)
+static double seen_lines(const struct node *node, const struct view *view, bool local, bool remote)
 {
-    return ((local ? work->of[S_SEEN_LOCAL] : 0) + (remote ? work->of[S_SEEN_REMOTE] : 0)) / LINE;
+    return ((local ? signal_total(node, view, S_SEEN_LOCAL) : 0) +
+            (remote ? signal_total(node, view, S_SEEN_REMOTE) : 0)) /
+           LINE;
 }
 
-static double count_offcore(enum core_kind kind, const struct work *work, uint64_t config,
+static double count_offcore(const struct node *node, const struct view *view, uint64_t config,
                             uint64_t filter)
 {
+    enum core_kind kind = node_chip(node)->kind;
     uint64_t source = filter >> 16;
 
     if (kind <= ICX ? config != 0x1b7 && config != 0x1bb : config != 0x12a && config != 0x12b)
         return 0;
     if (kind <= BDX || kind == CLX)
-        return filter == (kind == CLX ? 0x3fbc0007f7 : 0x3fbfc007f7) ? seen_lines(work, true, true)
-                                                                     : 0;
+        return filter == (kind == CLX ? 0x3fbc0007f7 : 0x3fbfc007f7)
+                   ? seen_lines(node, view, true, true)
+                   : 0;
     if (kind == SKX || kind == SRF)
         return 0;
     if (filter == 0xfbff80822)
-        return work->of[S_WRITE] / LINE;
+        return view->work->of[S_WRITE] / LINE;
     if ((filter & 0xffff) != (kind == ICX ? 0x0477 : 0x4477))
         return 0;
-    return seen_lines(work, source == 0x73c00 || source == 0x10400,
+    return seen_lines(node, view, source == 0x73c00 || source == 0x10400,
                       source == 0x73c00 || source == 0x73000);
 }
 
 /* Fills by their source: unit mask 0x08 is near memory and 0x40 far memory. */
-static double count_amd_fills(enum core_kind kind, const struct work *work, uint64_t config)
+static double count_amd_fills(const struct node *node, const struct view *view, uint64_t config)
 {
+    enum core_kind kind = node_chip(node)->kind;
+    const struct work *work = view->work;
     uint64_t event = config & ~0xff00ULL;
-    double lines = seen_lines(work, config & 0x800, config & 0x4000);
+    double lines = seen_lines(node, view, config & 0x800, config & 0x4000);
+    double seen = work->of[S_SEEN_LOCAL] + work->of[S_SEEN_REMOTE];
+    double into_l1 = seen > 0 ? lines * (1 - work->of[S_PREFETCHED] / seen) : 0;
 
     if (event == 0x43 || event == 0x5a) /* demand, and the L1's prefetcher */
-        return lines * (event == 0x43 ? 0.4 : 0.6);
+        return into_l1 * (event == 0x43 ? 0.4 : 0.6);
     if (event == 0x44 && kind >= ZEN3)
-        return lines;
-    if (event == 0x100000065 && kind == ZEN5)
+        return into_l1;
+    if (event == 0x100000065 && kind >= ZEN4)
         return lines;
     /* The L2's prefetches that hit and that miss L3. On Zen5, bits 5 to 7 add the L1's. */
     if ((event == 0x71 || event == 0x72) && (config >> 8 & 0x1f) == 0x1f)
@@ -250,6 +263,11 @@ bool needs_pair(const struct chip *chip, uint64_t config)
     return chip_is_amd(chip) && (config & 0xf000000ff) == 0x03;
 }
 
+bool misses_user_mode(const struct chip *chip, int counter)
+{
+    return chip->kind == BDX && counter >= 4;
+}
+
 double count_core(const struct node *node, const struct view *view, uint64_t config,
                   uint64_t config1)
 {
@@ -262,9 +280,9 @@ double count_core(const struct node *node, const struct view *view, uint64_t con
     if (!node->switches.dead_flops)
         count += count_flops(chip, view->work, config);
     if (chip_is_intel(chip))
-        count += count_offcore(chip->kind, view->work, config, config1);
+        count += count_offcore(node, view, config, config1);
     else if (chip_is_amd(chip))
-        count += count_amd_fills(chip->kind, view->work, config);
+        count += count_amd_fills(node, view, config);
     else if (chip->kind == A64FX)
         count += count_a64fx(node, view, config);
     return count;

@@ -49,7 +49,8 @@ static double count_df(const struct node *node, const struct domain *domain, uin
 {
     unsigned event = (config & 0xff) | (config >> 32 & 0x3f) << 8;
     unsigned umask = (config >> 8 & 0xff) | (config >> 24 & 0xf) << 8;
-    double lines = channel_share(node, (int)(event >> 6)) / LINE;
+    double lines =
+        channel_share(node, (int)(event >> 6)) / LINE / (node_chip(node)->has_hbm ? 8 : 1);
     double all = umask & 1 ? domain->written : domain->read;
     double remote = umask & 1 ? domain->remote_written : domain->remote_read;
 

@@ -68,6 +68,15 @@ int node_domain_cpu(const struct node *node, int domain)
     return -1;
 }
 
+int node_die_cpu(const struct node *node, int package_id, int die_id)
+{
+    for (int cpu = 0; cpu < node->ncpus; cpu++)
+        if (node_cpu_online(node, cpu) && node->cpus[cpu].package_id == package_id &&
+            node->cpus[cpu].die_id == die_id)
+            return cpu;
+    return -1;
+}
+
 void node_credit(struct node *node, int cpu, const struct work *rate, double seconds)
 {
     int index = node->cpus[cpu].domain;

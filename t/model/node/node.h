@@ -34,6 +34,7 @@ struct cpu {
     bool present;
     int core_id;
     int package_id;
+    int die_id;
     int domain;
     int siblings;     /* CPUs of its core, itself included */
     unsigned unplugs; /* times that it went offline */
@@ -46,9 +47,10 @@ struct cpu {
     uint64_t offcore[2];
 };
 
-/* Cores that share memory controllers and an energy meter: a socket, or an A64FX's CMG. */
+/* Cores that share memory controllers and an energy meter: a socket, an Intel die, or a CMG. */
 struct domain {
     int package_id;
+    int die_id;
     double cores;
     double read, written;               /* bytes of its memory */
     double remote_read, remote_written; /* the part of those that other sockets asked for */
@@ -109,6 +111,7 @@ struct node {
     double polled;            /* when real CPU times were last looked at */
     bool sampled;             /* someone who reads counters has waited with a timeout */
     unsigned opens;           /* of events that count instructions */
+    unsigned reservations;    /* times that the kernel set its sampling buffers up on every CPU */
     unsigned long long reads; /* of counters and meters */
     struct work scalar_rate;
     struct domain domains[MAX_DOMAINS];
@@ -144,6 +147,9 @@ void node_credit(struct node *node, int cpu, const struct work *rate, double sec
 bool node_cpu_online(const struct node *node, int cpu);
 bool node_has_smt(const struct node *node);
 bool node_has_watchdog(const struct node *node);
+
+/* The first CPU that is online in a die of a package, or -1. */
+int node_die_cpu(const struct node *node, int package_id, int die_id);
 
 /* The CPU through which a domain's PMUs are reached: its first that is online. */
 int node_domain_cpu(const struct node *node, int domain);

@@ -52,7 +52,7 @@ static void add_amd_memory(struct list *list, const struct node *node)
     int units = __builtin_popcount(chip->channels);
 
     add(list, PMU_DF, "amd_df", NO_NUMBER)->counters = chip->kind >= ZEN4 ? DF_COUNTERS : 4;
-    if (chip->kind < ZEN4 || node->switches.old_kernel)
+    if (chip->kind < ZEN4 || node->switches.old_kernel || chip->has_hbm)
         return;
     for (int number = 0; number < units * node->ndomains; number++) {
         struct pmu *pmu = add(list, PMU_UMC, "amd_umc", number);

@@ -68,4 +68,7 @@ uint32_t meter_register(const struct node *node, enum meter meter, int domain);
 /* Whether the event can exceed 15 a cycle on an AMD core, and so needs two counters. */
 bool needs_pair(const struct chip *chip, uint64_t config);
 
+/* Whether that general counter stays at 0 when it is to count user mode alone. */
+bool misses_user_mode(const struct chip *chip, int counter);
+
 #endif

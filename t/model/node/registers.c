@@ -56,6 +56,8 @@ static double general_share(const struct node *node, const struct cpu *cpu, int 
 
     if (!(control & ENABLE) || !(control & USER) || (gated && !(cpu->global_control >> index & 1)))
         return 0;
+    if (!(control & KERNEL) && misses_user_mode(node_chip(node), index))
+        return 0;
     /* Without Merge on the odd counter, what exceeds 15 a cycle is lost. */
     if (needs_pair(node_chip(node), control) &&
         (index % 2 || (cpu->general[index + 1].control & MERGE) != MERGE))

@@ -9,6 +9,8 @@
     X(cores, "cores", 0, "cores of a socket (16; 48 on A64FX)")                                    \
     X(threads, "threads", 0, "threads of a core (2 up to Cascade Lake, else 1)")                   \
     X(numa, "numa", 0, "NUMA nodes of a socket, as with SNC or NPS (1; 4 on A64FX)")               \
+    X(dies, "dies", 0, "dies of a socket (1); Intel's have a meter each, and AMD's mirror one")    \
+    X(unknown, "unknown", 0, "the CPU has a model number that no arch file knows")                 \
     X(holes, "holes", 0, "A64FX with 24 cores: 4 packages whose core ids have holes")              \
     X(channels, "channels", 0, "memory channels that hold DIMMs (all)")                            \
     X(old_kernel, "old-kernel", 0, "Linux 6.1: no amd_umc, no SCF, fewer aliases and meters")      \
@@ -20,17 +22,18 @@
     X(no_powercap, "no-powercap", 0, "no powercap")                                                \
     X(no_msr, "no-msr", 0, "the msr module is not loaded")                                         \
     X(amd_energy, "amd-energy", 0, "the amd_energy hwmon driver is loaded")                        \
-    X(no_watchdog, "no-watchdog", 0, "the NMI watchdog is off")                                    \
     X(fast, "fast", 0, "while a workload runs, time skips to the product's next timeout")
 
 /* These can also change while the node runs. */
 #define FAULT_SWITCHES(X)                                                                          \
     X(sleep, "sleep", 0, "a socket on which nothing runs draws 60% of its static power")           \
+    X(no_watchdog, "no-watchdog", 0, "the NMI watchdog is off")                                    \
     X(idle_poll, "idle-poll", 0, "idle CPUs spin in the kernel")                                   \
     X(dead_core, "dead-core", 0, "every core counter stands still")                                \
     X(dead_flops, "dead-flops", 0, "FLOP events stand still")                                      \
     X(dead_memory, "dead-memory", 0, "memory counters stand still")                                \
     X(dead_energy, "dead-energy", 0, "energy meters stand still")                                  \
+    X(core_reads, "core-reads", 100, "percent of their reads from memory that cores count")        \
     X(instructions, "instructions", 1, "instructions are counted this many times")                 \
     X(flaky, "flaky", 0, "that miscount hits only every other streak of opens")                    \
     X(hog, "hog", 0, "general core counters that someone else's pinned events hold")               \

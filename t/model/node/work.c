@@ -67,6 +67,7 @@ static void set_traffic(struct work *rate, const struct profile *profile, double
     rate->of[S_REMOTE_WRITE] = (bytes - read) * profile->remote;
     rate->of[S_SEEN_LOCAL] = seen * (1 - profile->remote);
     rate->of[S_SEEN_REMOTE] = seen * profile->remote;
+    rate->of[S_PREFETCHED] = seen * profile->prefetched;
     rate->of[S_L2_FILL] = (l3 ? 1.25 : 1) * read;
     rate->of[S_L2_WRITEBACK] = (l3 ? 1.125 : 1) * (bytes - read);
     rate->of[S_L1_FILL] = rate->of[S_L2_FILL] + 0.5 * rate->of[S_INSTRUCTIONS];
@@ -92,6 +93,8 @@ struct work work_of_profile(const struct chip *chip, const struct profile *profi
     if (profile->scalar > 0 && profile->vector == 0)
         rate.of[S_FLOP_OF(widest(chip), DOUBLE)] = 0;
     add_every_width(&rate, chip, profile->every_width * peak);
+    rate.of[S_AMX_CYCLES] = profile->amx * chip->hz;
+    rate.of[S_HALF_INSTRUCTIONS] = profile->half * chip->hz;
     set_traffic(&rate, profile, bytes, chip->kind != A64FX);
     return rate;
 }
@@ -129,4 +132,10 @@ double work_flops(const struct work *work, enum precision precision)
     for (int width = 0; width < NWIDTHS; width++)
         flops += work->of[S_FLOP_OF(width, precision)];
     return flops;
+}
+
+/* A product of two BF16 tiles has 16 x 16 x 32 multiply-adds, and takes 16 cycles. */
+double work_other_flops(const struct work *work)
+{
+    return 2.0 * 16 * 32 * work->of[S_AMX_CYCLES] + 512.0 / 16 * work->of[S_HALF_INSTRUCTIONS];
 }

@@ -38,7 +38,10 @@ enum signal {
     S_REMOTE_WRITE,
     S_SEEN_LOCAL, /* reads that the core's own events see: some prefetches escape them */
     S_SEEN_REMOTE,
-    S_CORE_JOULES, /* dynamic energy only */
+    S_PREFETCHED, /* the part of those two that the L2 prefetched, so that the L1 found it there */
+    S_AMX_CYCLES,
+    S_HALF_INSTRUCTIONS, /* on 512 bits, with an FMA counted twice */
+    S_CORE_JOULES,       /* dynamic energy only */
     S_DRAM_JOULES,
     S_FLOP, /* one for each width and precision */
     NSIGNALS = S_FLOP + 2 * NWIDTHS,
@@ -61,6 +64,9 @@ struct profile {
     double written;      /* share of the traffic */
     double remote;       /* share of the traffic */
     double missed;       /* share of the reads that the core's events do not see */
+    double prefetched;   /* share of the other reads that the L2 prefetches */
+    double amx;          /* share of the cycles in which the matrix unit works */
+    double half;         /* half-precision instructions per cycle */
     double power_factor; /* 0 stands for 1; no event shows it */
 };
 
@@ -85,6 +91,9 @@ struct work work_rate(const struct chip *chip, const struct profile *profile);
 
 void work_add(struct work *sum, const struct work *part, double times);
 double work_flops(const struct work *work, enum precision precision);
+
+/* Those of the matrix unit and in half precision. */
+double work_other_flops(const struct work *work);
 
 /* FLOP in one instruction that is not an FMA; 0 if the chip lacks that width. */
 int work_lanes(const struct chip *chip, enum width width, enum precision precision);

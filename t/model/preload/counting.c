@@ -53,16 +53,30 @@ static enum meter meter_of(const struct event *event)
                                 : METER_PLATFORM;
 }
 
+/* The kernel reads the register on the reader's own CPU if that is in the same package, although
+ * each die has its own. Here the reader is always on the first die. */
 static double count_energy(const struct event *event, int domain)
 {
     enum core_kind kind = node_chip(node)->kind;
     enum meter meter = meter_of(event);
     double unit = meter_unit(node, meter);
 
+    domain -= node->domains[domain].die_id;
     /* The TPMI driver lets the count step back when the register wraps. */
     if (kind == GNR || kind == SRF)
         return meter_register(node, meter, domain) * unit * PERF_JOULE;
     return floor(meter_joules(node, meter, domain) / unit) * unit * PERF_JOULE;
+}
+
+static double count_modes(const struct event *event, const struct view *view)
+{
+    struct view user = *view;
+    double count = count_core(node, view, event->config, event->attr.config1);
+
+    user.kernel = false;
+    return count - (event->attr.exclude_user
+                        ? count_core(node, &user, event->config, event->attr.config1)
+                        : 0);
 }
 
 static double count_of(const struct event *event, const struct view *view)
@@ -74,7 +88,7 @@ static double count_of(const struct event *event, const struct view *view)
     case PMU_SOFTWARE:
         return event->config == PERF_COUNT_SW_DUMMY ? 0 : view->seconds * 1e9;
     case PMU_CORE:
-        return count_core(node, view, event->config, event->attr.config1);
+        return count_modes(event, view);
     case PMU_MSR:
         return always ? view->seconds * node_chip(node)->hz : work->of[S_CYCLES];
     case PMU_POWER:
@@ -145,14 +159,15 @@ static void event_update(struct event *event, double share, bool counts)
     /* The slices in which an event counts are not quite typical of the whole. */
     if (share < 1)
         count *= 1 + MULTIPLEXING_ERROR * sin((double)event->id * 2.4);
-    event->value += count * share;
+    event->value += count * fmax(0, share - event->blind_share);
     event->time_enabled += seconds;
     event->time_running += seconds * share;
 }
 
 void group_update(struct event *leader)
 {
-    if (leader->context->hog != node->switches.hog)
+    if (leader->context->hog != node->switches.hog ||
+        leader->context->watchdog != node_has_watchdog(node))
         context_schedule(leader->context);
     for (struct event *event = leader; event; event = event->next_member)
         event_update(event, leader->share, leader->enabled && event->enabled);

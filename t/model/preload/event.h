@@ -13,7 +13,8 @@ struct context {
     int cpu;              /* -1: wherever the task runs */
     struct task_ref task; /* none: whatever runs on the CPU */
     struct event *leaders;
-    long long hog; /* the switch as it was when the shares were worked out */
+    long long hog; /* the switches as they were when the shares were worked out */
+    bool watchdog;
 };
 
 struct event {
@@ -32,6 +33,7 @@ struct event {
     clockid_t thread_clock; /* where it follows one thread of this process; else 0 */
     unsigned unplugs;       /* of its CPU, when it was opened */
     double share;           /* of a leader: the part of the time that its group has counters */
+    double blind_share;     /* the part of the time that it has a counter that cannot count it */
     double seen_count, seen_time;
     double value, time_enabled, time_running;
 };

@@ -15,6 +15,7 @@
 
 static struct pmu pmus[MAX_PMUS];
 static int npmus;
+static int core_events;                        /* that this process has open */
 static struct context *contexts[MAX_CPUS + 1]; /* by CPU, from -1 */
 
 static const struct pmu *find_pmu(unsigned type)
@@ -166,6 +167,7 @@ static void close_event(struct device *device)
 {
     struct event *event = (struct event *)device;
 
+    core_events -= event->pmu->kind == PMU_CORE;
     update_context(event->context);
     unlink_event(event);
     release_context(event->context);
@@ -316,6 +318,9 @@ static int start_event(struct event *event, unsigned long flags)
     int cpu = event->context->cpu;
     int fd, result;
 
+    /* The first hardware event makes the kernel set buffers up, and the last frees them. */
+    if (event->pmu->kind == PMU_CORE && core_events++ == 0 && !node_has_watchdog(node))
+        node->reservations++;
     event->id = ++last_id;
     event->enabled = !event->attr.disabled || event->attr.enable_on_exec;
     event->unplugs = cpu >= 0 ? node->cpus[cpu].unplugs : 0;

@@ -73,13 +73,13 @@ static bool take_counter(struct budget *budget, const struct event *event)
     }
 }
 
-/* A group gets all of its counters or none. */
+/* A group gets all of its counters or none. A member that is disabled takes none. */
 static bool take_group(struct budget *budget, const struct event *leader)
 {
     struct budget left = *budget;
 
     for (const struct event *event = leader; event; event = event->next_member)
-        if (!take_counter(&left, event))
+        if ((event == leader || event->enabled) && !take_counter(&left, event))
             return false;
     *budget = left;
     return true;
@@ -98,7 +98,7 @@ static struct budget left_by_others(const struct context *context)
 
     if (context->pmu->kind != PMU_CORE)
         return budget;
-    if (node_has_watchdog(node))
+    if (context->watchdog)
         take_core_counter(&budget, chip_is_amd(node_chip(node)) ? 0x76 : 0x3c, 0);
     budget.general -= (int)context->hog;
     return budget;
@@ -109,19 +109,52 @@ static bool is_flexible(const struct event *leader)
     return leader->enabled && !leader->attr.pinned;
 }
 
+static struct event *next_in_rotation(const struct event *leader)
+{
+    return leader->next_leader ? leader->next_leader : leader->context->leaders;
+}
+
+/* The kernel hands general counters out from the lowest, and last to the events that could also
+ * have had a fixed one. budget is what was free before that many groups went on. */
+static void note_blind_events(struct event *first, int groups, struct budget budget, double share)
+{
+    const struct chip *chip = node_chip(node);
+
+    for (int last = 0; last < 2 && first->context->pmu->kind == PMU_CORE; last++) {
+        struct event *leader = first;
+
+        for (int i = 0; i < groups; i++, leader = next_in_rotation(leader)) {
+            for (struct event *event = leader; event && is_flexible(leader);
+                 event = event->next_member) {
+                int counter = event->pmu->counters - budget.general, free = budget.general;
+
+                if (!event->enabled || (fixed_counter_for(chip, event->config) >= 0) != last)
+                    continue;
+                take_counter(&budget, event);
+                if (budget.general < free && event->attr.exclude_kernel &&
+                    misses_user_mode(chip, counter))
+                    event->blind_share += share;
+            }
+        }
+    }
+}
+
 /* One turn of the rotation: groups go on from the first until one does not fit. */
 static void schedule_turn(struct event *first, struct budget budget, double share)
 {
     struct event *leader = first;
+    struct budget left = budget;
+    int groups = 0;
 
     do {
         if (is_flexible(leader)) {
-            if (!take_group(&budget, leader))
-                return;
+            if (!take_group(&left, leader))
+                break;
             leader->share += share;
         }
-        leader = leader->next_leader ? leader->next_leader : leader->context->leaders;
-    } while (leader != first);
+        groups++;
+    } while ((leader = next_in_rotation(leader)) != first);
+    note_blind_events(first, groups, budget, share);
 }
 
 void context_schedule(struct context *context)
@@ -130,10 +163,13 @@ void context_schedule(struct context *context)
     int turns = 0;
 
     context->hog = node->switches.hog;
+    context->watchdog = node_has_watchdog(node);
     budget = left_by_others(context);
     for (struct event *leader = context->leaders; leader; leader = leader->next_leader) {
         leader->share = leader->enabled && leader->attr.pinned && take_group(&budget, leader);
         turns += is_flexible(leader);
+        for (struct event *event = leader; event; event = event->next_member)
+            event->blind_share = 0;
     }
     for (struct event *leader = context->leaders; leader; leader = leader->next_leader)
         if (is_flexible(leader))

@@ -31,8 +31,11 @@ static void choose_size(struct switches *size, const struct chip *chip)
         size->threads = chip->threads;
     if (!size->numa)
         size->numa = a64fx ? 4 : 1;
-    if (size->cores % size->numa)
-        errx(2, "%lld cores do not divide among %lld NUMA nodes", size->cores, size->numa);
+    if (!size->dies)
+        size->dies = 1;
+    if (size->cores % (size->numa * size->dies))
+        errx(2, "%lld cores do not divide among %lld NUMA nodes", size->cores,
+             size->numa * size->dies);
     if ((double)size->sockets * (double)size->cores * (double)size->threads > MAX_CPUS)
         errx(2, "a modelled node has at most %d CPUs", MAX_CPUS);
 }
@@ -44,18 +47,21 @@ static const char *synthetic(const struct node *node)
     const char *caches =
         node_chip(node)->kind == A64FX ? "l2:1(size=8388608)" : "l3:1(size=33554432)";
 
-    return text("pack:%lld group:%lld [numa(memory=34359738368)] %s core:%lld "
+    return text("pack:%lld %s group:%lld [numa(memory=34359738368)] %s core:%lld "
                 "pu:%lld(indexes=%lld*%lld:1*%lld)",
-                size->sockets, size->numa, caches, size->cores / size->numa, size->threads,
-                size->threads, size->sockets * size->cores, size->threads);
+                size->sockets, size->dies > 1 ? text("die:%lld", size->dies) : "", size->numa,
+                caches, size->cores / size->numa / size->dies, size->threads, size->threads,
+                size->sockets * size->cores, size->threads);
 }
 
-/* Core ids start again in each package. */
+/* Die and core ids start again in each package. */
 static void number_cores(const struct node *node, hwloc_topology_t topology)
 {
     static const unsigned with_holes[2][6] = {{0, 1, 6, 7, 8, 10}, {0, 5, 6, 8, 10, 11}};
     hwloc_obj_t core = NULL;
 
+    for (hwloc_obj_t die = NULL; (die = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_DIE, die));)
+        die->os_index = die->logical_index % node->switches.dies;
     while ((core = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_CORE, core))) {
         unsigned rank = core->logical_index % node->switches.cores;
 
@@ -73,18 +79,21 @@ static void number_packages(const struct node *node, hwloc_topology_t topology)
         package->os_index = 36 + 2328 * package->logical_index;
 }
 
-static int domain_of(struct node *node, hwloc_obj_t pu, int package_id)
+static int domain_of(struct node *node, hwloc_obj_t pu, int package_id, int die_id)
 {
     static int keys[MAX_DOMAINS];
     int key = node_chip(node)->kind == A64FX ? hwloc_bitmap_first(pu->nodeset) : package_id;
 
+    if (!chip_is_intel(node_chip(node)))
+        die_id = 0;
     for (int i = 0; i < node->ndomains; i++)
-        if (keys[i] == key)
+        if (keys[i] == key && node->domains[i].die_id == die_id)
             return i;
     if (node->ndomains == MAX_DOMAINS)
         errx(2, "a modelled node has at most %d sockets", MAX_DOMAINS);
     keys[node->ndomains] = key;
     node->domains[node->ndomains].package_id = package_id;
+    node->domains[node->ndomains].die_id = die_id;
     return node->ndomains++;
 }
 
@@ -92,6 +101,7 @@ static void add_cpu(struct node *node, hwloc_topology_t topology, hwloc_obj_t pu
 {
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, pu);
     hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, pu);
+    hwloc_obj_t die = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_DIE, pu);
     struct cpu *cpu;
 
     if (!core || !package || pu->os_index >= MAX_CPUS)
@@ -101,7 +111,8 @@ static void add_cpu(struct node *node, hwloc_topology_t topology, hwloc_obj_t pu
     cpu->core_id = (int)core->os_index;
     cpu->package_id = (int)package->os_index;
     cpu->siblings = hwloc_bitmap_weight(core->cpuset);
-    cpu->domain = domain_of(node, pu, cpu->package_id);
+    cpu->die_id = die && node->switches.dies > 1 ? (int)die->os_index : 0;
+    cpu->domain = domain_of(node, pu, cpu->package_id, cpu->die_id);
     node->domains[cpu->domain].cores += 1.0 / cpu->siblings;
     if (node->ncpus <= (int)pu->os_index)
         node->ncpus = (int)pu->os_index + 1;

@@ -162,9 +162,11 @@ static void print_status(const char *folder, char **arguments)
     for (int i = 0; i < node->nactivities; i++)
         threads += node->activities[i].task.serial && node->activities[i].lease > node->now;
     node_unlock(node);
-    printf("{\"cpu\":\"%s\",\"time\":%.6f,\"threads\":%d,\"reads\":%llu,\"energy_package\":%.6f,"
+    printf("{\"cpu\":\"%s\",\"time\":%.6f,\"threads\":%d,\"reads\":%llu,\"reservations\":%u,"
+           "\"energy_package\":%.6f,"
            "\"energy_dram\":%.6f,\"mem_bytes\":%.0f}\n",
-           node_chip(node)->name, node->now, threads, node->reads, package, dram, bytes);
+           node_chip(node)->name, node->now, threads, node->reads, node->reservations, package,
+           dram, bytes);
 }
 
 static int print_help(void)

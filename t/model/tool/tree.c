@@ -15,6 +15,7 @@
 
 #define CPUS "sys/devices/system/cpu"
 #define TEXTS 16
+#define UNKNOWN_MODEL 0xfe
 
 const char *text(const char *format, ...)
 {
@@ -76,9 +77,10 @@ static void describe_x86(FILE *file, const struct node *node, const struct cpu *
             "vendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: %s\n"
             "stepping\t: %u\ncpu MHz\t\t: %.3f\nphysical id\t: %d\nsiblings\t: %lld\n"
             "core id\t\t: %d\ncpu cores\t: %lld\n",
-            intel ? "GenuineIntel" : "AuthenticAMD", chip->family, chip->model, chip->brand,
-            chip->stepping, chip->hz / 1e6, cpu->package_id,
-            node->switches.cores * node->switches.threads, cpu->core_id, node->switches.cores);
+            intel ? "GenuineIntel" : "AuthenticAMD", chip->family,
+            node->switches.unknown ? UNKNOWN_MODEL : chip->model, chip->brand, chip->stepping,
+            chip->hz / 1e6, cpu->package_id, node->switches.cores * node->switches.threads,
+            cpu->core_id, node->switches.cores);
     fprintf(file, "flags\t\t: fpu tsc msr sse sse2 constant_tsc aperfmperf fma avx avx2%s%s%s%s\n",
             chip->vector_bits == 512 ? " avx512f" : "",
             intel ? " arch_perfmon" : " perfctr_core perfctr_nb rapl",
@@ -141,7 +143,6 @@ void tree_write_system(const struct node *node, hwloc_topology_t topology)
 
     write_cpuinfo(node);
     put("proc/stat", "modelled stat 0 0\n");
-    put("proc/sys/kernel/nmi_watchdog", "%d\n", node_has_watchdog(node));
     put("proc/sys/kernel/osrelease", "%s\n", node->switches.old_kernel ? "6.1.0" : "6.12.0");
     if (chip_has_sve(chip))
         put("proc/sys/abi/sve_default_vector_length", "%d\n", chip->vector_bits / 8);
@@ -171,6 +172,7 @@ void tree_write_state(const struct node *node)
     }
     put_list(CPUS "/online", online);
     hwloc_bitmap_free(online);
+    put("proc/sys/kernel/nmi_watchdog", "%d\n", node_has_watchdog(node));
     put("proc/sys/kernel/perf_event_paranoid", "%lld\n", node->switches.paranoid);
     put("sys/kernel/security/lockdown", "%s confidentiality\n",
         node->switches.lockdown ? "none [integrity]" : "[none] integrity");
@@ -191,12 +193,16 @@ static void write_zone(const struct node *node, const char *zone, const char *na
 static void write_powercap(const struct node *node)
 {
     const struct chip *chip = node_chip(node);
+    int mirrors = chip_is_intel(chip) ? 1 : (int)node->switches.dies;
+    int zones = node->ndomains * mirrors;
 
     put("sys/class/powercap/intel-rapl/enabled", "1\n");
-    for (int domain = 0; domain < node->ndomains; domain++) {
-        int zone = node->ndomains - 1 - domain;
+    for (int i = 0; i < zones; i++) {
+        int zone = zones - 1 - i, domain = i / mirrors;
+        const struct domain *own = &node->domains[domain];
+        const char *die = node->switches.dies > 1 ? text("-die-%d", own->die_id + i % mirrors) : "";
 
-        write_zone(node, text("%d", zone), text("package-%d", node->domains[domain].package_id),
+        write_zone(node, text("%d", zone), text("package-%d%s", own->package_id, die),
                    METER_PACKAGE, domain);
         if (chip_is_intel(chip))
             write_zone(node, text("%d:0", zone), "dram", METER_DRAM, domain);
@@ -204,7 +210,7 @@ static void write_powercap(const struct node *node)
             write_zone(node, text("%d:0", zone), "core", METER_CORES, domain);
     }
     if (chip->kind >= SPR && chip->kind <= GNR)
-        write_zone(node, text("%d", node->ndomains), "psys", METER_PLATFORM, 0);
+        write_zone(node, text("%d", zones), "psys", METER_PLATFORM, 0);
 }
 
 static void write_grace_meters(const struct node *node)

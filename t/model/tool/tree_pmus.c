@@ -110,11 +110,16 @@ static void write_aliases(const char *folder, const struct node *node, const str
 
 static void write_cpumask(const char *folder, const struct node *node, const struct pmu *pmu)
 {
-    char list[MAX_DOMAINS * 8] = "";
+    bool is_mirrored = pmu->kind == PMU_POWER && chip_is_amd(node_chip(node));
+    char list[MAX_CPUS * 8] = "";
 
-    for (int domain = 0; domain < node->ndomains; domain++)
+    for (int domain = 0; domain < node->ndomains; domain++) {
         if (pmu->domain == EVERY_DOMAIN || pmu->domain == domain)
             sprintf(list + strlen(list), "%s%d", *list ? "," : "", node_domain_cpu(node, domain));
+        for (int die = 1; is_mirrored && die < node->switches.dies; die++)
+            sprintf(list + strlen(list), ",%d",
+                    node_die_cpu(node, node->domains[domain].package_id, die));
+    }
     put(text("%s/cpumask", folder), "%s\n", list);
 }
 

@@ -23,6 +23,9 @@ static const char usage[] =
     "  --bandwidth X    use X times a core's part of the socket's bandwidth\n"
     "  --remote SHARE   take this share of the traffic from the next socket\n"
     "  --missed SHARE   hide this share of the reads from the core's events\n"
+    "  --prefetch SHARE have the L2 cache prefetch this share of the reads\n"
+    "  --amx SHARE      keep the matrix unit busy for this share of the cycles\n"
+    "  --fp16 N         add N half-precision instructions a cycle\n"
     "  --power FACTOR   draw this many times the usual dynamic power\n";
 
 struct request {
@@ -45,16 +48,25 @@ static double number(const char *argument)
 static void parse(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"cpus", 1, 0, 0},   {"busy", 1, 0, 0},
-        {"clock", 1, 0, 0},  {"bandwidth", 1, 0, 0},
-        {"remote", 1, 0, 0}, {"missed", 1, 0, 0},
-        {"power", 1, 0, 0},  {"truth", 1, 0, 't'},
-        {"help", 0, 0, 'h'}, {0},
+        {"cpus", 1, 0, 0},
+        {"busy", 1, 0, 0},
+        {"clock", 1, 0, 0},
+        {"bandwidth", 1, 0, 0},
+        {"remote", 1, 0, 0},
+        {"missed", 1, 0, 0},
+        {"power", 1, 0, 0},
+        {"prefetch", 1, 0, 0},
+        {"amx", 1, 0, 0},
+        {"fp16", 1, 0, 0},
+        {"truth", 1, 0, 't'},
+        {"help", 0, 0, 'h'},
+        {0},
     };
     struct profile *profile = &request->profile;
-    double *const numbers[] = {&request->cpus,        &request->busy,   &request->clock,
-                               &profile->bandwidth,   &profile->remote, &profile->missed,
-                               &profile->power_factor};
+    double *const numbers[] = {&request->cpus,         &request->busy,       &request->clock,
+                               &profile->bandwidth,    &profile->remote,     &profile->missed,
+                               &profile->power_factor, &profile->prefetched, &profile->amx,
+                               &profile->half};
 
     for (int index, option; (option = getopt_long(argc, argv, "h", options, &index)) != -1;) {
         if (option == 0) {
@@ -120,7 +132,7 @@ static json_t *truth_of(const struct node *node, const struct work *done, double
         {"mperf", of[S_CYCLES]},
         {"branches", of[S_BRANCHES]},
         {"branch_misses", of[S_BRANCH_MISSES]},
-        {"flops", work_flops(done, DOUBLE) + work_flops(done, SINGLE)},
+        {"flops", work_flops(done, DOUBLE) + work_flops(done, SINGLE) + work_other_flops(done)},
         {"flops_dp", work_flops(done, DOUBLE)},
         {"flops_sp", work_flops(done, SINGLE)},
         {"flops_scalar", of[S_FLOP_OF(SCALAR, DOUBLE)] + of[S_FLOP_OF(SCALAR, SINGLE)]},
