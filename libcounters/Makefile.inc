@@ -20,6 +20,7 @@ libcounters_libinner_la_SOURCES = \
 	libcounters/count/regions.c libcounters/count/regions.h \
 	libcounters/count/regions_file.c \
 	libcounters/count/set.c libcounters/count/set.h \
+	libcounters/count/turns.c libcounters/count/turns.h \
 	libcounters/count/trust.c libcounters/count/trust.h \
 	libcounters/files/arch.c libcounters/files/arch.h \
 	libcounters/files/catalog.c libcounters/files/catalog.h \

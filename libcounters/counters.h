@@ -169,10 +169,14 @@ struct counters_metric {
 enum {
     /* Add, where they fit, what it takes to split a domain's meters among its CPUs: cycles,
      * instructions, core_dram_read_bytes (from any socket), core_remote_read_bytes (the part of
-     * it from other sockets) and core_dram_write_bytes. The last three are shares, not traffic. */
+     * it from other sockets) and core_dram_write_bytes. The last three are shares, not traffic.
+     * Where counters are short, core_remote_read_bytes has a value for only some reads. */
     COUNTERS_PLAN_SHARING = 1,
     /* Plan for threads and processes, which need fewer rights than CPUs and cannot use msr. */
     COUNTERS_PLAN_TASKS = 2,
+    /* Keep one idle event open until the plan closes. With none open, the kernel interrupts every
+     * CPU many times over to set the first one up, which a daemon would pay for again and again. */
+    COUNTERS_PLAN_KEEP_READY = 4,
 };
 
 struct counters_plan;

@@ -94,6 +94,7 @@ static int choose_arch(struct counters_node *node, const char *name, struct coun
 
     const char *title = layers_text(&node->arch, "cpu", NULL, "title");
     const struct entry *evidence = datafile_find(node->arch.files[0], "cpu", "evidence");
+    node->vendor = arena_printf(&node->arena, "%s", identity.vendor);
     hardware->arch = file->name;
     hardware->clock_hz = identity.tsc_hz;
     hardware->arch_title = title ? title : file->name;

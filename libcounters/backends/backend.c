@@ -38,10 +38,20 @@ bool pmu_flag(const struct pmu *pmu, const char *key)
     return text && strcasecmp(text, "yes") == 0;
 }
 
+bool pmu_watchdog_has(const struct pmu *pmu, int fixed)
+{
+    const char *text = pmu_text(pmu, "watchdog_fixed");
+    uint64_t counter;
+    return pmu->context->node->hardware.nmi_watchdog && text && parse_integer(text, &counter) &&
+           counter == (uint64_t)fixed;
+}
+
 void pmu_add_unit(struct pmu *pmu, struct unit unit)
 {
     struct unit **tail = &pmu->units;
-    bool single = pmu_flag(pmu, "one_per_domain");
+    const char *vendors = pmu_text(pmu, "mirrored_on");
+    bool single = pmu_flag(pmu, "one_per_domain") ||
+                  (vendors && list_has(vendors, pmu->context->node->vendor));
     for (; *tail; tail = &(*tail)->next)
         if (single && (*tail)->domain == unit.domain)
             return;
@@ -86,6 +96,7 @@ void slot_open(struct slot *slot)
     slot_fail(slot, NULL);
     slot->last = (struct sample){0};
     slot->worn = slot->moved = false;
+    slot->turn_began_ns = 0;
     slot->batch->pmu->backend->open(slot);
 }
 
@@ -94,6 +105,11 @@ void slot_close(struct slot *slot)
     if (slot->nopen > 0)
         slot->batch->pmu->backend->close(slot);
     slot->nopen = 0;
+}
+
+bool slot_is_off_duty(const struct slot *slot, size_t event)
+{
+    return slot->batch->events[event]->takes_turns && event != slot->on_duty;
 }
 
 void slot_fail(struct slot *slot, const struct refusal *refusal)

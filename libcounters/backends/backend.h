@@ -45,6 +45,7 @@ struct context {
     struct layers layers;
     struct arena arena;
     bool tasks;
+    bool sharing;
     struct pmu *pmus;
     struct event *events;
 };
@@ -56,6 +57,8 @@ struct pmu {
     bool declared; /* by a [pmu] section, or else only by its name in sysfs */
     bool core;     /* the core's own counters */
     bool saturates;
+    bool subtracts_kernel; /* user mode is counted as both modes less the kernel's */
+    bool one_batch; /* only the first counters work, and two batches would not keep to them */
     enum scope scope;
     size_t counters; /* of a unit; 0 if each event has its own */
 
@@ -77,6 +80,8 @@ struct event {
     double scale;     /* what one count is worth */
     uint64_t modulus; /* at which the count wraps, or 0 */
     bool sampled;     /* estimated from readings of a rate */
+    bool is_sign;     /* it shows work that a quantity does not count */
+    bool takes_turns; /* with all others of its batch that do, on one counter */
     size_t index;     /* among the plan's events, once it is one of them */
 };
 
@@ -97,6 +102,7 @@ struct sample {
 #define TARGET_TASK 0x100   /* in flags, beside COUNTERS_INHERIT and COUNTERS_ON_EXEC */
 #define TARGET_CGROUP 0x200 /* then id is its descriptor */
 #define TARGET_AT_ONCE 0x400
+#define TARGET_NEVER 0x800 /* open, but do not start */
 
 struct target {
     int cpu; /* or -1 */
@@ -113,6 +119,8 @@ struct slot {
     bool worn;                                  /* still counts, but should be opened afresh */
     bool moved;                                 /* since it was opened */
     uint64_t still_ns;                          /* since it last did */
+    size_t on_duty;                             /* of the events that take turns */
+    uint64_t turn_began_ns;                     /* in enabled time */
     struct sample last;
     int fds[BATCH_SIZE];
     void *state; /* the backend's */
@@ -130,6 +138,8 @@ struct backend {
     /* May also set the failure of a single event. */
     const struct refusal *(*read)(struct slot *slot, struct sample *sample);
     void (*close)(struct slot *slot);
+    /* Start or stop one event of a slot that counts. NULL if events cannot take turns. */
+    void (*toggle)(struct slot *slot, size_t event, bool on);
 };
 
 extern const struct backend perf_backend;
@@ -150,6 +160,9 @@ const struct refusal *refusal_prefer(const struct refusal *first, const struct r
 const char *pmu_text(const struct pmu *pmu, const char *key);
 bool pmu_flag(const struct pmu *pmu, const char *key);
 
+/* Whether the NMI watchdog holds that fixed counter of the core. */
+bool pmu_watchdog_has(const struct pmu *pmu, int fixed);
+
 /* A unit that only repeats another of its domain is left out. */
 void pmu_add_unit(struct pmu *pmu, struct unit unit);
 
@@ -163,6 +176,7 @@ const struct refusal *event_place_fields(struct event *event, const struct spec 
 
 void slot_open(struct slot *slot);
 void slot_close(struct slot *slot);
+bool slot_is_off_duty(const struct slot *slot, size_t event);
 void slot_fail(struct slot *slot, const struct refusal *refusal);
 
 #endif

@@ -163,9 +163,13 @@ static const struct refusal *add_units(struct pmu *pmu)
     return refusal;
 }
 
-/* With the TSX microcode, one counter is corrupted unless transactions are forced to abort. */
+/* Leave out those that cannot count user mode alone. With the TSX microcode, one more is corrupted
+ * unless transactions are forced to abort. */
 static void choose_counters(struct pmu *pmu)
 {
+    size_t user = (size_t)layers_number(&pmu->context->layers, "pmu", pmu->name, "user_counters");
+    if (user > 0 && user < pmu->counters)
+        pmu->counters = user;
     pmu->usable = pmu->counters < 64 ? (1ULL << pmu->counters) - 1 : UINT64_MAX;
     const char *text = pmu_text(pmu, "tsx_counter");
     uint64_t counter;

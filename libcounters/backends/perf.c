@@ -48,6 +48,10 @@ static const struct refusal lopsided = {
     .fix = "use a newer kernel",
     .telling = true,
 };
+static const struct refusal confuses_dies = {
+    .reason = "the kernel reads the meter of whichever die of the package the reader runs on",
+    .fix = "modprobe intel_rapl_msr, and keep powercap among the backends",
+};
 static const struct refusal no_task = {.reason = "the process had already ended"};
 static const struct refusal unreadable = {.reason = "the kernel failed to read the counter"};
 
@@ -143,6 +147,16 @@ static bool is_lopsided(const struct pmu *pmu)
     return pmu->scope == SCOPE_DOMAIN && none && several;
 }
 
+static bool has_two_in_a_package(const struct pmu *pmu)
+{
+    const struct counters_domain *domains = pmu->context->node->hardware.domains;
+    for (const struct unit *unit = pmu->units; unit; unit = unit->next)
+        for (const struct unit *other = unit->next; other; other = other->next)
+            if (domains[unit->domain].package == domains[other->domain].package)
+                return true;
+    return false;
+}
+
 static const struct refusal *perf_attach(struct pmu *pmu)
 {
     const char *const list = pmu->declared ? pmu_text(pmu, "sysfs") : pmu->name;
@@ -157,6 +171,8 @@ static const struct refusal *perf_attach(struct pmu *pmu)
         for (const char *const *name = pmu->context->node->pmus; *name; name++)
             if (name_matches(pattern, *name, NULL))
                 add_units(pmu, *name);
+    if (pmu_flag(pmu, "one_per_package") && has_two_in_a_package(pmu))
+        return &confuses_dies;
     if (pmu->units)
         return is_lopsided(pmu) ? &lopsided : NULL;
     if (pmu->core)
@@ -206,12 +222,13 @@ static const struct refusal *perf_encode(struct event *event, const struct spec 
     return event_place_fields(event, spec, sysfs_format);
 }
 
-static int open_event(const struct slot *slot, const struct event *event, int leader)
+static int open_event(const struct slot *slot, size_t index, int leader)
 {
+    const struct event *event = slot->batch->events[index];
     const struct target *target = &slot->target;
     /* Only user mode, so that a CPU that idles by polling does not look busy. Nothing is pinned,
      * so that a job's own pinned events always win. */
-    bool user_only = slot->batch->pmu->core;
+    bool user_only = slot->batch->pmu->core && event->traits.mode == MODE_USER;
     struct perf_event_attr attr = {
         .size = sizeof(attr),
         .type = slot->unit->type,
@@ -220,9 +237,10 @@ static int open_event(const struct slot *slot, const struct event *event, int le
         .config2 = event->config[2],
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .disabled = leader < 0 && !(target->flags & TARGET_AT_ONCE),
+        .disabled = leader < 0 ? !(target->flags & TARGET_AT_ONCE) : slot_is_off_duty(slot, index),
         .enable_on_exec = leader < 0 && (target->flags & COUNTERS_ON_EXEC),
         .inherit = (target->flags & COUNTERS_INHERIT) != 0,
+        .exclude_user = event->traits.mode == MODE_KERNEL,
         .exclude_kernel = user_only,
         .exclude_hv = user_only,
     };
@@ -242,15 +260,16 @@ static void perf_close(struct slot *slot)
 static void perf_open(struct slot *slot)
 {
     for (size_t i = 0; i < slot->batch->nevents; i++) {
-        int fd = open_event(slot, slot->batch->events[i], slot->nopen ? slot->fds[0] : -1);
+        int fd = open_event(slot, i, slot->nopen ? slot->fds[0] : -1);
         if (fd < 0)
             slot->failures[i] = explain(errno, slot);
         else
             slot->fds[slot->nopen++] = fd;
     }
-    if (slot->nopen == 0 || (slot->target.flags & (COUNTERS_ON_EXEC | TARGET_AT_ONCE)))
+    if (slot->nopen == 0 ||
+        (slot->target.flags & (COUNTERS_ON_EXEC | TARGET_AT_ONCE | TARGET_NEVER)))
         return;
-    if (ioctl(slot->fds[0], PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) < 0) {
+    if (ioctl(slot->fds[0], PERF_EVENT_IOC_ENABLE, 0) < 0) {
         slot_close(slot);
         slot_fail(slot, &unreadable);
     }
@@ -278,6 +297,15 @@ static const struct refusal *perf_read(struct slot *slot, struct sample *sample)
     return NULL;
 }
 
+static void perf_toggle(struct slot *slot, size_t event, bool on)
+{
+    size_t place = 0;
+    for (size_t i = 0; i < event; i++)
+        place += !slot->failures[i];
+    if (!slot->failures[event] && place > 0)
+        ioctl(slot->fds[place], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 const struct backend perf_backend = {
     .name = "perf_event",
     .schedules = true,
@@ -286,4 +314,5 @@ const struct backend perf_backend = {
     .open = perf_open,
     .read = perf_read,
     .close = perf_close,
+    .toggle = perf_toggle,
 };

@@ -111,6 +111,7 @@ static struct event *find_event(const struct context *context, const struct even
 {
     struct event *event = context->events;
     while (event && (event->pmu != like->pmu || event->scale != like->scale ||
+                     event->traits.mode != like->traits.mode ||
                      memcmp(event->config, like->config, sizeof(like->config)) != 0))
         event = event->next;
     return event;

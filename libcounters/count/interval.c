@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "libcounters/count/set.h"
+#include "libcounters/count/turns.h"
 
 #define LEAST_RUNNING_SHARE 0.02
-#define LONGEST_DEFERRAL_NS 50000000
+#define LONGEST_DEFERRAL_NS 100000000 /* ten turns of the slowest multiplexing */
 #define PHANTOM_COUNTS_PER_S 1e13
 #define DEFAULT_WATTS 500
 #define NEARLY_FULL (1ULL << 45) /* of 48 bits, less those that drivers take for a sign */
@@ -120,6 +121,9 @@ static void advance(struct slot *slot, uint64_t least_ns, struct progress *progr
         progress->failures[i] = slot->failures[i] ? slot->failures[i]->reason : NULL;
     if (slot->nopen == 0)
         return;
+    for (size_t i = 0; i < slot->batch->nevents; i++)
+        if (slot_is_off_duty(slot, i))
+            progress->failures[i] = "it shares a counter, and it was another event's turn";
 
     struct sample *delta = &progress->delta;
     delta->enabled = now.enabled > slot->last.enabled ? now.enabled - slot->last.enabled : 0;
@@ -140,6 +144,7 @@ static void advance(struct slot *slot, uint64_t least_ns, struct progress *progr
     check_wear(slot);
     note_motion(slot, delta);
     check_presence(slot, least_ns, progress);
+    turns_advance(slot, delta);
 }
 
 static void add_count(struct reading *reading, const struct event *event, uint64_t count,

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
+#include "libcounters/count/turns.h"
 #include "libcounters/topology.h"
 
 #define STOPPED_NS 1000000000
@@ -37,6 +38,7 @@ static void place(struct placer *placer, const struct batch *batch, const struct
         struct slot *slot = &placer->set->slots[placer->nslots];
         *slot = (struct slot){.batch = batch, .unit = unit, .target = placer->target};
         slot->target.cpu = cpu;
+        turns_begin(slot);
     }
     placer->nslots++;
 }

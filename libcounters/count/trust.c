@@ -17,6 +17,7 @@
 #define SLACK_CYCLES 1e5
 #define FASTEST_HZ 7e9
 #define MOST_COUNTS_PER_CYCLE 64
+#define NEGLIGIBLE_SHARE 0.001
 
 static const char reason_dead[] = "the counter does not move while the CPU works";
 static const char reason_dead_meter[] = "the meter does not move";
@@ -26,6 +27,7 @@ static struct counters_value add_terms(const struct quantity *quantity,
 {
     struct counters_value value = {.coverage = 1};
     double size = 0;
+    bool may_be_negative = false;
     for (const struct term *term = quantity->terms; term < quantity->terms + quantity->nterms;
          term++) {
         const struct reading *reading = &readings[term->event->index];
@@ -34,16 +36,29 @@ static struct counters_value add_terms(const struct quantity *quantity,
                                                      : "the kernel offers no counter for it here");
         value.value += term->weight * reading->count;
         size += fabs(term->weight * reading->count);
+        /* The kernel's counts go on while it reads them one after another. */
+        may_be_negative |= term->event->traits.mode == MODE_KERNEL;
         if (reading->scaled)
             value_weaken(&value, COUNTERS_SCALED, 1, NULL);
         if (reading->covered < reading->units)
             value_weaken(&value, COUNTERS_PARTIAL, reading->covered / reading->units,
                          reading->reason);
     }
-    if (value.value < -1e-12 * size)
+    if (value.value < -1e-12 * size && !may_be_negative)
         return value_unavailable("its events add up to less than 0");
     value.value = fmax(value.value, 0);
     return value;
+}
+
+static void check_signs(const struct quantity *quantity, const struct reading *readings,
+                        struct counters_value *value)
+{
+    double missed = 0;
+    for (size_t i = 0; i < quantity->nsigns; i++)
+        missed += quantity->signs[i].weight * readings[quantity->signs[i].event->index].count;
+    if (missed > NEGLIGIBLE_SHARE * value->value)
+        value_weaken(value, COUNTERS_PARTIAL, value->value / (value->value + missed),
+                     quantity->uncounted_reason);
 }
 
 static bool is_zero(const struct counters_value *value)
@@ -89,12 +104,13 @@ static void check_core_moves(const struct quantity *quantity, double work, doubl
         *value = value_unavailable(reason_dead);
 }
 
-/* The largest count of the core's own counters. APERF and its like also run in the kernel. */
+/* The core's largest count of user mode alone. APERF and its like also run in the kernel. */
 static double core_work(const struct counters_plan *plan, const struct reading *readings)
 {
     double work = 0;
     for (size_t i = 0; i < plan->nevents; i++)
-        if (plan->events[i]->pmu->core && readings[i].covered > 0)
+        if (plan->events[i]->pmu->core && plan->events[i]->traits.mode == MODE_USER &&
+            readings[i].covered > 0)
             work = fmax(work, readings[i].count);
     return work;
 }
@@ -175,6 +191,8 @@ void values_of_interval(const struct counters_plan *plan, const struct interval 
     }
     check_limits(plan, interval, values);
     check_moves(plan, interval, history, values);
+    for (size_t i = 0; i < plan->nquantities; i++)
+        check_signs(&plan->quantities[i], interval->readings, &values[i]);
     if (plan->cpu_time >= 0 && !interval->shared)
         values[plan->cpu_time] = interval->cpu_time;
     for (size_t i = 0; i < plan->nquantities; i++)

@@ -65,6 +65,8 @@ static int parse_word(struct spec *spec, char *word, size_t variant, struct coun
         spec->traits.pair = true;
     else if (strcasecmp(word, "low") == 0)
         spec->traits.low = true;
+    else if (strcasecmp(word, "user") == 0)
+        spec->traits.user = true;
     else if (spec->alias[0] || strchr(word, '/'))
         return failure(error, "expected field=number, not \"%s\"", word);
     else

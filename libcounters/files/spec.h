@@ -13,6 +13,13 @@
 /* What a formula under [limits] may use. */
 static const char *const limit_names[] = {"time", "cycles"};
 
+/* What a core event counts in. */
+enum mode {
+    MODE_USER,
+    MODE_BOTH,
+    MODE_KERNEL,
+};
+
 struct field {
     char name[32];
     uint64_t value;
@@ -30,6 +37,8 @@ struct spec {
         int fixed;      /* the fixed counter that can count it */
         bool pair;      /* takes two counters */
         bool low;       /* only counters 0 to 3 can count it */
+        bool user;      /* the kernel never causes it */
+        enum mode mode; /* chosen by the plan, not by a file */
         uint64_t wrap;  /* joules after which the hardware's register wraps */
         uint64_t watts; /* the most that it meters for minutes on end */
     } traits;

@@ -11,6 +11,7 @@ static const struct refusal no_backend = {
     .fix = "add perf_event, powercap, hwmon or msr to backends in jobmeter.conf",
     .absent = true,
 };
+static const struct refusal later_backend; /* stands for no refusal yet */
 static const struct refusal no_room = {
     .reason = "no counter is left for it in this group",
     .fix = "ask for a group that has it, such as FLOPS_DP or FLOPS_SP",
@@ -19,6 +20,11 @@ static const struct refusal no_room = {
 static const struct refusal no_multiplexing = {
     .reason = "it needs more counters than there are, and the msr backend cannot multiplex",
     .fix = "use the perf_event backend, or a smaller group",
+    .telling = true,
+};
+static const struct refusal too_few_work = {
+    .reason = "it needs more counters than can count user mode alone on this CPU",
+    .fix = "use a smaller group, or sysctl kernel.perf_event_paranoid=1",
     .telling = true,
 };
 static const struct refusal too_many = {.reason = "a plan may have at most 128 events"};
@@ -98,7 +104,7 @@ static size_t waiting_batches(const struct counters_plan *plan, const struct pmu
         if (pmu->counters == 0 || (only && pmu != only))
             continue;
         size_t nbatches = pack_pmu(plan, pmu, events, &nevents, batch_of);
-        if (nbatches > 1 && !pmu->backend->schedules)
+        if (nbatches > 1 && (!pmu->backend->schedules || pmu->one_batch))
             return SIZE_MAX;
         waiting += nbatches > 1 ? nbatches - 1 : 0;
     }
@@ -111,29 +117,56 @@ static void drop_events(struct counters_plan *plan, size_t keep)
         plan->events[--plan->nevents]->index = SIZE_MAX;
 }
 
-static bool adopt_events(struct counters_plan *plan, const struct sum *sum)
+/* What a quantity is to be counted with. */
+struct choice {
+    const struct entry *formula;
+    struct sum sum;
+    bool takes_turns;
+    struct sum signs;
+    const struct refusal *refusal;
+};
+
+/* Only a plan for sharing is so short of counters, and only it is read often enough. */
+static bool can_take_turns(const struct counters_plan *plan, const struct event *event)
+{
+    return plan->context.sharing && !plan->context.tasks && event->pmu->backend->toggle;
+}
+
+static bool adopt_events(struct counters_plan *plan, const struct sum *sum, bool are_signs,
+                         bool in_turns)
 {
     for (size_t i = 0; i < sum->nterms; i++) {
         struct event *event = sum->terms[i].event;
-        if (event->index != SIZE_MAX)
+        if (event->index != SIZE_MAX) {
+            event->takes_turns &= in_turns;
             continue;
+        }
         if (plan->nevents == MAX_EVENTS)
             return false;
+        event->is_sign = are_signs;
+        event->takes_turns = in_turns && can_take_turns(plan, event);
         event->index = plan->nevents;
         plan->events[plan->nevents++] = event;
     }
     return true;
 }
 
-/* Why the sum cannot join the plan, or NULL; *free says whether it adds no multiplexing. */
-static const struct refusal *weigh(struct counters_plan *plan, const struct quantity *quantity,
-                                   const struct sum *sum, bool *free)
+static bool adopt_choice(struct counters_plan *plan, const struct choice *choice)
 {
-    if ((sum->terms[0].event->pmu->scope != SCOPE_CPU) != quantity->info.shared)
+    return adopt_events(plan, &choice->sum, false, choice->takes_turns) &&
+           adopt_events(plan, &choice->signs, true, true);
+}
+
+/* Why the choice cannot join the plan, or NULL; *free says whether it adds no multiplexing. */
+static const struct refusal *weigh(struct counters_plan *plan, const struct quantity *quantity,
+                                   const struct choice *choice, bool *free)
+{
+    const struct pmu *pmu = choice->sum.terms[0].event->pmu;
+    if ((pmu->scope != SCOPE_CPU) != quantity->info.shared)
         return &wrong_scope;
     size_t keep = plan->nevents;
     size_t before = waiting_batches(plan, NULL);
-    bool adopted = adopt_events(plan, sum);
+    bool adopted = adopt_choice(plan, choice);
     size_t after = waiting_batches(plan, NULL);
     drop_events(plan, keep);
     *free = after <= before;
@@ -141,14 +174,30 @@ static const struct refusal *weigh(struct counters_plan *plan, const struct quan
         return &too_many;
     if (quantity->info.optional && !*free)
         return &no_room;
-    return after == SIZE_MAX ? &no_multiplexing : NULL;
+    if (after == SIZE_MAX)
+        return pmu->one_batch ? &too_few_work : &no_multiplexing;
+    return NULL;
 }
 
-struct choice {
-    const struct entry *formula;
-    struct sum sum;
+/* Why the choice's formula will not do, or NULL. */
+static const struct refusal *try_formula(struct counters_plan *plan,
+                                         const struct quantity *quantity, size_t rank,
+                                         struct choice *choice, bool *free)
+{
+    char section[2 * WORD_SIZE];
+    snprintf(section, sizeof(section), "quantity %s", quantity->info.name);
+    const struct entry *signs = layers_find(&plan->context.layers, section, "uncounted");
     const struct refusal *refusal;
-};
+    if (!resolve_formula(&plan->context, choice->formula, rank, &choice->sum, &refusal))
+        return refusal ? refusal : &later_backend;
+    if (signs && !resolve_formula(&plan->context, signs, rank, &choice->signs, &refusal))
+        return refusal ? refusal : &later_backend;
+    refusal = weigh(plan, quantity, choice, free);
+    if (refusal != &no_room || !quantity->may_take_turns)
+        return refusal;
+    choice->takes_turns = true;
+    return weigh(plan, quantity, choice, free);
+}
 
 /* Of the formulas that backends up to this rank can count, the first that is free, else the first.
  */
@@ -156,18 +205,13 @@ static void choose_at_rank(struct counters_plan *plan, const struct quantity *qu
                            const struct entry *formula, size_t rank, struct choice *choice)
 {
     for (bool free = false; formula && !free; formula = entry_repeat(formula)) {
-        struct sum sum;
-        const struct refusal *refusal;
-        if (resolve_formula(&plan->context, formula, rank, &sum, &refusal) &&
-            !(refusal = weigh(plan, quantity, &sum, &free))) {
-            if (free || !choice->formula) {
-                choice->formula = formula;
-                choice->sum = sum;
-            }
-        } else {
-            free = false;
+        struct choice next = {.formula = formula};
+        const struct refusal *refusal = try_formula(plan, quantity, rank, &next, &free);
+        if (!refusal && (free || !choice->formula))
+            *choice = next;
+        if (refusal && refusal != &later_backend)
             choice->refusal = refusal_prefer(choice->refusal, refusal);
-        }
+        free &= !refusal;
     }
 }
 
@@ -203,12 +247,19 @@ static void take(struct counters_plan *plan, struct quantity *quantity, const st
         quantity->info.fix = "in a virtual machine, turn its PMU on; else check the arch file";
         return;
     }
-    size_t size = choice->sum.nterms * sizeof(struct term);
-    if (!(quantity->terms = arena_alloc(arena, size)))
+    size_t nterms = choice->sum.nterms;
+    size_t nsigns = choice->signs.nterms;
+    if (!(quantity->terms = arena_alloc(arena, (nterms + nsigns) * sizeof(struct term))))
         return;
-    memcpy(quantity->terms, choice->sum.terms, size);
-    quantity->nterms = choice->sum.nterms;
-    adopt_events(plan, &choice->sum);
+    quantity->nterms = nterms;
+    quantity->nsigns = nsigns;
+    quantity->signs = quantity->terms + nterms;
+    memcpy(quantity->terms, choice->sum.terms, nterms * sizeof(struct term));
+    memcpy(quantity->signs, choice->signs.terms, nsigns * sizeof(struct term));
+    const char *reason =
+        layers_text(&plan->context.layers, "quantity", quantity->info.name, "uncounted_reason");
+    quantity->uncounted_reason = reason ? reason : "some of the work is of a kind that it misses";
+    adopt_choice(plan, choice);
 }
 
 void plan_choose(struct counters_plan *plan, struct quantity *quantity)
@@ -246,6 +297,22 @@ static void mark_multiplexed(struct counters_plan *plan, struct quantity *quanti
     }
 }
 
+/* A batch's first event starts and stops them all, so it cannot take turns. */
+static void choose_leader(struct counters_plan *plan, struct batch *batch)
+{
+    size_t leader = 0;
+    while (leader < batch->nevents && batch->events[leader]->takes_turns)
+        leader++;
+    if (leader < batch->nevents) {
+        const struct event *first = batch->events[0];
+        batch->events[0] = batch->events[leader];
+        batch->events[leader] = first;
+        return;
+    }
+    for (size_t i = 0; i < batch->nevents; i++)
+        plan->events[batch->events[i]->index]->takes_turns = false;
+}
+
 void plan_make_batches(struct counters_plan *plan)
 {
     plan->batches = arena_alloc(&plan->context.arena, plan->nevents * sizeof(*plan->batches));
@@ -263,4 +330,6 @@ void plan_make_batches(struct counters_plan *plan)
     }
     for (size_t i = 0; i < plan->nquantities; i++)
         mark_multiplexed(plan, &plan->quantities[i]);
+    for (size_t i = 0; i < plan->nbatches; i++)
+        choose_leader(plan, &plan->batches[i]);
 }

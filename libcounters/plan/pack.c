@@ -8,6 +8,7 @@ struct load {
     size_t general;
     size_t low;
     size_t filters;
+    bool turns; /* one more general counter serves all events that take turns */
 };
 
 static struct load cost_of(const struct event *event, struct budget *budget)
@@ -18,7 +19,8 @@ static struct load cost_of(const struct event *event, struct budget *budget)
         budget->fixed_taken |= 1U << traits->fixed;
         return cost;
     }
-    cost.general = traits->pair ? 2 : 1;
+    cost.general = event->takes_turns ? 0 : traits->pair ? 2 : 1;
+    cost.turns = event->takes_turns;
     cost.low = traits->low;
     cost.filters = budget->filters > 0 && event->config[1] != 0;
     return cost;
@@ -27,12 +29,12 @@ static struct load cost_of(const struct event *event, struct budget *budget)
 static struct load plus(struct load a, struct load b)
 {
     return (struct load){a.events + b.events, a.general + b.general, a.low + b.low,
-                         a.filters + b.filters};
+                         a.filters + b.filters, a.turns || b.turns};
 }
 
 static bool fits(struct load load, const struct budget *budget)
 {
-    return load.events <= BATCH_SIZE && load.general <= budget->general &&
+    return load.events <= BATCH_SIZE && load.general + load.turns <= budget->general &&
            load.low <= LOW_COUNTERS && load.filters <= budget->filters;
 }
 

@@ -22,6 +22,7 @@ enum need {
     REQUIRED = 0,
     OPTIONAL = 1,
     HELPER = 2,
+    NOW_AND_THEN = 4,
 };
 
 static int add_quantity(struct counters_plan *plan, const char *name, unsigned need,
@@ -104,6 +105,7 @@ static int add_quantity(struct counters_plan *plan, const char *name, unsigned n
     struct quantity *quantity = &plan->quantities[index];
     quantity->info = (struct counters_quantity){
         .name = known, .optional = need & OPTIONAL, .helper = need & HELPER};
+    quantity->may_take_turns = need & NOW_AND_THEN;
     describe(plan, quantity);
 
     const char *parts = layers_text(&plan->context.layers, "quantity", known, "sum");
@@ -159,10 +161,12 @@ static int add_helpers(struct counters_plan *plan, struct counters_error *error)
     if (add_list(plan, HELPER_METERS, HELPER, error) < 0)
         return -1;
     const char *list = HELPERS;
-    for (char name[WORD_SIZE]; next_word(&list, " ", name);)
-        if (!(one_socket && strstr(name, "remote")) &&
-            add_quantity(plan, name, HELPER | OPTIONAL, error) < 0)
+    for (char name[WORD_SIZE]; next_word(&list, " ", name);) {
+        bool remote = strstr(name, "remote");
+        if (!(one_socket && remote) &&
+            add_quantity(plan, name, HELPER | OPTIONAL | (remote ? NOW_AND_THEN : 0), error) < 0)
             return -1;
+    }
     return 0;
 }
 
@@ -242,6 +246,8 @@ struct counters_plan *counters_plan_open(const struct counters_node *node, const
     }
     plan->context.node = node;
     plan->context.tasks = flags & COUNTERS_PLAN_TASKS;
+    plan->context.sharing = flags & COUNTERS_PLAN_SHARING;
+    plan->keeps_ready = flags & COUNTERS_PLAN_KEEP_READY;
     plan->cpu_time = -1;
     if (build(plan, names ? names : "default", flags, error) < 0) {
         counters_plan_close(plan);
@@ -258,6 +264,7 @@ void counters_plan_close(struct counters_plan *plan)
         formula_destroy(plan->quantities[i].limit);
     for (size_t i = 0; i < plan->nmetrics; i++)
         formula_destroy(plan->metrics[i].formula);
+    slot_close(&plan->idle_slot);
     arena_free(&plan->context.arena);
     free(plan);
 }

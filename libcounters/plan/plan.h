@@ -21,6 +21,10 @@ struct quantity {
 
     size_t nterms;
     struct term *terms;
+    size_t nsigns; /* terms for the work that it does not count, as an estimate in its own unit */
+    struct term *signs;
+    const char *uncounted_reason;
+    bool may_take_turns; /* it is of use even if only some reads give it */
     size_t nparts; /* of a total, such as energy: indexes of quantities, the first essential */
     size_t parts[MAX_PARTS];
     enum moves moves;
@@ -44,6 +48,9 @@ struct counters_plan {
     struct event *events[MAX_EVENTS];
     size_t nbatches;
     struct batch *batches;
+    bool keeps_ready;
+    struct batch idle_batch;
+    struct slot idle_slot;
 };
 
 bool plan_counts_domains(const struct counters_plan *plan);

@@ -61,6 +61,41 @@ static void count_counters(const struct event *event)
         pmu->counters = nopen - fixed;
 }
 
+/* On Broadwell, counters 4 to 7 stay at 0 if they are to count user mode alone, and the kernel
+ * hands them out like any other. Without the right to count the kernel, keep to the first four. */
+static void avoid_blind_counters(const struct event *event)
+{
+    struct pmu *pmu = event->pmu;
+    size_t good = (size_t)layers_number(&pmu->context->layers, "pmu", pmu->name, "user_counters");
+    if (good == 0 || pmu->counters <= good)
+        return;
+    struct event both = *event;
+    both.traits.mode = MODE_BOTH;
+    struct batch batch = {.pmu = pmu, .nevents = 1, .events = {&both}};
+    struct slot slot = {.batch = &batch, .unit = pmu->units, .target = this_thread};
+    slot_open(&slot);
+    pmu->subtracts_kernel = slot.nopen > 0;
+    slot_close(&slot);
+    if (!pmu->subtracts_kernel) {
+        pmu->counters = good;
+        pmu->one_batch = true;
+    }
+}
+
+static void keep_ready(struct counters_plan *plan, const struct event *event)
+{
+    const struct counters_hardware *hardware = &plan->context.node->hardware;
+    if (!plan->keeps_ready || hardware->ndomains == 0)
+        return;
+    plan->idle_batch = (struct batch){.pmu = event->pmu, .nevents = 1, .events = {event}};
+    plan->idle_slot = (struct slot){
+        .batch = &plan->idle_batch,
+        .unit = event->pmu->units,
+        .target = {.cpu = hardware->domains[0].cpus[0], .flags = TARGET_NEVER},
+    };
+    slot_open(&plan->idle_slot);
+}
+
 /* The quantity's events, if the kernel counts them on the core. */
 static bool resolve_witness(struct context *context, const char *name, struct sum *sum)
 {
@@ -85,8 +120,11 @@ void plan_probe(struct counters_plan *plan)
         struct sum sum;
         if (!resolve_witness(context, witnesses[i], &sum))
             continue;
-        if (i == 0)
+        if (i == 0) {
+            keep_ready(plan, sum.terms[0].event);
             count_counters(sum.terms[0].event);
+            avoid_blind_counters(sum.terms[0].event);
+        }
         size_t still = 0;
         while (still < sum.nterms && stays_at_zero(sum.terms[still].event))
             still++;

@@ -58,6 +58,29 @@ static bool add_term(struct sum *sum, struct event *event, double weight)
     return true;
 }
 
+static bool add_in_mode(struct resolver *resolver, const struct entry *entry, struct pmu *pmu,
+                        struct spec *spec, enum mode mode, double weight)
+{
+    const struct refusal *refusal = NULL;
+    spec->traits.mode = mode;
+    struct event *event = pmu_event(pmu, spec, resolver->rank, &refusal);
+    if (!event)
+        return refuse(resolver, refusal);
+    return add_term(resolver->sum, event, weight) ||
+           refuse_entry(resolver, entry, "a quantity may have at most 64 events");
+}
+
+/* Where some general counters cannot count user mode alone, any event may get one of those. */
+static bool add_user_mode(struct resolver *resolver, const struct entry *entry, struct pmu *pmu,
+                          struct spec *spec, double weight)
+{
+    int fixed = spec->traits.fixed;
+    if (!pmu->subtracts_kernel || (fixed >= 0 && !pmu_watchdog_has(pmu, fixed)))
+        return add_in_mode(resolver, entry, pmu, spec, MODE_USER, weight);
+    return add_in_mode(resolver, entry, pmu, spec, MODE_BOTH, weight) &&
+           (spec->traits.user || add_in_mode(resolver, entry, pmu, spec, MODE_KERNEL, -weight));
+}
+
 static bool add_event(struct resolver *resolver, const struct entry *entry, double weight)
 {
     struct context *context = resolver->context;
@@ -74,11 +97,8 @@ static bool add_event(struct resolver *resolver, const struct entry *entry, doub
         if (native && pmu_attach(pmu, resolver->rank) &&
             (refusal = native_translate(context, &spec)))
             return refuse(resolver, refusal);
-        struct event *event = pmu_event(pmu, &spec, resolver->rank, &refusal);
-        if (!event)
-            return refuse(resolver, refusal);
-        if (!add_term(resolver->sum, event, weight))
-            return refuse_entry(resolver, entry, "a quantity may have at most 64 events");
+        if (!add_user_mode(resolver, entry, pmu, &spec, weight))
+            return false;
     }
     return true;
 }

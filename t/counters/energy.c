@@ -34,6 +34,16 @@ static void the_same_job_read_only_at_its_end_is_withheld(void **state)
     assert_unavailable("energy_package", "wrapped");
 }
 
+static void so_it_is_on_an_unknown_cpu(void **state)
+{
+    rig_machine("AuthenticAMD 23 1 2", ONE_SOCKET);
+    rig_power("0", false);
+    rig_start("energy_package");
+    rig_count("power", 0, 2, 30000 * JOULE);
+    rig_read(1795);
+    assert_unavailable("energy_package", "wrapped");
+}
+
 /* hubblo-org/scaphandre#280 */
 static void powercap_wraps_at_its_own_range(void **state)
 {
@@ -262,6 +272,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_long_job_keeps_every_wrap_and_all_its_time),
         RIG_TEST(the_same_job_read_only_at_its_end_is_withheld),
+        RIG_TEST(so_it_is_on_an_unknown_cpu),
         RIG_TEST(powercap_wraps_at_its_own_range),
         RIG_TEST(a_wrap_of_unknown_range_loses_only_its_interval),
         RIG_TEST(powercap_zones_are_chosen_by_name_and_counted_once),

@@ -70,7 +70,7 @@ msr_matches_truth() {
 }
 
 @test "Zen2 to Zen5: each group matches the truth" {
-    groups_match_truth zen2 zen3 zen4 zen5
+    groups_match_truth zen2 zen3 zen4 mi300a zen5
 }
 
 @test "A64FX and Neoverse: each group matches the truth" {

@@ -98,6 +98,49 @@ halfway() {
     done
 }
 
+@test "Broadwell without SMT counts user mode alone, though half its counters cannot" {
+    local spec groups
+    for spec in bdx,threads=1,idle-poll bdx,threads=1,no-watchdog; do
+        for groups in default FLOPS_DP,FLOPS_SP BRANCH,FLOPS_DP L2,L3; do
+            node "$spec,fast,cores=2"
+            check "$(measure -a -g $groups -- model-mixed --busy 0.5 --truth "$NODE/truth" 900)" \
+                "\"$spec $groups: \" + (exact(\"cycles\"), no_wrong_number,
+                    (.quantities[].reason // empty | select(test(\"move|stays\"))))"
+        done
+    done
+}
+
+@test "there, whoever may not count the kernel or multiplex keeps to the four counters that can" {
+    node bdx,threads=1,no-watchdog,fast,cores=2,unprivileged
+    check "$(measure -g FLOPS_DP,FLOPS_SP -- model-mixed --truth "$NODE/truth" 900)" '
+        exact("flops_dp", "cycles"), withheld("flops_sp"; "counters")'
+    node bdx,threads=1,no-watchdog,fast,cores=2 'backends = msr' 'msr_writes = yes'
+    check "$(measure_work mixed 900 -g BRANCH,FLOPS_DP)" 'exact("branches"), withheld("flops_dp"; "counters")'
+}
+
+@test "each die's energy counts once, on a known CPU or not, whether dies share a meter or not" {
+    local spec
+    for spec in {clx,clx\,unknown,zen4,zen4\,unknown}{,\,no-power-pmu}; do
+        node "$spec,dies=2,fast,cores=4"
+        check "$(measure -a -g ENERGY -- model-dgemm --cpus 2 --truth "$NODE/truth" 1800)" \
+            "\"$spec: \" + exact(\"energy_package\")"
+    done
+}
+
+@test "FLOP are partial where AMX or FP16 work was seen, and the other quantities stand" {
+    local cpu work
+    for cpu in spr gnr; do
+        for work in --amx=0.5 --fp16=2; do
+            node "$cpu,fast,cores=2"
+            check "$(measure -a -- model-mixed $work --truth "$NODE/truth" 100)" '
+                has_quality("flops"; "partial"), says("flops"; "AMX or FP16"),
+                has_quality("instructions", "cycles", "flops_scalar"; "measured"),
+                (.quantities.flops.value /= .quantities.flops.coverage | within("flops"; 0.001))'
+        done
+    done
+    check "$(measure -a -- model-mixed --fp16=1e-5 --truth "$NODE/truth" 100)" 'exact("flops")'
+}
+
 @test "a group that never runs is unavailable, and one that stops running is not whole" {
     node zen4,fast,hog=5
     check "$(measure_work mixed 900)" 'withheld("flops"), exact("energy")'

@@ -1,7 +1,7 @@
 # For tests on a modelled node. Load ../lib first.
 PATH=$BUILD/t/model/bin:$PATH
 # shellcheck disable=SC2034 # for the files that load this
-MODELLED_CPUS=(hsx bdx skx clx icx spr emr gnr srf zen2 zen3 zen4 zen5 a64fx n1 v1 v2 grace
+MODELLED_CPUS=(hsx bdx skx clx icx spr emr gnr srf zen2 zen3 zen4 mi300a zen5 a64fx n1 v1 v2 grace
     graviton2 graviton3 graviton4)
 
 # node CPU[,SWITCH...] [LINE-OF-[counters]...]: make the node that the functions below use.

@@ -28,18 +28,18 @@ def withheld($name): withheld($name; ".");
 # What the vendors' documents say that a CPU can count.
 def can_count($cpu; $name):
     ["hsx", "bdx", "skx", "clx", "icx", "spr", "emr", "gnr", "srf"] as $intel
-    | ["zen2", "zen3", "zen4", "zen5"] as $amd
+    | ["zen2", "zen3", "zen4", "mi300a", "zen5"] as $amd
     | {
         flops: ($cpu | IN("hsx", "n1", "graviton2") | not),
         flops_dp: ($cpu | IN($intel[1:][], "zen5", "a64fx")),
         flops_sp: ($cpu | IN($intel[1:][], "zen5", "a64fx")),
-        mem_bytes: ($cpu | IN("n1", "v1", "v2") | not),
+        mem_bytes: ($cpu | IN("mi300a", "n1", "v1", "v2") | not),
         mem_read_bytes: ($cpu | IN($intel[], "zen4", "zen5", "a64fx", "grace")),
         mem_write_bytes: ($cpu | IN($intel[], "zen4", "zen5", "a64fx", "grace")),
         energy: ($cpu | IN($intel[], $amd[], "a64fx", "grace")),
         energy_package: ($cpu | IN($intel[], $amd[], "a64fx", "grace")),
         energy_dram: ($cpu | IN($intel[], "a64fx")),
-        l2_load_bytes: ($cpu != "srf"),
+        l2_load_bytes: ($cpu | IN($intel[:-1][], $amd[], "a64fx")),
         l2_fetch_bytes: ($cpu != "srf"),
         l2_evict_bytes: ($cpu | IN($intel[2:][], $amd[]) | not),
         l2_misses: ($cpu | IN($amd[])),
