@@ -190,6 +190,14 @@ static void gather_claims(const struct node *node, size_t socket, struct socket_
     }
 }
 
+static void mark_guess(struct amount *share, bool for_step, bool for_job)
+{
+    if (for_job)
+        amount_weaken(share, QUALITY_ESTIMATED, NULL);
+    else if (for_step && share->quality < QUALITY_ESTIMATED)
+        share->quality = QUALITY_ESTIMATED;
+}
+
 /* What was not the job's on this socket, spread over its steps so that their sum is the job's. */
 static void add_others_traffic(const struct socket_split *split, size_t first, size_t end)
 {
@@ -208,6 +216,7 @@ static void add_others_traffic(const struct socket_split *split, size_t first, s
             continue;
         struct amount share =
             amount_share(&split->meters[METER_MEM], others * claim->cores / cores, whole, whole);
+        mark_guess(&share, false, claim->job_guessed[METER_MEM]);
         tally_add_interval(&split->steps[i]->tallies[Q_MEM_OTHERS_BYTES], &share,
                            claim->cores * split->interval.seconds, false);
     }
@@ -222,6 +231,7 @@ static void add_to_steps(const struct socket_split *split)
             struct amount share = amount_share(&split->meters[meter], claim->shares[meter],
                                                claim->whole[meter], claim->job_whole[meter]);
 
+            mark_guess(&share, claim->guessed[meter], claim->job_guessed[meter]);
             tally_add_interval(&split->steps[i]->tallies[meter_quantities[meter]], &share,
                                claim->cores * split->interval.seconds, false);
         }
@@ -247,6 +257,7 @@ static void add_to_idle(struct node *node, const struct socket_split *split,
         bool exact = split->count == 0 || idle[meter] == 0;
         struct amount share = amount_share(&split->meters[meter], idle[meter], exact, exact);
 
+        mark_guess(&share, false, split->claims[split->count].guessed[meter]);
         tally_add_interval(&tallies[meter_quantities[meter]], &share, seconds, false);
         attribute_metered(node, meter_quantities[meter], &split->meters[meter], seconds);
     }

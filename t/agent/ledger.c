@@ -322,9 +322,40 @@ static void the_traffic_of_a_socket_at_rest_goes_to_the_idle_line(void **state)
     assert_near(claims[0].shares[METER_MEM], 6e9, 1e-9);
 }
 
+static void traffic_is_guessed_only_between_jobs_that_work_without_events(void **state)
+{
+    enum {
+        COUNTED,
+        BUSY,
+        ASLEEP
+    };
+    static const struct {
+        uint32_t other_job;
+        int other;
+        bool guessed, job_guessed;
+    } cases[] = {{2, COUNTED}, {2, ASLEEP}, {2, BUSY, true, true}, {1, BUSY, true, false}};
+
+    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+        struct claim claims[] = {
+            claim_of(1, 4, 1, 0, 0),
+            claim_of(cases[i].other_job, 4, cases[i].other == ASLEEP ? 1e-4 : 1, 0, 1e10)};
+        double idle[NMETERS];
+
+        drop_counters(&claims[0]);
+        if (cases[i].other != COUNTED)
+            drop_counters(&claims[1]);
+        split(&(struct ledger){0}, 1e11, 1000, claims, 2, idle);
+        assert_int_equal(claims[0].guessed[METER_MEM], cases[i].guessed);
+        assert_int_equal(claims[0].job_guessed[METER_MEM], cases[i].job_guessed);
+        assert_int_equal(claims[1].guessed[METER_MEM], cases[i].other != COUNTED);
+        assert_false(claims[0].guessed[METER_PACKAGE]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(traffic_is_guessed_only_between_jobs_that_work_without_events),
         cmocka_unit_test(shares_and_idle_equal_the_meter_to_the_last_bit_whatever_the_input),
         cmocka_unit_test(a_job_that_holds_the_socket_gets_all_of_it_and_its_steps_a_share),
         cmocka_unit_test(the_fit_finds_static_power_that_no_quiet_interval_shows),

@@ -61,11 +61,13 @@ check_job() {
 }
 
 # check_split_by_cpu_time SPEC: the two busy jobs have the same CPU time, so each must get half of
-# what they truly used together, and the idle job only its static power.
+# what they truly used together, and the idle job only its static power. Half is far from either's
+# true traffic, which is therefore marked.
 check_split_by_cpu_time() {
     check "[$(job_on "$1" dgemm), $(job_on "$1" stream)]" "\"$1: \" + ("'map(with_held_time)
         | (map(.truth) | {energy: (map(.energy) | add / 2), mem_bytes: (map(.mem_bytes) | add / 2)}) as $half
-        | .[] | .truth = $half | has_quality("energy", "mem_bytes"; "apportioned"), within("energy", "mem_bytes"; 0.02))'
+        | .[] | .truth = $half | has_quality("energy_package"; "apportioned"), has_quality("mem_bytes"; "estimated"),
+        within("energy", "mem_bytes"; 0.02))'
     check_job "$1" idle 'with_held_time | within("energy"; 0.02)'
 }
 

@@ -67,6 +67,8 @@ static void give_to_owner(struct split *split, const struct claim *owner, enum m
 
         claim->job_whole[meter] = claim->job == owner->job;
         claim->whole[meter] = claim->job_whole[meter] && steps == 1;
+        claim->guessed[meter] &= claim->job_whole[meter] && steps > 1;
+        claim->job_guessed[meter] = false;
         if (no_weights && claim->job_whole[meter])
             claim->shares[meter] = claim->cores;
     }
@@ -108,6 +110,12 @@ static bool has_remote_traffic(const struct split *split, const struct claim *ow
     return remote_bytes > NEGLIGIBLE_REMOTE_SHARE * split->interval->meters[meter];
 }
 
+static void inherit_guess(struct claim *claim, enum meter meter, enum meter from)
+{
+    claim->guessed[meter] |= claim->guessed[from];
+    claim->job_guessed[meter] |= claim->job_guessed[from];
+}
+
 /* Where reads and writes are metered apart, a step's traffic is the sum of its two shares. */
 static double add_reads_and_writes(struct split *split, const double idle[NMETERS])
 {
@@ -118,6 +126,8 @@ static double add_reads_and_writes(struct split *split, const double idle[NMETER
         claim->whole[METER_MEM] = claim->whole[METER_MEM_READ] && claim->whole[METER_MEM_WRITE];
         claim->job_whole[METER_MEM] =
             claim->job_whole[METER_MEM_READ] && claim->job_whole[METER_MEM_WRITE];
+        inherit_guess(claim, METER_MEM, METER_MEM_READ);
+        inherit_guess(claim, METER_MEM, METER_MEM_WRITE);
     }
     return weights_to_shares(split, METER_MEM, idle[METER_MEM_READ] + idle[METER_MEM_WRITE]);
 }
@@ -152,6 +162,9 @@ static double split_meter(struct split *split, const struct claim *owner, enum m
 
     if (energy)
         energy_learn(split, meter);
+    /* Most of the memory's energy goes by the bytes. */
+    for (size_t i = 0; meter == METER_DRAM && i < split->nclaims; i++)
+        inherit_guess(&split->claims[i], meter, METER_MEM);
     if (owner && (energy || !has_remote_traffic(split, owner, meter))) {
         give_to_owner(split, owner, meter);
         idle_weight = 0;
@@ -173,6 +186,7 @@ void ledger_split(struct ledger *ledger, const struct interval *interval, struct
         for (size_t i = 0; i < nclaims; i++) {
             claims[i].shares[meter] = NAN;
             claims[i].whole[meter] = claims[i].job_whole[meter] = false;
+            claims[i].guessed[meter] = claims[i].job_guessed[meter] = false;
         }
         idle[meter] = NAN;
         if (isnan(interval->meters[meter]))

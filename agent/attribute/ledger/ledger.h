@@ -49,9 +49,11 @@ struct claim {
     double cores;                 /* held; 0 for a step that only uses this socket's memory */
     double activity[NACTIVITIES]; /* NAN if not counted */
 
-    double shares[NMETERS];  /* the result; NAN where the meter is */
-    bool whole[NMETERS];     /* the step has the meter to itself */
-    bool job_whole[NMETERS]; /* its job has */
+    double shares[NMETERS];    /* the result; NAN where the meter is */
+    bool whole[NMETERS];       /* the step has the meter to itself */
+    bool job_whole[NMETERS];   /* its job has */
+    bool guessed[NMETERS];     /* nothing that was counted tells its share from another step's */
+    bool job_guessed[NMETERS]; /* or from another job's */
 };
 
 /* What has been learnt about one socket, and is worth keeping across restarts. */
@@ -80,8 +82,9 @@ struct ledger {
     struct window windows[NENERGY_METERS];
 };
 
-/* Split one interval among the claims, and learn from it. For every meter that was counted, no
- * share is negative, and the shares and idle sum to the meter exactly, in any order. */
+/* Split one interval among the claims, of which a job's lie side by side, and learn from it. For
+ * every meter that was counted, no share is negative, and the shares and idle sum to the meter
+ * exactly, in any order. */
 void ledger_split(struct ledger *ledger, const struct interval *interval, struct claim *claims,
                   size_t nclaims, double idle[NMETERS]);
 

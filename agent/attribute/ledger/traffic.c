@@ -4,7 +4,8 @@
  * are only weights, and the meter gives the total.
  *
  * A claim whose cores have no such events is "uncounted". The uncounted claims share, by cycles,
- * what the meter shows beyond the usual bytes for the others' events.
+ * what the meter shows beyond the usual bytes for the others' events. That says little
+ * if there are two, since one may compute while the other streams, so their shares are "guessed".
  *
  * What must stay true: a claim never gets more than its events or its cycles can have caused, so a
  * job that sleeps is not charged for the system's traffic. That excess, and what the meter shows
@@ -22,6 +23,9 @@
 #define PRIOR_WRITES_PER_READ (1 / 3.0)
 /* The ratio is learnt only while uncounted claims have less than this share of the cycles. */
 #define NEGLIGIBLE_CYCLES 0.01
+
+/* A share is guessed if other uncounted claims can have caused more than this part of it. */
+#define DOUBTFUL_SHARE 0.1
 
 /* One meter's interval, summed over the claims. */
 struct totals {
@@ -102,6 +106,11 @@ static double usual_ratio(const struct calibration *calibration, enum meter mete
            (calibration->events[meter] + PRIOR_BYTES);
 }
 
+static double most_bytes(double cycles)
+{
+    return cycles / NOMINAL_HZ * MAX_BYTES_PER_CPU_SECOND;
+}
+
 /* The bytes of all uncounted claims together. */
 static double uncounted_bytes(const struct split *split, enum meter meter,
                               const struct totals *totals)
@@ -109,7 +118,32 @@ static double uncounted_bytes(const struct split *split, enum meter meter,
     double ratio = usual_ratio(&split->ledger->calibration, meter, totals->with_writes);
     double left = totals->metered - totals->event_bytes * fmin(ratio, MAX_BYTES_PER_EVENT_BYTE);
 
-    return fmin(fmax(left, 0), totals->uncounted_cycles / NOMINAL_HZ * MAX_BYTES_PER_CPU_SECOND);
+    return fmin(fmax(left, 0), most_bytes(totals->uncounted_cycles));
+}
+
+/* For the uncounted claims of one job, which lie side by side from first. Returns the next claim.
+ */
+static struct claim *mark_guesses(const struct split *split, enum meter meter,
+                                  const struct totals *totals, struct claim *first)
+{
+    struct claim *end = first;
+    double job_cycles = 0;
+    double job_bytes = 0;
+
+    for (; end < split->claims + split->nclaims && end->job == first->job; end++) {
+        job_cycles += isnan(read_bytes_of(end)) ? cycles_of(end) : 0;
+        job_bytes += isnan(read_bytes_of(end)) ? end->shares[meter] : 0;
+    }
+    for (struct claim *claim = first; claim < end; claim++) {
+        if (!isnan(read_bytes_of(claim)) || claim->shares[meter] == 0)
+            continue;
+        claim->job_guessed[meter] =
+            most_bytes(totals->uncounted_cycles - job_cycles) > DOUBTFUL_SHARE * job_bytes;
+        claim->guessed[meter] =
+            claim->job_guessed[meter] || most_bytes(totals->uncounted_cycles - cycles_of(claim)) >
+                                             DOUBTFUL_SHARE * claim->shares[meter];
+    }
+    return end;
 }
 
 double traffic_weigh(struct split *split, enum meter meter)
@@ -130,5 +164,7 @@ double traffic_weigh(struct split *split, enum meter meter)
         else
             claim->shares[meter] = counted > 0 ? counted * bytes / totals.event_bytes : 0;
     }
+    for (struct claim *claim = split->claims; claim < split->claims + split->nclaims;)
+        claim = mark_guesses(split, meter, &totals, claim);
     return fmax(0, split->interval->meters[meter] - counted - uncounted);
 }
