@@ -134,7 +134,10 @@ void node_follow_hotplug(struct node *node)
 {
     struct error error;
 
-    if (!inventory_update(node->inventory))
+    /* Plans that allow for the NMI watchdog also fit without it, so a prolog and an epilog that
+     * turn it off and on do not cost each job a pause. */
+    if (!inventory_update(node->inventory) &&
+        (!node->inventory->has_watchdog || node->hardware->nmi_watchdog))
         return;
     for (struct step *step = first_step(node->jobs); step; step = step->next)
         step->lost_cpu |= step->is_placed &&

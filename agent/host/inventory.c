@@ -59,12 +59,12 @@ static uint64_t hash_drivers(int last_cpu)
            hash_folder("/sys/class/hwmon") + hash_folder(devices);
 }
 
-/* The kernel counts each device that comes or goes, which is cheaper to ask than the folders. */
-static uint64_t count_uevents(void)
+/* 0 if there is no such file. */
+static uint64_t read_number(const char *path)
 {
     char text[32];
 
-    if (file_read(text, sizeof(text), "%s/sys/kernel/uevent_seqnum", sysroot()) < 0)
+    if (file_read(text, sizeof(text), "%s%s", sysroot(), path) < 0)
         return 0;
     return strtoull(text, NULL, 10);
 }
@@ -79,7 +79,11 @@ bool inventory_update(struct inventory *inventory)
         !(online = hwloc_bitmap_alloc()))
         return false;
     list_parse(text, online);
-    *inventory = (struct inventory){online, before.online, before.drivers, count_uevents()};
+    /* The kernel counts each device that comes or goes, which is cheaper to ask than the folders.
+     */
+    *inventory = (struct inventory){online, before.online, before.drivers,
+                                    read_number("/sys/kernel/uevent_seqnum"),
+                                    read_number("/proc/sys/kernel/nmi_watchdog") != 0};
     if (inventory->uevents == 0 || inventory->uevents != before.uevents)
         inventory->drivers = hash_drivers(hwloc_bitmap_last(online));
     hwloc_bitmap_free(before.lost);

@@ -13,6 +13,7 @@ struct inventory {
     hwloc_bitmap_t lost; /* the CPUs that the last update found gone */
     uint64_t drivers;    /* a hash of the PMUs, energy meters and MSR devices */
     uint64_t uevents;    /* the kernel's count when that was taken; 0 if not known */
+    bool has_watchdog;   /* the NMI watchdog takes a counter; not among the changes */
 };
 
 /* Returns whether anything has changed. */

@@ -11,6 +11,7 @@
 struct counter_set {
     const struct plan *plan;
     struct counters_set *set;
+    double remote_share; /* of a CPU's reads, when that was last counted */
 };
 
 static void *wrap(const struct target *target, struct counters_set *set, struct amount *lack)
@@ -18,7 +19,7 @@ static void *wrap(const struct target *target, struct counters_set *set, struct 
     struct counter_set *self = set ? malloc(sizeof *self) : NULL;
 
     if (self) {
-        *self = (struct counter_set){target->plan, set};
+        *self = (struct counter_set){target->plan, set, NAN};
         return self;
     }
     counters_set_close(set);
@@ -71,7 +72,7 @@ static double value_at(const struct counters_value *values, int index)
 
 static void read_cores(void *state, struct sink *sink)
 {
-    const struct counter_set *self = state;
+    struct counter_set *self = state;
     const struct plan *plan = self->plan;
     struct reading *reading = &sink->reading;
     struct counters_value values[COUNTERS_MAX_QUANTITIES];
@@ -83,7 +84,13 @@ static void read_cores(void *state, struct sink *sink)
             plan->extras[i].name, false, amount_of_value(&values[plan->extras[i].index])};
     for (enum activity a = 0; a < NACTIVITIES; a++)
         reading->activity[a] = value_at(values, plan->activities[a]);
-    reading->remote_bytes = value_at(values, plan->remote_bytes);
+    /* Where counters are short, only some reads give the remote bytes. */
+    double remote = value_at(values, plan->remote_bytes);
+    double all = reading->activity[ACTIVITY_READ_BYTES];
+
+    if (remote >= 0 && all > 0)
+        self->remote_share = remote / all;
+    reading->remote_bytes = self->remote_share * all;
 }
 
 static void read_socket(void *state, struct sink *sink)

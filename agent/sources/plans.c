@@ -18,6 +18,7 @@ static const char *const activity_names[NACTIVITIES] = {
 
 struct plans {
     struct counters_node *node;
+    bool is_enabled;
     struct plan *first; /* the default */
     size_t count;
     size_t problems;
@@ -112,10 +113,12 @@ static json_t *define_group(const struct plan *plan)
 static struct plan *plan_create(struct plans *plans, const char *groups, struct error *error)
 {
     struct plan *plan = calloc(1, sizeof(*plan));
+    unsigned flags = COUNTERS_PLAN_SHARING;
     struct counters_error why = {"out of memory"};
 
-    if (!plan ||
-        !(plan->counters = counters_plan_open(plans->node, groups, COUNTERS_PLAN_SHARING, &why))) {
+    if (plans->is_enabled && !plans->first)
+        flags |= COUNTERS_PLAN_KEEP_READY;
+    if (!plan || !(plan->counters = counters_plan_open(plans->node, groups, flags, &why))) {
         free(plan);
         fail(error, "cannot count the group %s: %s", groups, why.text);
         return NULL;
@@ -151,6 +154,7 @@ struct plans *plans_create(const struct config *config, struct error *error)
     }
     for (; (problem = counters_node_problem(plans->node, plans->problems)); plans->problems++)
         log_line("%s", problem);
+    plans->is_enabled = config->agent_enabled;
     if (!(plans->first = plan_create(plans, "default", error))) {
         plans_destroy(plans);
         return NULL;

@@ -59,6 +59,42 @@ idle() {
     holds "$(record 2 0)" '[.quantities | .mem_bytes, .energy] | all(.quality == "measured")'
 }
 
+@test "a group that fills the counters is packed again when the NMI watchdog is turned on, and only then" {
+    agent_setup zen4,no-watchdog
+    agent_start
+    for job in 1 2; do
+        jobmeter-model set "$CLUSTER/model" no-watchdog=0
+        step $job 0 0-1 model-dgemm 0.2
+        holds "$(record $job 0)" '[.quantities | .flops, .cycles] | all(.quality == "measured" and .value > 1e9)'
+        jobmeter-model set "$CLUSTER/model" no-watchdog
+        step 1$job 0 0 true
+    done
+    run ! log_has 'have changed' 2
+}
+
+@test "without the NMI watchdog, no step makes the kernel set its sampling buffers up again" {
+    reservations() { jobmeter-model status "$CLUSTER/model" | jq .reservations; }
+    agent_setup icx,no-watchdog
+    agent_start
+    before=$(reservations)
+    step 1 0 0 true
+    agent_reload
+    step 2 0 0 true
+    record 2 0
+    ((before > 0 && $(reservations) == before))
+}
+
+@test "the unit loads AMD's driver and slows its multiplexing, and is silent on other CPUs" {
+    agent_setup zen2
+    local devices=$CLUSTER/model/sys/bus/event_source/devices commands
+    commands=$(sed -n "s|/sys/bus/event_source/devices|$devices|; s|/sbin/modprobe|echo|; s/^ExecStartPre=-+//p" \
+        "$TOP/packaging/jobmeterd.service.in")
+    [ "$(bash -ec "$commands" 2>&1)" = "-q amd_uncore" ]
+    [ "$(<"$devices/amd_df/perf_event_mux_interval_ms")" = 10 ]
+    rm -r "$devices/amd_df"
+    [ "$(bash -ec "$commands" 2>&1)" = "-q amd_uncore" ]
+}
+
 @test "an agent on a node that does not change never looks afresh" {
     agent_setup icx "${QUICK[@]}"
     agent_start

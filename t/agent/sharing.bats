@@ -58,6 +58,59 @@ work() {
     done
 }
 
+# stream_beside_dgemm MODEL [STREAM-OPTION...]: jobs 1 and 2 on one socket.
+stream_beside_dgemm() {
+    agent_setup "$1"
+    agent_start
+    work 1 0-3 model-stream "${@:2}" 1
+    work 2 4-7 model-dgemm 1
+    wait "${HELD[@]}"
+}
+
+both_get_their_traffic() {
+    for job in 1 2; do
+        holds "$(record $job 0)" ".quantities | (.cycles.value | near($(truth $job cycles); 0.01)) and
+            (.mem_bytes | .quality == \"apportioned\" and (.value | near($(truth $job mem_bytes); 0.1)))"
+    done
+}
+
+@test "jobs that share a socket of Broadwell without SMT get their cycles and their traffic" {
+    stream_beside_dgemm bdx,threads=1
+    both_get_their_traffic
+}
+
+@test "on Zen4, a job whose reads the L2 cache prefetches is charged for them" {
+    stream_beside_dgemm zen4 --prefetch 0.9
+    both_get_their_traffic
+}
+
+@test "where the cores' events stay at 0, shared traffic is an estimate, and not 0" {
+    stream_beside_dgemm icx,core-reads=0
+    for job in 1 2; do
+        holds "$(record $job 0)" ".quantities | .energy_package.quality == \"apportioned\" and
+            ([.mem_bytes, .mem_read_bytes, .mem_others_bytes, .energy_dram] | all(.quality == \"estimated\")) and
+            .mem_bytes.value > 0.3 * $(truth 1 mem_bytes)"
+    done
+    step 3 0 0-3 model-stream 0.5
+    holds "$(record 3 0)" '.quantities.mem_bytes.quality == "apportioned"'
+}
+
+@test "a job's FLOP are partial if it does AMX or FP16 work, and its neighbour's are whole" {
+    agent_setup spr,fast
+    agent_start
+    work 1 0-1 model-dgemm --amx 0.5 300
+    work 2 2-3 model-dgemm --fp16 1 300
+    work 3 4 model-dgemm --amx 0.5 300
+    work 4 6 model-dgemm --fp16 1 300
+    work 5 8-11 model-dgemm 300
+    wait "${HELD[@]}"
+    for job in 1 2 3 4; do
+        holds "$(record $job 0)" '.quantities | .cycles.quality == "measured" and
+            (.flops | .quality == "partial" and .coverage < 0.6 and (.reason | test("AMX or FP16")))'
+    done
+    holds "$(record 5 0)" ".quantities.flops | .quality == \"measured\" and (.value | near($(truth 5 flops); 0.001))"
+}
+
 @test "jobs and the idle line add up to the meters over many wraps" {
     agent_setup zen4,fast
     before=$(jobmeter-model status "$CLUSTER/model" | jq .energy_package)
