@@ -65,14 +65,9 @@ static struct budget budget_of(const struct counters_plan *plan, const struct pm
     if (!pmu->core)
         return budget;
     size_t taken = reserved_counters(plan);
-    uint64_t fixed;
-    const char *text = pmu_text(pmu, "watchdog_fixed");
-    if (plan->context.node->hardware.nmi_watchdog) {
-        if (text && parse_integer(text, &fixed))
-            budget.fixed_taken = 1U << (fixed & 3);
-        else
-            taken++;
-    }
+    for (int fixed = 0; fixed < 4; fixed++)
+        budget.fixed_taken |= pmu_watchdog_has(pmu, fixed) ? 1U << fixed : 0;
+    taken += plan->context.node->hardware.nmi_watchdog && !budget.fixed_taken;
     budget.general = budget.general > taken ? budget.general - taken : 1;
     return budget;
 }

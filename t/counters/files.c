@@ -65,13 +65,23 @@ static void every_shipped_file_is_sound_with_every_other(void **state)
 static void each_cpu_finds_its_arch(void **state)
 {
     static const char *const cpus[][2] = {
-        {"GenuineIntel 6 85 4", "skx"},     {"GenuineIntel 6 85 5", "clx"},
-        {"GenuineIntel 6 108 1", "icx"},    {"GenuineIntel 6 207 2", "emr"},
-        {"GenuineIntel 6 174 1", "gnr"},    {"GenuineIntel 6 175 3", "srf"},
-        {"GenuineIntel 19 1 0", "generic"}, {"AuthenticAMD 23 1 2", "generic"},
-        {"AuthenticAMD 25 48 1", "zen3"},   {"AuthenticAMD 25 160 2", "zen4"},
-        {"AuthenticAMD 26 17 0", "zen5"},   {"AuthenticAMD 26 80 0", "generic"},
-        {"arm 0x41 0xd4f", "v2"},           {"arm 0x48 0xd01", "generic"},
+        {"GenuineIntel 6 85 4", "skx"},
+        {"GenuineIntel 6 85 5", "clx"},
+        {"GenuineIntel 6 108 1", "icx"},
+        {"GenuineIntel 6 207 2", "emr"},
+        {"GenuineIntel 6 174 1", "gnr"},
+        {"GenuineIntel 6 175 3", "srf"},
+        {"GenuineIntel 19 1 0", "generic"},
+        {"AuthenticAMD 23 1 2", "generic"},
+        {"AuthenticAMD 25 48 1", "zen3"},
+        {"AuthenticAMD 25 160 2", "zen4"},
+        {"AuthenticAMD 26 17 0", "zen5"},
+        {"AuthenticAMD 26 80 0", "zen6"},
+        {"AuthenticAMD 25 144 1", "mi300a"},
+        {"AuthenticAMD 26 255 0", "generic"},
+        {"arm 0x6d 0xd49", "n2"},
+        {"arm 0x41 0xd4f", "v2"},
+        {"arm 0x48 0xd01", "generic"},
     };
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
         rig_machine(cpus[i][0], ONE_SOCKET);

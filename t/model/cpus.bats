@@ -65,16 +65,20 @@ msr_matches_truth() {
     groups_match_truth hsx bdx skx clx
 }
 
-@test "Ice Lake to Sierra Forest: each group matches the truth" {
-    groups_match_truth icx spr emr gnr srf
+@test "Ice Lake to Clearwater Forest: each group matches the truth" {
+    groups_match_truth icx spr emr gnr srf cwf
 }
 
-@test "Zen2 to Zen5: each group matches the truth" {
-    groups_match_truth zen2 zen3 zen4 mi300a zen5
+@test "Zen2 to Zen6: each group matches the truth" {
+    groups_match_truth zen2 zen3 zen4 mi300a zen5 zen6
 }
 
 @test "A64FX and Neoverse: each group matches the truth" {
     groups_match_truth a64fx n1 v1 v2 grace graviton2 graviton3 graviton4
+}
+
+@test "later Arm cores: each group matches the truth" {
+    groups_match_truth n2 n3 v3 vera monaka ampereone
 }
 
 @test "Intel through MSRs alone: each group matches the same truth" {

@@ -66,7 +66,7 @@ halfway() {
 @test "traffic is the same however many NUMA nodes and populated channels a socket has" {
     local spec
     for spec in bdx,numa=2 spr,numa=4 zen2,numa=4 zen5,numa=4 zen4,channels=10 zen5,old-kernel \
-        gnr,old-kernel icx,sockets=4; do
+        gnr,old-kernel icx,sockets=4 vera; do
         node "$spec,fast"
         check "$(measure -a -g MEM -- model-stream --remote 0.3 --bandwidth 0.7 --truth "$NODE/truth" 900)" \
             "\"$spec: \" + exact(\"mem_bytes\")"

@@ -1,8 +1,8 @@
 # For tests on a modelled node. Load ../lib first.
 PATH=$BUILD/t/model/bin:$PATH
 # shellcheck disable=SC2034 # for the files that load this
-MODELLED_CPUS=(hsx bdx skx clx icx spr emr gnr srf zen2 zen3 zen4 mi300a zen5 a64fx n1 v1 v2 grace
-    graviton2 graviton3 graviton4)
+MODELLED_CPUS=(hsx bdx skx clx icx spr emr gnr srf cwf zen2 zen3 zen4 mi300a zen5 zen6 a64fx n1 n2 n3
+    v1 v2 v3 grace vera graviton2 graviton3 graviton4 monaka ampereone)
 
 # node CPU[,SWITCH...] [LINE-OF-[counters]...]: make the node that the functions below use.
 node() {

@@ -9,7 +9,9 @@ load lib
 SECONDS_OF_WORK=10800
 OTHER_NODES=("zen4,old-kernel" "spr,generic-names,no-power-pmu" "zen4,no-perf,no-powercap"
     "icx,no-perf,no-powercap" icx)
-SPECS=("${MODELLED_CPUS[@]}" "${OTHER_NODES[@]}")
+# A node costs seconds here, so those whose default group is another's are left to cpus.bats.
+mapfile -t CPUS < <(printf '%s\n' "${MODELLED_CPUS[@]}" | grep -vxE 'cwf|zen6|n2|n3|v3|ampereone')
+SPECS=("${CPUS[@]}" "${OTHER_NODES[@]}")
 SPARE=n${#SPECS[@]}
 
 setup_file() {
@@ -44,7 +46,7 @@ whole_node_job_matches_truth() {
 
 @test "on every CPU, a whole-node job gets its FLOP, bytes and joules, or the reason why not" {
     local cpu failed=0
-    for cpu in "${MODELLED_CPUS[@]}"; do whole_node_job_matches_truth "$cpu" || failed=1; done
+    for cpu in "${CPUS[@]}"; do whole_node_job_matches_truth "$cpu" || failed=1; done
     ((!failed))
 }
 

@@ -27,25 +27,26 @@ def withheld($name): withheld($name; ".");
 
 # What the vendors' documents say that a CPU can count.
 def can_count($cpu; $name):
-    ["hsx", "bdx", "skx", "clx", "icx", "spr", "emr", "gnr", "srf"] as $intel
-    | ["zen2", "zen3", "zen4", "mi300a", "zen5"] as $amd
+    ["hsx", "bdx", "skx", "clx", "icx", "spr", "emr", "gnr", "srf", "cwf"] as $intel
+    | ["srf", "cwf"] as $e_cores
+    | ["zen2", "zen3", "zen4", "mi300a", "zen5", "zen6"] as $amd
     | {
-        flops: ($cpu | IN("hsx", "n1", "graviton2") | not),
-        flops_dp: ($cpu | IN($intel[1:][], "zen5", "a64fx")),
-        flops_sp: ($cpu | IN($intel[1:][], "zen5", "a64fx")),
-        mem_bytes: ($cpu | IN("mi300a", "n1", "v1", "v2") | not),
-        mem_read_bytes: ($cpu | IN($intel[], "zen4", "zen5", "a64fx", "grace")),
-        mem_write_bytes: ($cpu | IN($intel[], "zen4", "zen5", "a64fx", "grace")),
+        flops: ($cpu | IN("hsx", "n1", "graviton2", "ampereone") | not),
+        flops_dp: ($cpu | IN($intel[1:][], "zen5", "a64fx", "vera", "monaka")),
+        flops_sp: ($cpu | IN($intel[1:][], "zen5", "zen6", "a64fx", "vera", "monaka")),
+        mem_bytes: ($cpu | IN("mi300a", "n1", "n2", "n3", "v1", "v2", "v3", "monaka", "ampereone") | not),
+        mem_read_bytes: ($cpu | IN($intel[], "zen4", "zen5", "zen6", "a64fx", "grace", "vera")),
+        mem_write_bytes: ($cpu | IN($intel[], "zen4", "zen5", "zen6", "a64fx", "grace", "vera")),
         energy: ($cpu | IN($intel[], $amd[], "a64fx", "grace")),
         energy_package: ($cpu | IN($intel[], $amd[], "a64fx", "grace")),
         energy_dram: ($cpu | IN($intel[], "a64fx")),
-        l2_load_bytes: ($cpu | IN($intel[:-1][], $amd[], "a64fx")),
-        l2_fetch_bytes: ($cpu != "srf"),
-        l2_evict_bytes: ($cpu | IN($intel[2:][], $amd[]) | not),
+        l2_load_bytes: ($cpu | IN(($intel - $e_cores)[], $amd[], "a64fx", "vera", "monaka")),
+        l2_fetch_bytes: ($cpu | IN($e_cores[]) | not),
+        l2_evict_bytes: ($cpu | IN($intel[2:][], $amd[], "ampereone") | not),
         l2_misses: ($cpu | IN($amd[])),
-        l3_load_bytes: ($cpu != "srf"),
-        l3_evict_bytes: ($cpu | IN("srf", $amd[]) | not),
-        l3_misses: ($cpu | IN("a64fx", $amd[]) | not),
+        l3_load_bytes: ($cpu | IN($e_cores[]) | not),
+        l3_evict_bytes: ($cpu | IN($e_cores[], $amd[]) | not),
+        l3_misses: ($cpu | IN("a64fx", $amd[], "monaka", "ampereone") | not),
     }[$name] != false;
 
 def exact_if_countable($cpu; $name):

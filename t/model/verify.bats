@@ -18,7 +18,7 @@ wrong_arch() {
     grep -E "^$3 +$4 .*FAIL" <<<"$output"
 }
 
-@test "verify passes on every CPU that can count FLOP or bytes, and says so on the one that cannot" {
+@test "verify passes on every CPU that can count FLOP or bytes, and says so on those that cannot" {
     local cpu pids=() failed=0
     for cpu in "${MODELLED_CPUS[@]}"; do
         (node "$cpu,cores=4" && verify >"$BATS_TEST_TMPDIR/$cpu") 3>&- &
@@ -28,7 +28,7 @@ wrong_arch() {
         status=0
         wait "${pids[0]}" || status=$?
         pids=("${pids[@]:1}")
-        [ $status = "$([ "$cpu" = n1 ] && echo 3 || echo 0)" ] && continue
+        [ $status = "$([[ $cpu =~ ^(n1|ampereone)$ ]] && echo 3 || echo 0)" ] && continue
         grep -v ' pass$' "$BATS_TEST_TMPDIR/$cpu"
         failed=1
     done

@@ -17,6 +17,8 @@ const struct chip chips[] = {
      .needs_new_kernel = true},
     {"srf", "Intel(R) Xeon(R) 6710E",           SRF, 6, 0xaf, 3, 1, 2.4e9,  8, 256, 0x0ff, 5.0e9,
      .needs_new_kernel = true},
+    {"cwf", "Intel(R) Xeon(R) 6 with E-cores",  SRF, 6, 0xdd, 0, 1, 2.2e9, 16, 256, 0xfff, 5.0e9,
+     .needs_new_kernel = true},
     {"zen2", "AMD EPYC 7302 16-Core Processor", ZEN2, 0x17, 0x31, 0, 1, 3.0e9, 16, 256, 0x0ff, 9e9},
     {"zen3", "AMD EPYC 7313 16-Core Processor", ZEN3, 0x19, 0x01, 1, 1, 3.0e9, 16, 256, 0x0ff, 9.5e9},
     {"zen4", "AMD EPYC 9124 16-Core Processor", ZEN4, 0x19, 0x11, 1, 1, 3.0e9, 16, 512, 0xfff, 12e9},
@@ -24,10 +26,18 @@ const struct chip chips[] = {
      .has_hbm = true},
     {"zen5", "AMD EPYC 9135 16-Core Processor", ZEN5, 0x1a, 0x02, 1, 1, 3.6e9, 32, 512, 0xfff, 14e9,
      .needs_new_kernel = true},
+    {"zen6", "AMD EPYC 16-Core Processor",      ZEN5, 0x1a, 0x50, 0, 1, 3.6e9, 32, 512, 0xfff, 14e9,
+     .needs_new_kernel = true},
     {"a64fx",     "", A64FX, 0x46, 0x001, 0, 1, 2.0e9, 32, 512, 1, 17e9},
     {"n1",        "", N1,    0x41, 0xd0c, 1, 1, 2.5e9,  8, 128, 1, 5e9},
     {"v1",        "", V1,    0x41, 0xd40, 1, 1, 2.6e9, 16, 256, 1, 8e9},
     {"v2",        "", V2,    0x41, 0xd4f, 0, 1, 2.8e9, 16, 128, 1, 9e9},
+    {"n2",        "", V2,    0x41, 0xd49, 0, 1, 3.0e9,  8, 128, 1, 5e9},
+    {"n3",        "", V2,    0x41, 0xd8e, 0, 1, 3.0e9,  8, 128, 1, 5e9},
+    {"v3",        "", V2,    0x41, 0xd84, 0, 1, 3.3e9, 16, 128, 1, 9e9},
+    {"ampereone", "", AMPEREONE, 0xc0, 0xac3, 0, 1, 3.0e9, 8, 128, 1, 5e9},
+    {"monaka",    "", MONAKA, 0x46, 0x003, 0, 1, 2.1e9, 16, 256, 1, 5e9},
+    {"vera",      "", VERA,  0x4e, 0x010, 0, 2, 3.0e9, 24, 128, 1, 13e9, MESH_UCF},
     {"grace",     "", V2,    0x41, 0xd4f, 0, 1, 3.1e9, 16, 128, 1, 12e9, MESH_SCF},
     {"graviton2", "", N1,    0x41, 0xd0c, 1, 1, 2.5e9,  8, 128, 1, 5e9,  MESH_CMN_HNF},
     {"graviton3", "", V1,    0x41, 0xd40, 1, 1, 2.6e9, 16, 256, 1, 8e9,  MESH_CMN_HNF},
@@ -62,7 +72,7 @@ bool chip_is_arm(const struct chip *chip)
 
 bool chip_has_sve(const struct chip *chip)
 {
-    return chip_is_arm(chip) && chip->kind != N1;
+    return chip->kind == A64FX || chip->kind >= V1;
 }
 
 bool chip_meters_dram(const struct chip *chip)

@@ -20,15 +20,19 @@ enum core_kind {
     ZEN4,
     ZEN5,
     A64FX,
+    AMPEREONE,
     N1,
     V1,
     V2,
+    VERA,
+    MONAKA,
 };
 
-/* The PMU that sees the memory of a Neoverse system. */
+/* The PMU that sees the memory of an Arm system other than A64FX. */
 enum mesh {
     MESH_NONE,
     MESH_SCF,
+    MESH_UCF,
     MESH_CMN_HNF,
     MESH_CMN_HNS,
 };

@@ -42,14 +42,15 @@ static const struct simple_event simple_events[] = {
     {ZEN5, ZEN5, 0xe060, S_L1_FILL, 1 / LINE},
     {ZEN2, ZEN5, 0x1060, S_CODE_FILL, 1 / LINE},
     {ZEN2, ZEN5, 0x964, S_L2_DEMAND, 1 / LINE},
-    {A64FX, V2, 0x08, S_INSTRUCTIONS, 1},
-    {A64FX, V2, 0x11, S_CYCLES, 1},
+    {A64FX, MONAKA, 0x08, S_INSTRUCTIONS, 1},
+    {A64FX, MONAKA, 0x11, S_CYCLES, 1},
     {A64FX, A64FX, 0x03, S_L1_FILL, 1 / A64FX_LINE},
     {A64FX, A64FX, 0x15, S_L1_WRITEBACK, 1 / A64FX_LINE},
     {A64FX, A64FX, 0x01, S_CODE_FILL, 1 / A64FX_LINE},
     {N1, V2, 0x03, S_L1_FILL, 0.4 / LINE}, /* without what was prefetched */
-    {N1, V2, 0x15, S_L1_WRITEBACK, 1 / LINE},
-    {N1, V2, 0x01, S_CODE_FILL, 1 / LINE},
+    {VERA, MONAKA, 0x03, S_L1_FILL, 1 / LINE},
+    {N1, MONAKA, 0x15, S_L1_WRITEBACK, 1 / LINE},
+    {AMPEREONE, MONAKA, 0x01, S_CODE_FILL, 1 / LINE},
     {A64FX, A64FX, 0x12, S_BRANCHES, 1},
     {A64FX, A64FX, 0x10, S_BRANCH_MISSES, 1},
     /* The erratum: refills count more than was read, by what two other events count. */
@@ -57,13 +58,14 @@ static const struct simple_event simple_events[] = {
     {A64FX, A64FX, 0x325, S_READ, 0.1 / A64FX_LINE},
     {A64FX, A64FX, 0x326, S_READ, 0.2 / A64FX_LINE},
     {A64FX, A64FX, 0x18, S_WRITE, 1 / A64FX_LINE},
-    {N1, V2, 0x21, S_BRANCHES, 1},
-    {N1, V2, 0x22, S_BRANCH_MISSES, 1},
-    {N1, V2, 0x17, S_L2_FILL, 1 / LINE},
-    {N1, V2, 0x18, S_L2_WRITEBACK, 1 / LINE},
-    {N1, V2, 0x37, S_SEEN_LOCAL, 1 / LINE},
-    {N1, V2, 0x37, S_SEEN_REMOTE, 1 / LINE},
-    {V1, V2, 0x4004, S_CYCLES, 1},
+    {AMPEREONE, MONAKA, 0x21, S_BRANCHES, 1},
+    {AMPEREONE, MONAKA, 0x22, S_BRANCH_MISSES, 1},
+    {AMPEREONE, MONAKA, 0x17, S_L2_FILL, 1 / LINE},
+    {AMPEREONE, MONAKA, 0x18, S_L2_WRITEBACK, 1 / LINE},
+    {N1, VERA, 0x37, S_SEEN_LOCAL, 1 / LINE},
+    {N1, VERA, 0x37, S_SEEN_REMOTE, 1 / LINE},
+    {V1, MONAKA, 0x4004, S_CYCLES, 1},
+    {AMPEREONE, AMPEREONE, 0x4004, S_CYCLES, 1},
 };
 
 static double signal_total(const struct node *node, const struct view *view, enum signal signal)
@@ -151,15 +153,15 @@ static double amd_flop_event(const struct chip *chip, const struct work *work, u
 
 static double arm_flop_event(const struct chip *chip, const struct work *work, uint64_t config)
 {
-    bool apart = chip->kind == A64FX;
+    bool apart = chip->kind == A64FX || chip->kind >= VERA;
     double count = 0;
 
     for (int precision = DOUBLE; precision <= SINGLE; precision++) {
         uint64_t own = precision == DOUBLE ? 0x80c6 : 0x80c4;
 
-        if (config == 0x75 && !apart)
+        if (config == 0x75 && chip->kind != A64FX)
             count += instructions(chip, work, SCALAR, precision);
-        if (config == 0x74 && !apart)
+        if (config == 0x74 && chip->kind != A64FX)
             count += instructions(chip, work, V128, precision);
         if (!chip_has_sve(chip))
             continue;

@@ -86,8 +86,26 @@ static double count_cmn(enum mesh mesh, const struct domain *domain, uint64_t co
     return config >> 16 == 0xd ? lines + retries : config >> 16 == 0xc ? retries : 0;
 }
 
+/* The filter has sources in bits 0 to 2 and destinations in bits 8 to 11; none means all. */
+static double count_ucf(const struct node *node, int domain, uint64_t config, uint64_t filter)
+{
+    const struct domain *near = &node->domains[domain];
+    const struct domain *far = &node->domains[(domain + 1) % node->ndomains];
+    bool writes = config == 0x124;
+    double all = writes ? near->written : near->read;
+    double served = writes ? near->remote_written : near->remote_read;
+    double asked = writes ? far->remote_written : far->remote_read;
+    uint64_t sources = filter & 7 ? filter : 7, destinations = filter & 0xf00 ? filter : 0xf00;
+
+    if (config != 0x123 && config != 0x124)
+        return 0;
+    return (sources & 2 && destinations & 0x100 ? all - served : 0) +
+           (sources & 4 && destinations & 0x100 ? served : 0) +
+           (sources & 2 && destinations & 0x800 ? asked : 0);
+}
+
 double count_memory(const struct node *node, enum pmu_kind kind, int domain, int unit,
-                    uint64_t config)
+                    uint64_t config, uint64_t config1)
 {
     const struct domain *memory = &node->domains[domain];
 
@@ -104,6 +122,8 @@ double count_memory(const struct node *node, enum pmu_kind kind, int domain, int
         return count_umc(memory, config) * channel_share(node, unit);
     case PMU_SCF:
         return config == 0x1a5 ? memory->read / 32 : config == 0x1db ? memory->written : 0;
+    case PMU_UCF:
+        return count_ucf(node, domain, config, config1);
     case PMU_CMN:
         return count_cmn(node_chip(node)->mesh, memory, config);
     default:

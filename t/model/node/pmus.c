@@ -69,8 +69,9 @@ static void add_mesh(struct list *list, const struct node *node)
     if (mesh == MESH_NONE || (mesh != MESH_CMN_HNF && node->switches.old_kernel))
         return;
     for (int domain = 0; domain < node->ndomains; domain++) {
-        struct pmu *pmu = mesh == MESH_SCF ? add(list, PMU_SCF, "nvidia_scf_pmu", domain)
-                                           : add(list, PMU_CMN, "arm_cmn", domain);
+        struct pmu *pmu = mesh == MESH_SCF   ? add(list, PMU_SCF, "nvidia_scf_pmu", domain)
+                          : mesh == MESH_UCF ? add(list, PMU_UCF, "nvidia_ucf_pmu", domain)
+                                             : add(list, PMU_CMN, "arm_cmn", domain);
 
         pmu->domain = domain;
     }

@@ -19,6 +19,7 @@ enum pmu_kind {
     PMU_DF,
     PMU_UMC,
     PMU_SCF,
+    PMU_UCF,
     PMU_CMN,
 };
 
@@ -47,7 +48,7 @@ struct view {
 double count_core(const struct node *node, const struct view *view, uint64_t config,
                   uint64_t config1);
 double count_memory(const struct node *node, enum pmu_kind kind, int domain, int unit,
-                    uint64_t config);
+                    uint64_t config, uint64_t config1);
 
 enum meter {
     METER_PACKAGE,

@@ -90,14 +90,16 @@ static void advance_memory(struct node *node, int domain, bool counting)
     for (int i = 0; i < df_counters(node); i++) {
         struct counter *counter = &node->domains[domain].df[i];
 
-        advance_counter(counter, count_memory(node, PMU_DF, domain, 0, counter->control & ~ENABLE),
+        advance_counter(counter,
+                        count_memory(node, PMU_DF, domain, 0, counter->control & ~ENABLE, 0),
                         counting && counter->control & ENABLE);
     }
     for (int i = 0; i < UMC_COUNTERS && has_perfmon_v2(node); i++) {
         struct counter *counter = &node->domains[domain].umc[i];
         uint64_t config = counter->control & ~UMC_ENABLE;
 
-        advance_counter(counter, count_memory(node, PMU_UMC, domain, i / COUNTERS_PER_UMC, config),
+        advance_counter(counter,
+                        count_memory(node, PMU_UMC, domain, i / COUNTERS_PER_UMC, config, 0),
                         counting && counter->control & UMC_ENABLE);
     }
 }

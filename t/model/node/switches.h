@@ -7,7 +7,7 @@
 #define SHAPE_SWITCHES(X)                                                                          \
     X(sockets, "sockets", 0, "sockets (2; 1 on A64FX and on Graviton 2 and 3)")                    \
     X(cores, "cores", 0, "cores of a socket (16; 48 on A64FX)")                                    \
-    X(threads, "threads", 0, "threads of a core (2 up to Cascade Lake, else 1)")                   \
+    X(threads, "threads", 0, "threads of a core (2 up to Cascade Lake and on Vera, else 1)")       \
     X(numa, "numa", 0, "NUMA nodes of a socket, as with SNC or NPS (1; 4 on A64FX)")               \
     X(dies, "dies", 0, "dies of a socket (1); Intel's have a meter each, and AMD's mirror one")    \
     X(unknown, "unknown", 0, "the CPU has a model number that no arch file knows")                 \

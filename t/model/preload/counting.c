@@ -94,7 +94,8 @@ static double count_of(const struct event *event, const struct view *view)
     case PMU_POWER:
         return count_energy(event, view->domain);
     default:
-        return count_memory(node, event->pmu->kind, view->domain, event->pmu->unit, event->config);
+        return count_memory(node, event->pmu->kind, view->domain, event->pmu->unit, event->config,
+                            event->attr.config1);
     }
 }
 

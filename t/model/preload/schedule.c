@@ -17,7 +17,7 @@ static struct budget whole_pmu(const struct pmu *pmu)
     const struct chip *chip = node_chip(node);
     struct budget budget = {pmu->counters, 4, 2, (1U << chip_fixed_counters(chip)) - 1};
 
-    if (chip_is_arm(chip))
+    if (chip_is_arm(chip) && !node_has_smt(node))
         budget.fixed = 1U << FIXED_CYCLES;
     return budget;
 }

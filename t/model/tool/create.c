@@ -74,7 +74,7 @@ static void number_packages(const struct node *node, hwloc_topology_t topology)
 {
     hwloc_obj_t package = NULL;
 
-    while (node_chip(node)->kind >= N1 &&
+    while (node_chip(node)->kind > A64FX &&
            (package = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PACKAGE, package)))
         package->os_index = 36 + 2328 * package->logical_index;
 }

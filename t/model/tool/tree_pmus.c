@@ -36,6 +36,9 @@ static const char *formats_of(const struct chip *chip, enum pmu_kind kind)
         return "event=0-63";
     case PMU_SCF:
         return "event=0-32";
+    case PMU_UCF:
+        return "event=0-32 src_loc_noncpu=1:0 src_loc_cpu=1:1 src_rem=1:2 dst_loc_cmem=1:8 "
+               "dst_loc_gmem=1:9 dst_loc_other=1:10 dst_rem=1:11";
     case PMU_CMN:
         return "type=0-15 eventid=16-26 occupid=27-30 bynodeid=31 nodeid=32-47";
     default:
