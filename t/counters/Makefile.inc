@@ -1,6 +1,7 @@
 counters_tests = \
 	t/counters/api.t \
 	t/counters/core.t \
+	t/counters/encodings.t \
 	t/counters/energy.t \
 	t/counters/failures.t \
 	t/counters/files.t \
@@ -20,6 +21,10 @@ t_counters_librig_la_LIBADD = libcounters/libinner.la $(CMOCKA_LIBS)
 t_counters_core_t_SOURCES = t/counters/core.c
 t_counters_core_t_CFLAGS = $(TEST_CFLAGS)
 t_counters_core_t_LDADD = t/counters/librig.la
+
+t_counters_encodings_t_SOURCES = t/counters/encodings.c
+t_counters_encodings_t_CFLAGS = $(TEST_CFLAGS)
+t_counters_encodings_t_LDADD = t/counters/librig.la
 
 t_counters_energy_t_SOURCES = t/counters/energy.c
 t_counters_energy_t_CFLAGS = $(TEST_CFLAGS)
