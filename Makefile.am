@@ -27,6 +27,7 @@ EXTRA_DIST = archs groups metrics
 
 include common/Makefile.inc
 include common/net/Makefile.inc
+include common/verify/Makefile.inc
 include libcounters/Makefile.inc
 include store/Makefile.inc
 include store/query/Makefile.inc

@@ -63,9 +63,17 @@ agent_libdelivery_la_SOURCES = \
 	agent/delivery/sender.c agent/delivery/sender.h
 agent_libdelivery_la_LIBADD = store/libstore.la common/net/libnet.la
 
+noinst_LTLIBRARIES += agent/libself_check.la
+agent_libself_check_la_SOURCES = \
+	agent/self_check/child.c agent/self_check/child.h \
+	agent/self_check/schedule.c agent/self_check/schedule.h \
+	agent/self_check/trial.c agent/self_check/trial.h \
+	agent/self_check/trials.c agent/self_check/trials.h
+agent_libself_check_la_LIBADD = common/verify/libverify.la
+
 # All that the agent is made of but its main, for tests to link too.
 AGENT_LIBS = agent/libagent.la agent/libdelivery.la libcounters/libcounters.la common/libcommon.la
 
 sbin_PROGRAMS += jobmeterd
 jobmeterd_SOURCES = agent/main.c
-jobmeterd_LDADD = $(AGENT_LIBS)
+jobmeterd_LDADD = agent/libself_check.la $(AGENT_LIBS)

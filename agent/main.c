@@ -12,6 +12,8 @@
 #include "agent/hooks/listener.h"
 #include "agent/hooks/missed_starts.h"
 #include "agent/jobs/checkpoint.h"
+#include "agent/self_check/child.h"
+#include "agent/self_check/schedule.h"
 #include "agent/sources/helper.h"
 
 static const char usage[] =
@@ -39,6 +41,7 @@ struct agent {
     struct event *signal_events[NSIGNALS];
     struct listener *listener;
     struct service service;
+    struct schedule *self_check;
 };
 
 static void log_state(const struct node *node)
@@ -128,6 +131,8 @@ static int start(struct agent *agent, struct error *error)
         !(agent->service.delivery = delivery_create(agent->config, error)) ||
         !(service->node = node_create(agent->config, agent->base, error)))
         return -1;
+    if (!(agent->self_check = schedule_create(service->node, service->delivery)))
+        return fail(error, "out of memory");
     restore(agent);
     if (!(service->sampler = sampler_create(service->node, agent->service.delivery)))
         return fail(error, "out of memory");
@@ -142,7 +147,9 @@ static int start(struct agent *agent, struct error *error)
 static void stop(struct agent *agent)
 {
     listener_close(agent->listener);
+    schedule_stop(agent->self_check);
     sampler_destroy(agent->service.sampler);
+    schedule_destroy(agent->self_check);
     node_destroy(agent->service.node);
     if (agent->service.delivery)
         delivery_destroy(agent->service.delivery);
@@ -204,6 +211,8 @@ int main(int argc, char **argv)
 
     if (argc == 4 && strcmp(argv[1], HELPER_OPTION) == 0)
         return helper_main(argv[2], argv[3]);
+    if (argc > 2 && strcmp(argv[1], KNOWN_WORK_OPTION) == 0)
+        return child_main(argv + 1);
     for (int option; (option = getopt_long(argc, argv, "f:N:tvVh", options, NULL)) != -1;) {
         if (option == 'h' || option == 'V')
             return fputs(option == 'h' ? usage : "jobmeterd " PACKAGE_VERSION "\n", stdout) < 0;

@@ -106,6 +106,7 @@ int node_reconfigure(struct node *node, const struct config *config, struct erro
         machine_close(&new);
         return -1;
     }
+    node_announce(node, NODE_PLANS_GO);
     double now = steady_seconds();
     if (old.plans)
         attribute_sample(node, now);
@@ -119,6 +120,7 @@ int node_reconfigure(struct node *node, const struct config *config, struct erro
     node->cpus = new.cpus;
     node->sockets = new.sockets;
     node->counting = config->agent_enabled;
+    node_announce(node, NODE_PLANS_ARRIVE);
     start_counting(node, now);
     mark_pause(node, paused_at);
 

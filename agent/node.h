@@ -13,11 +13,21 @@
 #define SWITCHED_OFF_REASON "jobmeter was switched off on the node"
 #define NO_MEMORY_REASON "jobmeterd is out of memory"
 
+/* What one of the agent's parts may have to make way for, or follow. */
+enum node_event {
+    NODE_STEP_STARTS,  /* before the step's CPUs are touched */
+    NODE_PLANS_GO,     /* before the plans, CPUs and sockets are closed */
+    NODE_PLANS_ARRIVE, /* the new ones and their configuration are in place, and count next */
+};
+
 struct node {
     const struct config *config;
     struct event_base *base;
     const struct counters_hardware *hardware;
-    bool counting; /* false while the admin's switch is off */
+    bool counting;         /* false while the admin's switch is off */
+    bool is_self_checking; /* the agent's own known work runs, from which no ledger may learn */
+    void (*listener)(enum node_event event, void *arg); /* may be NULL */
+    void *listener_arg;
 
     struct job_table *jobs;          /* jobs/job_table.h */
     struct plans *plans;             /* sources/plans.h */
@@ -29,6 +39,12 @@ struct node {
     struct devices *devices;         /* attribute/by_device.h */
     struct process_scan *scan;       /* host/process_scan.h */
 };
+
+static inline void node_announce(const struct node *node, enum node_event event)
+{
+    if (node->listener)
+        node->listener(event, node->listener_arg);
+}
 
 /* The configuration must outlive the node, or last until node_reconfigure succeeds. */
 struct node *node_create(const struct config *config, struct event_base *base, struct error *error);

@@ -12,6 +12,7 @@ common_libcommon_la_SOURCES = \
 	common/module.c common/module.h \
 	common/quantity.c common/quantity.h \
 	common/record.c common/record.h \
+	common/self_check.c common/self_check.h \
 	common/series.c common/series.h \
 	common/series_pack.c common/series_pack.h \
 	common/total.c common/total.h

@@ -31,6 +31,7 @@
     X(agent, report_interval, SECONDS, "30")                                                       \
     X(agent, outbox_size, BYTES, "64M")                                                            \
     X(agent, static_power, NUMBER, "0")                                                            \
+    X(agent, self_check, BOOL, "yes")                                                              \
     X(agent, nvml_library, TEXT, "libnvidia-ml.so.1")                                              \
     X(server, listen, TEXT, "0.0.0.0:6831")                                                        \
     X(server, database, PATH, "/var/lib/jobmeter/jobmeter.db")                                     \

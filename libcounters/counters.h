@@ -48,6 +48,9 @@ struct counters_value {
     const char *reason; /* when partial or unavailable, else NULL; lives as long as the plan */
 };
 
+/* The reason of a value that is withheld because it cannot be true. */
+#define COUNTERS_IMPOSSIBLE "the count is beyond what this hardware can do"
+
 const char *counters_quality_name(enum counters_quality quality);
 
 /* ---- The node ---- */
@@ -97,6 +100,10 @@ struct counters_hardware {
     int cpu_limit; /* the highest CPU number, plus one */
     size_t ndomains;
     const struct counters_domain *domains;
+
+    /* Changes with whatever can make a count right or wrong: the CPU, its microcode, the kernel,
+     * the arch file and the backends. Sixteen hex digits. */
+    const char *fingerprint;
 };
 
 struct counters_group {

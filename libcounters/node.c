@@ -95,6 +95,7 @@ static int choose_arch(struct counters_node *node, const char *name, struct coun
     const char *title = layers_text(&node->arch, "cpu", NULL, "title");
     const struct entry *evidence = datafile_find(node->arch.files[0], "cpu", "evidence");
     node->vendor = arena_printf(&node->arena, "%s", identity.vendor);
+    node->revision = arena_printf(&node->arena, "%s", identity.revision);
     hardware->arch = file->name;
     hardware->clock_hz = identity.tsc_hz;
     hardware->arch_title = title ? title : file->name;
@@ -153,6 +154,33 @@ static int describe_hardware(struct counters_node *node, bool tasks_only,
     if (bytes > 0)
         node->vector_bits = fmin(node->vector_bits, 8 * (double)bytes);
     return 0;
+}
+
+/* FNV-1a, with the final 0, so that texts do not run together. */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    while (*text++);
+    return hash;
+}
+
+/* Without the CPUs and drivers that are there just now, which a prolog may change. */
+static const char *fingerprint(struct counters_node *node)
+{
+    const struct counters_hardware *hardware = &node->hardware;
+    char kernel[WORD_SIZE];
+    sysfs_text(kernel, sizeof(kernel), "%s/proc/sys/kernel/osrelease", hardware->sysroot);
+    uint64_t hash = hash_text(0xcbf29ce484222325,
+                              arena_printf(&node->arena, "%s %s %s %zu %s %d", hardware->identity,
+                                           hardware->model, node->revision, hardware->ndomains,
+                                           kernel, node->msr_writes));
+    for (size_t i = 0; node->backends[i]; i++)
+        hash = hash_text(hash, node->backends[i]->name);
+    for (size_t i = 0; i < node->arch.count; i++)
+        for (const struct entry *entry = node->arch.files[i]->entries; entry; entry = entry->next)
+            hash = hash_text(hash_text(hash_text(hash, entry->section), entry->key), entry->value);
+    return arena_printf(&node->arena, "%016llx", (unsigned long long)hash);
 }
 
 static void add_quantity(struct counters_node *node, const char *name)
@@ -225,6 +253,7 @@ static int load(struct counters_node *node, const struct counters_options *optio
         describe_hardware(node, options->tasks_only, error) < 0)
         return -1;
     catalog_load_groups(&node->catalog, arena, site, &node->arch);
+    node->hardware.fingerprint = fingerprint(node);
     list_quantities(node);
     list_groups(node);
     if (!node->offline)

@@ -16,6 +16,7 @@ struct counters_node {
     const char *const *core_pmus; /* those among them that list their CPUs, on a hybrid CPU */
     const struct backend *backends[NBACKENDS + 1];
     const char *vendor; /* as in an arch file's match */
+    const char *revision;
     const char *state_dir;
     bool msr_writes;
     bool offline;

@@ -11,6 +11,7 @@
 #include "server/gate.h"
 #include "store/nodes.h"
 #include "store/rejected.h"
+#include "store/self_checks.h"
 
 #define GROUP_CALLS 128
 
@@ -25,6 +26,7 @@ struct arrival {
     struct caller caller;
     struct batch batch;
     json_t *calibration;
+    json_t *self_check;
 };
 
 struct group {
@@ -93,8 +95,12 @@ static int write_arrival(struct store *store, struct arrival *arrival, struct er
 
     if (batch->has_report && store_put_hardware(store, node, &batch->report.hardware, error) < 0)
         return -1;
-    if (batch->wants_calibration)
+    if (batch->wants_calibration) {
         arrival->calibration = store_calibration(store, node);
+        arrival->self_check = store_self_check(store, node);
+    }
+    if (store_put_self_check(store, node, batch->self_check, error) < 0)
+        return -1;
     for (size_t i = 0; i < batch->nrecords; i++)
         if (store_put_record(store, &batch->records[i], error) < 0)
             return -1;
@@ -135,10 +141,11 @@ static bool acknowledge(struct server *server, struct arrival *arrival, int64_t 
             "cannot read %zu items from %s, which wait in the table \"rejected\"; the first: %s",
             nrejected, batch->sender.node, json_string_value(reason));
     return gate_reply(&arrival->caller,
-                      json_pack("{s:I, s:I, s:O*, s:O*, s:I}", "stored",
+                      json_pack("{s:I, s:I, s:O*, s:O*, s:O*, s:I}", "stored",
                                 (json_int_t)batch->nrecords + (json_int_t)batch->nseries,
                                 "rejected", (json_int_t)nrejected, "reason", reason, "calibration",
-                                arrival->calibration, "hold", (json_int_t)hold_s));
+                                arrival->calibration, "self_check", arrival->self_check, "hold",
+                                (json_int_t)hold_s));
 }
 
 static void ingest(struct call *calls, void *arg)
@@ -165,6 +172,7 @@ static void ingest(struct call *calls, void *arg)
         else
             call_refuse(a->caller.call, HTTP_SERVUNAVAIL, stored ? NO_MUNGE : error.text);
         json_decref(a->calibration);
+        json_decref(a->self_check);
         batch_release(&a->batch);
     }
 }

@@ -10,6 +10,7 @@ store_libstore_la_SOURCES = \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
 	store/rejected.c store/rejected.h \
+	store/self_checks.c store/self_checks.h \
 	store/sql.c store/sql.h \
 	store/stale.c \
 	store/store.c store/store.h \

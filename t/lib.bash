@@ -10,6 +10,10 @@ export TOP BUILD PATH
 # shellcheck source=scripts/lib/cluster.bash
 source "$TOP/scripts/lib/cluster.bash"
 
+# Every test's configuration starts with these lines. A self-check would come at a random moment,
+# and add its work to what a test counts or a benchmark times. t/agent/self-check.bats has it on.
+JOBMETER_LINES=('[agent]' 'self_check = no')
+
 need_root() {
     ((EUID == 0)) || skip "needs root"
 }

@@ -137,6 +137,13 @@ void sockets_adopt_calibration(struct node *node, const json_t *json)
                       node->hardware->ncores, json);
 }
 
+void sockets_forget_calibration(struct node *node)
+{
+    for (size_t s = 0; s < node->sockets->count; s++)
+        node->sockets->all[s].ledger =
+            (struct ledger){.pinned_watts = node->config->agent_static_power};
+}
+
 /* One interval of one socket, on its way through the ledger. */
 struct socket_split {
     struct interval interval;
@@ -267,14 +274,18 @@ static void add_to_idle(struct node *node, const struct socket_split *split,
 static void run_ledger(const struct node *node, size_t index, struct socket_split *split,
                        double idle[NMETERS])
 {
+    struct ledger *ledger = &node->sockets->all[index].ledger, scratch;
     struct claim *unowned = &split->claims[split->count];
     double busy = unowned_load_of(node, node->sockets->all[index].domain);
 
     *unowned = (struct claim){.job = JOB_IDLE};
     for (enum activity a = 0; a < NACTIVITIES; a++)
         unowned->activity[a] = a == ACTIVITY_CPU_TIME ? busy * split->interval.seconds : NAN;
-    ledger_split(&node->sockets->all[index].ledger, &split->interval, split->claims,
-                 split->count + (busy > 0), idle);
+    if (node->is_self_checking) {
+        scratch = *ledger;
+        ledger = &scratch;
+    }
+    ledger_split(ledger, &split->interval, split->claims, split->count + (busy > 0), idle);
     for (enum meter meter = 0; meter < NMETERS; meter++)
         idle[meter] += unowned->shares[meter];
 }

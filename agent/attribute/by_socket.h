@@ -32,5 +32,6 @@ void sockets_poll(struct node *node);
 /* What the ledgers have learnt (ledger/calibration.h). The caller releases the JSON. */
 json_t *sockets_calibration(const struct node *node);
 void sockets_adopt_calibration(struct node *node, const json_t *json);
+void sockets_forget_calibration(struct node *node);
 
 #endif

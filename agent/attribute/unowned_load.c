@@ -40,6 +40,12 @@ void unowned_load_update(struct node *node, double now)
     free(times);
 }
 
+void unowned_load_forget(struct node *node)
+{
+    for (int cpu = 0; cpu < node->cpus->limit; cpu++)
+        node->cpus->all[cpu].was_free = false;
+}
+
 double unowned_load_of(const struct node *node, const struct counters_domain *socket)
 {
     double busy = 0;

@@ -12,4 +12,7 @@ void unowned_load_update(struct node *node, double now);
 /* How many of the socket's free CPUs were then busy; 0 for what a node's daemons do. */
 double unowned_load_of(const struct node *node, const struct counters_domain *socket);
 
+/* What has run on free CPUs so far has ended, and says nothing of the time to come. */
+void unowned_load_forget(struct node *node);
+
 #endif

@@ -35,12 +35,15 @@ struct pending_batch {
     json_t *report;
     double report_time;
     struct config *route;
+    unsigned self_check_number; /* 0 if there is none */
+    struct self_check self_check;
 };
 
 struct delivery {
     /* The agent's thread. */
     struct pending_batch open;
     bool any_put;
+    unsigned self_checks;
     void *restored;
     size_t restored_size;
     pthread_t thread;
@@ -109,7 +112,24 @@ static void pending_merge(struct pending_batch *older, struct pending_batch *new
         config_destroy(older->route);
         older->route = newer->route;
     }
+    if (newer->self_check_number) {
+        older->self_check_number = newer->self_check_number;
+        older->self_check = newer->self_check;
+    }
     *newer = (struct pending_batch){0};
+}
+
+static void keep_self_check(struct delivery *delivery, const struct pending_batch *pending)
+{
+    sender_put_self_check(&delivery->sender, &pending->self_check, pending->self_check_number);
+    if (self_check_save(&pending->self_check, delivery->state_dir) < 0) {
+        log_line("cannot write %s/" SELF_CHECK_FILE ": %s", delivery->state_dir, strerror(errno));
+        return;
+    }
+    pthread_mutex_lock(&delivery->lock);
+    delivery->sender.status.self_check_on_disk = pending->self_check_number;
+    delivery->status.self_check_on_disk = pending->self_check_number;
+    pthread_mutex_unlock(&delivery->lock);
 }
 
 /* Move what the agent has committed to the outbox. This also runs while a request is under way,
@@ -135,6 +155,8 @@ static bool collect(void *arg)
         peaks_apply(pending.report, delivery->state_dir);
         sender_put_report(sender, pending.report, pending.report_time);
     }
+    if (pending.self_check_number)
+        keep_self_check(delivery, &pending);
     pending.route = NULL;
     pending.report = NULL;
     outbox_count_lost(sender->outbox, pending.lost_series, pending.lost_records);
@@ -288,14 +310,24 @@ void delivery_destroy(struct delivery *delivery)
     free(delivery);
 }
 
-void delivery_reconfigure(struct delivery *delivery, const struct config *config)
+static void hand_over_alone(struct delivery *delivery, struct pending_batch *news)
 {
-    struct pending_batch news = {.route = route_copy(config)};
-
     pthread_mutex_lock(&delivery->lock);
-    pending_merge(&delivery->committed, &news);
+    pending_merge(&delivery->committed, news);
     pthread_mutex_unlock(&delivery->lock);
     eventfd_write(delivery->wake_fd, 1);
+}
+
+void delivery_reconfigure(struct delivery *delivery, const struct config *config)
+{
+    hand_over_alone(delivery, &(struct pending_batch){.route = route_copy(config)});
+}
+
+unsigned delivery_put_self_check(struct delivery *delivery, const struct self_check *check)
+{
+    hand_over_alone(delivery, &(struct pending_batch){.self_check_number = ++delivery->self_checks,
+                                                      .self_check = *check});
+    return delivery->self_checks;
 }
 
 void delivery_put_record(struct delivery *delivery, const struct record *record)

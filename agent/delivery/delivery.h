@@ -7,6 +7,7 @@
 
 #include "common/config.h"
 #include "common/net/report.h"
+#include "common/self_check.h"
 #include "common/series_pack.h"
 
 struct delivery;
@@ -46,10 +47,19 @@ void *delivery_restore(struct delivery *delivery, size_t *size);
  * releases it. */
 json_t *delivery_take_calibration(struct delivery *delivery);
 
+/* Write the node's self-check to state_dir and then send it, without waiting for a commit. Returns
+ * its number, by which the status tells how far it has come. */
+unsigned delivery_put_self_check(struct delivery *delivery, const struct self_check *check);
+
 struct delivery_status {
     struct outbox_health outbox;
     int64_t acknowledged_ms; /* wall clock of the last acknowledgement; 0 if none */
     struct error problem;    /* why the last attempt failed; empty if it did not */
+
+    unsigned self_check_on_disk; /* the number of the last one that is there */
+    unsigned self_check_on_server;
+    bool server_has_answered;
+    struct self_check servers_self_check; /* in that answer; all zero if it had none */
 };
 
 void delivery_status(struct delivery *delivery, struct delivery_status *status);

@@ -59,6 +59,7 @@ void sender_release(struct sender *sender)
     config_destroy(sender->next_route);
     json_decref(sender->report);
     json_decref(sender->calibration);
+    json_decref(sender->self_check);
 }
 
 void sender_reroute(struct sender *sender, struct config *route)
@@ -74,6 +75,23 @@ void sender_put_report(struct sender *sender, json_t *report, double time)
     report_replace(&sender->report, report);
     sender->report_time = time;
     sender->has_news = true;
+}
+
+void sender_put_self_check(struct sender *sender, const struct self_check *check, unsigned number)
+{
+    json_decref(sender->self_check);
+    sender->self_check = self_check_to_json(check);
+    sender->self_check_number = number;
+    sender->has_news |= check->result != SELF_CHECK_WAITING && check->result != SELF_CHECK_OFF;
+}
+
+static void self_check_acknowledged(struct sender *sender, unsigned number)
+{
+    sender->status.self_check_on_server = number;
+    if (sender->self_check_number == number) {
+        json_decref(sender->self_check);
+        sender->self_check = NULL;
+    }
 }
 
 /* At random between half and all of a doubling pause, so that nodes do not come back together. */
@@ -130,8 +148,12 @@ static json_t *report_to_send(const struct sender *sender)
 
 static void report_acknowledged(struct sender *sender, const json_t *answer, double time)
 {
-    if (!sender->calibration_settled)
+    if (!sender->calibration_settled) {
         sender->calibration = json_deep_copy(json_object_get(answer, "calibration"));
+        self_check_from_json(&sender->status.servers_self_check,
+                             json_object_get(answer, "self_check"));
+        sender->status.server_has_answered = true;
+    }
     sender->calibration_settled = true;
     if (sender->report_time == time) {
         json_decref(sender->report);
@@ -161,7 +183,8 @@ void sender_send(struct sender *sender, struct exchange *exchange)
 {
     double report_time = sender->report_time;
     bool holds = !sender->is_urgent && steady_seconds() < sender->hold_until;
-    struct batch_head head = {.node = sender->node};
+    unsigned self_check_number = sender->self_check_number;
+    struct batch_head head = {.node = sender->node, .self_check = sender->self_check};
     struct error error;
     json_t *answer;
     bool more;
@@ -174,7 +197,8 @@ void sender_send(struct sender *sender, struct exchange *exchange)
     sender->has_news = sender->is_urgent = false;
     if (holds)
         head.outbox = outbox_health(sender->outbox);
-    if ((holds || outbox_choose(sender->outbox, &head.outbox) == 0) && !sender->report)
+    if ((holds || outbox_choose(sender->outbox, &head.outbox) == 0) && !sender->report &&
+        !head.self_check)
         return;
     more = !holds && head.outbox.items > 0;
     head.cluster = sender->route->cluster_name;
@@ -184,6 +208,7 @@ void sender_send(struct sender *sender, struct exchange *exchange)
     }
     if ((answer = post(sender, &head, exchange, &error))) {
         note_success(sender, answer, more);
+        self_check_acknowledged(sender, self_check_number);
         if (!holds)
             sender->hold_until =
                 steady_seconds() + json_number_value(json_object_get(answer, "hold"));

@@ -17,6 +17,8 @@ struct sender {
     double report_time;
     bool calibration_settled;
     json_t *calibration; /* from the server */
+    json_t *self_check;  /* not yet acknowledged */
+    unsigned self_check_number;
 
     bool has_news;
     bool is_urgent;    /* a step has started or ended since the outbox was last empty */
@@ -39,6 +41,9 @@ void sender_release(struct sender *sender);
 /* These take over the route and the report. */
 void sender_reroute(struct sender *sender, struct config *route);
 void sender_put_report(struct sender *sender, json_t *report, double time);
+
+/* One that has not run waits for the next batch, so that nodes that boot together send no more. */
+void sender_put_self_check(struct sender *sender, const struct self_check *check, unsigned number);
 
 /* Send one batch, and set has_news and next_try. */
 void sender_send(struct sender *sender, struct exchange *exchange);

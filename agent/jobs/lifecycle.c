@@ -188,6 +188,7 @@ static double lateness(const struct request *request)
 
 struct step *step_start(struct node *node, const struct request *request)
 {
+    node_announce(node, NODE_STEP_STARTS);
     steps_check_alive(node);
     struct step *step = step_from(node, request);
     if (!step)

@@ -26,7 +26,7 @@ static struct amount socket_amount(const struct node *node, const struct tally *
     enum quantity meter = quantity == Q_MEM_OTHERS_BYTES ? Q_MEM_BYTES : quantity;
 
     /* A meter whose driver has gone is lost, even if the node now seems never to have had it. */
-    if (tallies[quantity].has_value)
+    if (tallies[quantity].has_value && !(plans_default(node->plans)->withheld & BIT(meter)))
         return tally_result(&tallies[quantity]);
     return result_unless(&plans_default(node->plans)->lacks[meter], &tallies[quantity]);
 }

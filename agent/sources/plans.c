@@ -19,22 +19,37 @@ static const char *const activity_names[NACTIVITIES] = {
 struct plans {
     struct counters_node *node;
     bool is_enabled;
+    struct self_check check;
     struct plan *first; /* the default */
     size_t count;
     size_t problems;
 };
 
-static int find_countable(const struct plan *plan, const char *name)
+static int find_countable(const struct plan *plan, const struct self_check *check, const char *name)
 {
     int index = name ? counters_plan_find(plan->counters, name) : -1;
 
-    return index < 0 || counters_plan_quantity(plan->counters, (size_t)index)->reason ? -1 : index;
+    if (index < 0 || self_check_withholds(check, name) >= 0)
+        return -1;
+    return counters_plan_quantity(plan->counters, (size_t)index)->reason ? -1 : index;
+}
+
+static struct amount withheld_for(enum subject subject)
+{
+    char reason[REASON_SIZE];
+
+    snprintf(reason, sizeof reason, "the node failed its self-check: it miscounts %s of known work",
+             subject_name(subject));
+    return amount_unavailable(reason);
 }
 
 /* Unavailable if the plan cannot count the quantity for a step. Only memory without a meter does
  * not apply: a CPU without an event for FLOP does them all the same. */
-static struct amount lack_of(const struct counters_quantity *quantity, enum scope scope)
+static struct amount lack_of(const struct counters_quantity *quantity, enum scope scope,
+                             int failed_subject)
 {
+    if (failed_subject >= 0)
+        return withheld_for((enum subject)failed_subject);
     if (quantity->shared && scope == SCOPE_CPU)
         return amount_unavailable(
             "it is counted for a whole socket, which only \"jobmeter run\" reports");
@@ -45,17 +60,20 @@ static struct amount lack_of(const struct counters_quantity *quantity, enum scop
                : amount_unavailable(quantity->reason);
 }
 
-static void map_quantity(struct plan *plan, const struct counters_quantity *quantity, int index)
+static void map_quantity(struct plan *plan, const struct self_check *check,
+                         const struct counters_quantity *quantity, int index)
 {
+    int failed = self_check_withholds(check, quantity->name);
     int q = quantity_find(quantity->name);
     const char *name = intern(quantity->name);
 
     if (q < 0 && !quantity->helper && name)
         plan->extras[plan->nextras++] =
-            (struct plan_extra){name, index, lack_of(quantity, SCOPE_CPU)};
+            (struct plan_extra){name, index, lack_of(quantity, SCOPE_CPU, failed)};
     if (q >= 0) {
         plan->indexes[q] = index;
-        plan->lacks[q] = lack_of(quantity, quantities[q].scope);
+        plan->lacks[q] = lack_of(quantity, quantities[q].scope, failed);
+        plan->withheld |= failed >= 0 ? BIT(q) : 0;
         if (amount_has_value(&plan->lacks[q]) && quantities[q].scope == SCOPE_CPU)
             plan->core_quantities |= BIT(q);
         if (amount_has_value(&plan->lacks[q]) && quantities[q].scope == SCOPE_SOCKET)
@@ -67,10 +85,12 @@ static void map_quantity(struct plan *plan, const struct counters_quantity *quan
     }
 }
 
-static void map_quantities(struct plan *plan)
+static void map_quantities(struct plan *plan, const struct self_check *check)
 {
     const struct counters_quantity *quantity;
 
+    plan->core_quantities = plan->socket_quantities = plan->withheld = 0;
+    plan->nextras = 0;
     for (int q = 0; q < NQUANTITIES; q++) {
         plan->indexes[q] = -1;
         plan->lacks[q] = amount_unavailable(quantities[q].scope == SCOPE_CPU
@@ -81,10 +101,10 @@ static void map_quantities(struct plan *plan)
     if (counters_plan_find(plan->counters, "energy") >= 0)
         plan->lacks[Q_ENERGY_DRAM] = amount_not_applicable("the node has no meter for its memory");
     for (int i = 0; (quantity = counters_plan_quantity(plan->counters, (size_t)i)); i++)
-        map_quantity(plan, quantity, i);
+        map_quantity(plan, check, quantity, i);
     for (int activity = 0; activity < NACTIVITIES; activity++)
-        plan->activities[activity] = find_countable(plan, activity_names[activity]);
-    plan->remote_bytes = find_countable(plan, "core_remote_read_bytes");
+        plan->activities[activity] = find_countable(plan, check, activity_names[activity]);
+    plan->remote_bytes = find_countable(plan, check, "core_remote_read_bytes");
     plan->has_meters = plan->socket_quantities & (BIT(Q_ENERGY_PACKAGE) | BIT(Q_MEM_BYTES));
 }
 
@@ -124,7 +144,7 @@ static struct plan *plan_create(struct plans *plans, const char *groups, struct 
         return NULL;
     }
     snprintf(plan->groups, sizeof(plan->groups), "%s", groups);
-    map_quantities(plan);
+    map_quantities(plan, &plans->check);
     if (strcmp(groups, "default") != 0)
         plan->definitions = define_group(plan);
     plans->count++;
@@ -187,6 +207,13 @@ const struct counters_node *plans_node(const struct plans *plans)
 const struct counters_hardware *plans_hardware(const struct plans *plans)
 {
     return counters_node_hardware(plans->node);
+}
+
+void plans_withhold(struct plans *plans, const struct self_check *check)
+{
+    plans->check = *check;
+    for (struct plan *plan = plans->first; plan; plan = plan->next)
+        map_quantities(plan, check);
 }
 
 const struct plan *plans_default(const struct plans *plans)

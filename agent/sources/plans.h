@@ -6,6 +6,7 @@
 #include "agent/attribute/ledger/ledger.h"
 #include "agent/jobs/policy.h"
 #include "common/amounts.h"
+#include "common/self_check.h"
 #include "libcounters/counters.h"
 
 /* A quantity of a group that is not in the table of quantities. */
@@ -23,6 +24,7 @@ struct plan {
     int indexes[NQUANTITIES];
     bit_set core_quantities; /* those that it counts */
     bit_set socket_quantities;
+    bit_set withheld;                 /* by the self-check, and so in neither of those */
     struct amount lacks[NQUANTITIES]; /* unavailable, with the reason, for those that it cannot */
     struct plan_extra extras[COUNTERS_MAX_QUANTITIES];
     size_t nextras;
@@ -43,6 +45,9 @@ void plans_destroy(struct plans *plans);
 size_t plans_problems(const struct plans *plans);
 const struct counters_node *plans_node(const struct plans *plans);
 const struct counters_hardware *plans_hardware(const struct plans *plans);
+
+/* From now on no plan gives what failed in that check, which is copied. */
+void plans_withhold(struct plans *plans, const struct self_check *check);
 
 /* The default plan, which also has the sockets' meters. */
 const struct plan *plans_default(const struct plans *plans);

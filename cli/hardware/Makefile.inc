@@ -6,7 +6,7 @@ cli_hardware_libhardware_la_SOURCES = \
 	cli/hardware/doctor/plugin_version.c cli/hardware/doctor/plugin_version.h \
 	cli/hardware/doctor/slurm_conf.c cli/hardware/doctor/slurm_conf.h \
 	cli/hardware/verify/check.c cli/hardware/verify/check.h
-cli_hardware_libhardware_la_LIBADD = $(HWLOC_LIBS)
+cli_hardware_libhardware_la_LIBADD = common/verify/libverify.la $(HWLOC_LIBS)
 
 jobmeter_SOURCES += \
 	cli/hardware/machine.c cli/hardware/machine.h \
@@ -26,6 +26,7 @@ jobmeter_SOURCES += \
 	cli/hardware/doctor/findings.c cli/hardware/doctor/findings.h \
 	cli/hardware/doctor/checks.h \
 	cli/hardware/doctor/check_agent.c cli/hardware/doctor/check_hardware.c \
+	cli/hardware/doctor/check_self_check.c \
 	cli/hardware/doctor/check_server.c cli/hardware/doctor/check_slurm.c
 
 pkglibexec_PROGRAMS += kernels

@@ -8,12 +8,13 @@
 int batch_begin(struct batch_writer *writer, const struct batch_head *head)
 {
     const struct outbox_health *outbox = &head->outbox;
-    json_t *json = json_pack(
-        "{s:s, s:s, s:{s:I, s:I, s:I, s:I}, s:O*, s:f, s:b}", "cluster", head->cluster, "node",
-        head->node, "outbox", "items", (json_int_t)outbox->items, "bytes",
-        (json_int_t)outbox->bytes, "dropped_series", (json_int_t)outbox->dropped_series,
-        "dropped_records", (json_int_t)outbox->dropped_records, "report", head->report,
-        "report_age", head->report_age, "wants_calibration", (int)head->wants_calibration);
+    json_t *json = json_pack("{s:s, s:s, s:{s:I, s:I, s:I, s:I}, s:O*, s:f, s:b, s:O*}", "cluster",
+                             head->cluster, "node", head->node, "outbox", "items",
+                             (json_int_t)outbox->items, "bytes", (json_int_t)outbox->bytes,
+                             "dropped_series", (json_int_t)outbox->dropped_series,
+                             "dropped_records", (json_int_t)outbox->dropped_records, "report",
+                             head->report, "report_age", head->report_age, "wants_calibration",
+                             (int)head->wants_calibration, "self_check", head->self_check);
 
     *writer = (struct batch_writer){0};
     if (json && (writer->stream = open_memstream(&writer->text, &writer->size))) {
@@ -79,6 +80,7 @@ static int parse_head(struct batch *batch, json_t *json, struct error *error)
     batch->report_age = fmin(fmax(0, batch->report_age), INT32_MAX);
     batch->outbox = (struct outbox_health){items, bytes, series, records};
     batch->wants_calibration = wants;
+    batch->self_check = json_incref(json_object_get(json, "self_check"));
     batch->has_report = report != NULL;
 
     /* The sender's names follow the rules of an origin. */
@@ -174,6 +176,7 @@ void batch_release(struct batch *batch)
     for (size_t i = 0; i < batch->nseries; i++)
         free(batch->series[i].packed.data);
     free(batch->series);
+    json_decref(batch->self_check);
     json_decref(batch->rejected);
     json_decref(batch->borrowed);
     memset(batch, 0, sizeof *batch);

@@ -18,6 +18,7 @@ struct batch_head {
     json_t *report;    /* or NULL */
     double report_age; /* seconds */
     bool wants_calibration;
+    json_t *self_check; /* or NULL */
 };
 
 /* A batch's text is put together from its items' texts, the records first. */
@@ -43,6 +44,7 @@ struct batch {
     struct node_report report;
     double report_age;
     bool wants_calibration;
+    json_t *self_check; /* or NULL */
     size_t nrecords;
     struct record *records;
     size_t nseries;

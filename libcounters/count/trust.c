@@ -139,7 +139,7 @@ static void check_limit(const struct quantity *quantity, double seconds, double 
 {
     double bounds[] = {seconds + SLACK_S, cycles + SLACK_CYCLES};
     if (quantity->limit && value->value > formula_evaluate(quantity->limit, bounds))
-        *value = value_unavailable("the count is beyond what this hardware can do");
+        *value = value_unavailable(COUNTERS_IMPOSSIBLE);
 }
 
 /* Cycles bound the rest only if they were counted over the very same time, and are themselves

@@ -42,6 +42,8 @@ void identity_parse(struct identity *identity, const char *cpuinfo)
         if (cpuinfo_field(cpuinfo, is_arm ? arm[i] : x86[i], text, sizeof(text)))
             parse_integer(text, &identity->numbers[i]);
     cpuinfo_field(cpuinfo, "model name", identity->model, sizeof(identity->model));
+    cpuinfo_field(cpuinfo, is_arm ? "CPU revision" : "microcode", identity->revision,
+                  sizeof(identity->revision));
     /* On x86, BogoMIPS is twice the TSC's rate, while "cpu MHz" changes from moment to moment. */
     if (!is_arm && cpuinfo_field(cpuinfo, "bogomips", text, sizeof(text)))
         identity->tsc_hz = 1e6 * parse_real(text, NULL) / 2;

@@ -9,7 +9,8 @@ struct identity {
     char vendor[64];     /* "GenuineIntel", or "arm" for any MIDR */
     uint64_t numbers[3]; /* family, model, stepping; or implementer, part, variant */
     char model[WORD_SIZE];
-    double tsc_hz; /* 0 if unknown */
+    char revision[32]; /* of the microcode, or of an Arm core */
+    double tsc_hz;     /* 0 if unknown */
 };
 
 /* From the first CPU in the text of /proc/cpuinfo. */

@@ -87,7 +87,7 @@ start_daemons() {
 # shellcheck disable=SC2034 # cluster-config.bash reads the variables
 cluster_start() {
     local nodes=1 accounting='' cgroup='' node_spec='' partition_spec='' plugin_args=''
-    local models=() slurm_lines=() jobmeter_lines=() mariadb_args=() environment=()
+    local models=() slurm_lines=() jobmeter_lines=("${JOBMETER_LINES[@]}") mariadb_args=() environment=()
     local me host server_user server_port slurmdbd_port slurmctld_port mask
     cluster_options "$@" || return
     me=$(id -un) host=${HOSTNAME%%.*} server_user=$(cluster_server_user) mask=$(umask)

@@ -26,3 +26,12 @@ CREATE TABLE rejected (
     kind TEXT NOT NULL,                 -- "record" or "series"
     time INTEGER NOT NULL, reason TEXT NOT NULL, json TEXT NOT NULL
 );
+
+-- Each node's last self-check. A node without a row has an agent that makes none.
+CREATE TABLE self_checks (
+    node INTEGER PRIMARY KEY,
+    result TEXT NOT NULL,               -- passed, failed, inconclusive, crashed, empty, waiting,
+                                        -- started or off
+    time_ms INTEGER NOT NULL,           -- by the node's clock
+    json TEXT NOT NULL                  -- all of it: "failed" has a member for each quantity
+);

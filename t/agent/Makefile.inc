@@ -13,6 +13,12 @@ t_agent_calibration_t_SOURCES = t/agent/calibration.c t/agent/near.h
 t_agent_calibration_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_calibration_t_LDADD = agent/libledger.la $(CMOCKA_LIBS)
 
+check_PROGRAMS += t/agent/trial.t
+TESTS += t/agent/trial.t
+t_agent_trial_t_SOURCES = t/agent/trial.c t/agent/near.h
+t_agent_trial_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_trial_t_LDADD = agent/libself_check.la common/libcommon.la $(CMOCKA_LIBS)
+
 # The fake node stands in for libcounters and for the clocks.
 check_LTLIBRARIES += t/agent/libfake_node.la
 t_agent_libfake_node_la_SOURCES = t/agent/fake_node.c t/agent/fake_node.h

@@ -20,7 +20,7 @@ agent_setup() {
 }
 
 agent_configure() {
-    printf '%s\n' '[cluster]' "server = http://127.0.0.1:$(free_ports 1)" \
+    printf '%s\n' "${JOBMETER_LINES[@]}" '[cluster]' "server = http://127.0.0.1:$(free_ports 1)" \
         "munge_socket = $CLUSTER/no-munge" "server_user = $(id -un)" \
         '[counters]' "site_dir = $CLUSTER/site" \
         '[agent]' "socket = $SOCKET" "state_dir = $CLUSTER/state" "$@" >"$JOBMETER_CONF"

@@ -157,6 +157,7 @@ void examine_agent(struct examination *exam)
         finding(&exam->findings, FINDING_OK, "jobmeterd", "answers at %s", path);
         examine_abilities(exam, &reply);
         examine_outbox(&exam->findings, &reply);
+        examine_self_check(exam);
         examine_peaks(exam);
     }
 }

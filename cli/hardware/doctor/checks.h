@@ -23,6 +23,7 @@ struct examination {
 void examine_hardware(struct examination *exam);
 void examine_slurm(struct examination *exam);
 void examine_agent(struct examination *exam);
+void examine_self_check(struct examination *exam); /* a part of the agent's */
 void examine_server(struct examination *exam);
 
 #endif

@@ -22,9 +22,6 @@ struct check {
     char reason[256]; /* why the value was withheld or partial */
 };
 
-/* Whether kernels of that kind can test the quantity. */
-bool check_applies(enum quantity quantity, bool memory_kernel);
-
 /* Add a trial. A value that is missing or partial fails, unless there was nothing to count. */
 void check_add(struct check *check, enum quantity quantity, const struct known_work *work,
                const struct counters_value *value, const char *where);

@@ -8,26 +8,15 @@
 #define TIMEOUT_S 120
 #define NUMBER_SIZE 24
 
-static const char *helper_path(void)
+int helper_list(struct kernel_name kernels[MAX_KERNELS], struct error *error)
 {
-    const char *path = getenv("JOBMETER_KERNELS");
-
-    return path && *path ? path : PKGLIBEXECDIR "/kernels";
-}
-
-int helper_list(struct kernel_name kernels[HELPER_MAX_KERNELS], struct error *error)
-{
-    char *output = child_output((const char *[]){helper_path(), "--list", NULL}, TIMEOUT_S, error);
+    char *output = child_output((const char *[]){kernels_path(), "--list", NULL}, TIMEOUT_S, error);
     int count = 0;
 
     if (!output)
         return -1;
-    for (char *rest = output; rest && count < HELPER_MAX_KERNELS;) {
-        char kind[16];
-
-        if (sscanf(strsep(&rest, "\n"), "%31[a-z0-9_] %15s", kernels[count].name, kind) == 2)
-            kernels[count++].memory = strcmp(kind, "memory") == 0;
-    }
+    for (char *rest = output; rest && count < MAX_KERNELS;)
+        count += kernel_name_parse(&kernels[count], strsep(&rest, "\n"));
     free(output);
     return count;
 }
@@ -59,7 +48,7 @@ int helper_start(struct child *helper, const char *kernel, size_t bytes, hwloc_c
     if (numbers && argv) {
         int cpu = -1;
 
-        argv[0] = helper_path();
+        argv[0] = kernels_path();
         argv[1] = kernel;
         for (size_t i = 0; i <= ncpus; i++) {
             snprintf(numbers[i], NUMBER_SIZE, "%zu",
@@ -75,16 +64,6 @@ int helper_start(struct child *helper, const char *kernel, size_t bytes, hwloc_c
     return status < 0 ? -1 : expect(helper, "ready", line, sizeof line, error);
 }
 
-static double field(const char *line, const char *name)
-{
-    size_t length = strlen(name);
-
-    for (const char *at = line; (at = strstr(at, name)); at += length)
-        if ((at == line || at[-1] == ' ') && at[length] == '=')
-            return strtod(at + length + 1, NULL);
-    return 0;
-}
-
 int helper_work(struct child *helper, double seconds, struct known_work *work, struct error *error)
 {
     char line[512];
@@ -93,16 +72,6 @@ int helper_work(struct child *helper, double seconds, struct known_work *work, s
     if (child_write(helper, line, error) < 0 ||
         expect(helper, "seconds=", line, sizeof line, error) < 0)
         return -1;
-    *work = (struct known_work){
-        .seconds = field(line, "seconds"),
-        .busy_seconds = field(line, "busy_seconds"),
-        .instructions = field(line, "instructions"),
-        .flops_dp = field(line, "flops_dp"),
-        .flops_sp = field(line, "flops_sp"),
-        .flops_scalar = field(line, "flops_scalar"),
-        .mem_read_bytes = field(line, "mem_read_bytes"),
-        .mem_write_bytes = field(line, "mem_write_bytes"),
-        .allocate_bytes = field(line, "allocate_bytes"),
-    };
+    *work = known_work_parse(line);
     return work->seconds > 0 ? 0 : fail(error, "%s did no work: %s", helper->name, line);
 }

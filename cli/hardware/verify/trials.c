@@ -64,7 +64,7 @@ static int make_plans(struct trials *trials, struct error *error)
         return -1;
     for (enum quantity quantity = 0; quantity < NQUANTITIES; quantity++) {
         if (counted(trials->group_plan, quantity) ||
-            !(check_applies(quantity, false) || check_applies(quantity, true)))
+            !(known_work_tests(quantity, false) || known_work_tests(quantity, true)))
             continue;
         trials->own_plans[quantity] =
             machine_plan(machine, quantities[quantity].name, trials->plan_flags, error);
@@ -105,7 +105,7 @@ static void note_rates(struct trial *trial, const struct known_work *work, bool 
 static bool tests(const struct trials *trials, const struct counters_plan *plan,
                   const struct trial *trial, enum quantity quantity)
 {
-    return check_applies(quantity, trials->kernels[trial->kernel].memory) &&
+    return known_work_tests(quantity, trials->kernels[trial->kernel].memory) &&
            counted(plan, quantity) &&
            (plan == trials->group_plan || plan == trials->own_plans[quantity]);
 }
@@ -216,12 +216,8 @@ static int run_flops_kernel(struct trials *trials, size_t kernel, hwloc_bitmap_t
 /* Memory for the threads on these CPUs together, so that the caches hold next to none of it. */
 static size_t bytes_for(hwloc_topology_t topology, hwloc_const_bitmap_t cpus)
 {
-    size_t cached = 0;
+    size_t cached = cache_bytes(topology, cpus);
 
-    for (hwloc_obj_type_t type = HWLOC_OBJ_L2CACHE; type <= HWLOC_OBJ_L4CACHE; type++)
-        for (hwloc_obj_t cache = NULL;
-             (cache = hwloc_get_next_obj_covering_cpuset_by_type(topology, cpus, type, cache));)
-            cached += cache->attr->cache.size;
     return CACHE_MULTIPLE * cached > MIN_DOMAIN_BYTES ? CACHE_MULTIPLE * cached : MIN_DOMAIN_BYTES;
 }
 

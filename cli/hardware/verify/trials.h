@@ -26,10 +26,10 @@ struct trials {
     /* The group's plan; then, for each quantity that it leaves out, one for that alone. */
     struct counters_plan *group_plan;
     struct counters_plan *own_plans[NQUANTITIES];
-    struct kernel_name kernels[HELPER_MAX_KERNELS];
+    struct kernel_name kernels[MAX_KERNELS];
     size_t nkernels;
 
-    struct check checks[HELPER_MAX_KERNELS][NQUANTITIES];
+    struct check checks[MAX_KERNELS][NQUANTITIES];
     double peaks[NPEAKS]; /* a second, of all the cores together */
     bool disturbed;       /* other work took CPU time from a peak */
 };

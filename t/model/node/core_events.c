@@ -238,7 +238,8 @@ static double count_a64fx(const struct node *node, const struct view *view, uint
 {
     const struct domain *cmg = &node->domains[view->domain];
     double nanojoule = node->switches.dead_energy ? 0 : 1e9;
-    double line = node->switches.dead_memory ? 0 : 1 / A64FX_LINE;
+    double line =
+        node->switches.dead_memory ? 0 : (double)node->switches.traffic / 100 / A64FX_LINE;
     bool small = node->switches.sockets * node->switches.cores == 24;
 
     switch (config) {
@@ -280,7 +281,7 @@ double count_core(const struct node *node, const struct view *view, uint64_t con
         return 0;
     count = count_simple(node, view, config);
     if (!node->switches.dead_flops)
-        count += count_flops(chip, view->work, config);
+        count += count_flops(chip, view->work, config) * (double)node->switches.flops / 100;
     if (chip_is_intel(chip))
         count += count_offcore(node, view, config, config1);
     else if (chip_is_amd(chip))

@@ -104,13 +104,11 @@ static double count_ucf(const struct node *node, int domain, uint64_t config, ui
            (sources & 2 && destinations & 0x800 ? asked : 0);
 }
 
-double count_memory(const struct node *node, enum pmu_kind kind, int domain, int unit,
-                    uint64_t config, uint64_t config1)
+static double count_rightly(const struct node *node, enum pmu_kind kind, int domain, int unit,
+                            uint64_t config, uint64_t config1)
 {
     const struct domain *memory = &node->domains[domain];
 
-    if (node->switches.dead_memory)
-        return 0;
     switch (kind) {
     case PMU_IMC:
         return count_imc(node_chip(node)->kind, memory, config) * channel_share(node, unit);
@@ -129,4 +127,13 @@ double count_memory(const struct node *node, enum pmu_kind kind, int domain, int
     default:
         return 0;
     }
+}
+
+double count_memory(const struct node *node, enum pmu_kind kind, int domain, int unit,
+                    uint64_t config, uint64_t config1)
+{
+    if (node->switches.dead_memory)
+        return 0;
+    return count_rightly(node, kind, domain, unit, config, config1) *
+           (double)node->switches.traffic / 100;
 }

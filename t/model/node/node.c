@@ -163,7 +163,7 @@ static void run_domain(const struct node *node, struct domain *domain, double se
     domain->package_joules += watts * seconds;
     domain->dram_joules += STATIC_DRAM_WATTS * domain->cores * seconds;
     domain->read += BACKGROUND_BYTES_A_SECOND * seconds;
-    domain->written += BACKGROUND_BYTES_A_SECOND * seconds / 2;
+    domain->written += (BACKGROUND_BYTES_A_SECOND / 2 + 1e6 * (double)node->switches.dma) * seconds;
 }
 
 /* In pieces, within each of which all rates are constant. */
@@ -214,6 +214,14 @@ static bool workload_is_ending(const struct node *node)
     return false;
 }
 
+void node_jump(struct node *node, double seconds)
+{
+    for (int i = 0; i < node->nactivities; i++)
+        node->activities[i].lease += seconds;
+    node->skipped += seconds;
+    node_advance(node);
+}
+
 void node_skip(struct node *node, double deadline)
 {
     double end, jump;
@@ -224,10 +232,7 @@ void node_skip(struct node *node, double deadline)
     jump = fmin(end, deadline) - node->now;
     if (isinf(end) || jump <= 0 || node->now < node->calm_until || workload_is_ending(node))
         return;
-    for (int i = 0; i < node->nactivities; i++)
-        node->activities[i].lease += jump;
-    node->skipped += jump;
-    node_advance(node);
+    node_jump(node, jump);
 }
 
 void node_lock(struct node *node)

@@ -77,6 +77,7 @@ struct task {
     bool launched;           /* by slurmstepd, as a task of its step */
     bool counted;            /* its real CPU time, and its descendants', is scalar work */
     bool observer;           /* only its descendants' is */
+    bool is_idle_priority;   /* it asked for that */
     bool workload;           /* its own real CPU time never is */
     double own_real;         /* real CPU seconds that have been seen */
     double tree_real;        /* the same, with its descendants */
@@ -104,14 +105,16 @@ struct node {
     struct switches switches;
     int ncpus; /* the highest id and one */
     int ndomains;
-    double born;              /* real time */
-    double skipped;           /* modelled time runs this far ahead */
-    double calm_until;        /* no skipping before this time, so that steps can start and end */
-    double now;               /* modelled seconds since creation, as of the last update */
-    double polled;            /* when real CPU times were last looked at */
-    bool sampled;             /* someone who reads counters has waited with a timeout */
-    unsigned opens;           /* of events that count instructions */
-    unsigned reservations;    /* times that the kernel set its sampling buffers up on every CPU */
+    double born;           /* real time */
+    double skipped;        /* modelled time runs this far ahead */
+    double calm_until;     /* no skipping before this time, so that steps can start and end */
+    double now;            /* modelled seconds since creation, as of the last update */
+    double polled;         /* when real CPU times were last looked at */
+    bool sampled;          /* someone who reads counters has waited with a timeout */
+    unsigned opens;        /* of events that count instructions */
+    unsigned reservations; /* times that the kernel set its sampling buffers up on every CPU */
+    unsigned modest_runs;  /* of known work, at idle priority and with at most 512 MiB */
+    unsigned other_runs;
     unsigned long long reads; /* of counters and meters */
     struct work scalar_rate;
     struct domain domains[MAX_DOMAINS];
@@ -137,6 +140,9 @@ void node_unlock(struct node *node);
 
 /* Bring it exactly up to date. */
 void node_advance(struct node *node);
+
+/* Let that much time pass at once. */
+void node_jump(struct node *node, double seconds);
 
 /* If workloads run, let time jump towards the deadline, but not past the end of one. */
 void node_skip(struct node *node, double deadline);

@@ -13,6 +13,7 @@
     X(unknown, "unknown", 0, "the CPU has a model number that no arch file knows")                 \
     X(holes, "holes", 0, "A64FX with 24 cores: 4 packages whose core ids have holes")              \
     X(channels, "channels", 0, "memory channels that hold DIMMs (all)")                            \
+    X(cache, "cache", 0, "MiB of L3 cache (32); if given, it serves reads of known work")          \
     X(old_kernel, "old-kernel", 0, "Linux 6.1: no amd_umc, no SCF, fewer aliases and meters")      \
     X(generic_names, "generic-names", 0, "memory controllers are named uncore_type_6_N")           \
     X(phantom, "phantom", 0, "one more memory controller, which returns garbage")                  \
@@ -35,6 +36,9 @@
     X(dead_energy, "dead-energy", 0, "energy meters stand still")                                  \
     X(core_reads, "core-reads", 100, "percent of their reads from memory that cores count")        \
     X(instructions, "instructions", 1, "instructions are counted this many times")                 \
+    X(flops, "flops", 100, "percent of the FLOP that cores count")                                 \
+    X(traffic, "traffic", 100, "percent of the traffic that memory controllers count")             \
+    X(dma, "dma", 0, "MB/s that devices write to each socket's memory, with no CPU busy")          \
     X(flaky, "flaky", 0, "that miscount hits only every other streak of opens")                    \
     X(hog, "hog", 0, "general core counters that someone else's pinned events hold")               \
     X(unprivileged, "unprivileged", 0, "no CPU-wide events, no MSRs, no energy files")             \

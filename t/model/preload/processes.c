@@ -148,6 +148,20 @@ EXPORT int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *cpus)
     return fail_with(task ? 0 : ESRCH);
 }
 
+/* Pretended work takes no CPU from anyone, and a busy machine would starve it at idle priority. */
+EXPORT int sched_setscheduler(pid_t pid, int policy, const struct sched_param *parameters)
+{
+    struct task *task;
+
+    if (!node || policy != SCHED_IDLE)
+        return REAL(sched_setscheduler)(pid, policy, parameters);
+    enter();
+    if ((task = task_of(node, pid)))
+        task->is_idle_priority = true;
+    leave();
+    return fail_with(task ? 0 : ESRCH);
+}
+
 static double seconds_of(struct timeval time)
 {
     return (double)time.tv_sec + (double)time.tv_usec * 1e-6;

@@ -44,8 +44,9 @@ static void choose_size(struct switches *size, const struct chip *chip)
 static const char *synthetic(const struct node *node)
 {
     const struct switches *size = &node->switches;
-    const char *caches =
-        node_chip(node)->kind == A64FX ? "l2:1(size=8388608)" : "l3:1(size=33554432)";
+    const char *caches = node_chip(node)->kind == A64FX
+                             ? "l2:1(size=8388608)"
+                             : text("l3:1(size=%lld)", (size->cache ? size->cache : 32) << 20);
 
     return text("pack:%lld %s group:%lld [numa(memory=34359738368)] %s core:%lld "
                 "pu:%lld(indexes=%lld*%lld:1*%lld)",

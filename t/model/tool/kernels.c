@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The model's stand-in for the kernels of known work that `jobmeter verify` runs. */
 #include <err.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
+#include "t/model/node/tasks.h"
 #include "t/model/tool/tool.h"
 
 #define EFFICIENCY 0.97
+#define MOST_CACHED 0.99
 
 static const struct kernel {
     const char *name;
@@ -43,7 +47,8 @@ static bool can_run(const struct chip *chip, const struct kernel *kernel)
     return !strstr(kernel->name, foreign) && work_lanes(chip, kernel->width, kernel->precision);
 }
 
-static struct work core_rate(const struct chip *chip, const struct kernel *kernel)
+/* The cache serves that share of the reads. The kernels' stores go past it. */
+static struct work core_rate(const struct chip *chip, const struct kernel *kernel, double cached)
 {
     struct profile profile = {
         .ipc = kernel->memory ? 0.5 : 2.2,
@@ -57,11 +62,26 @@ static struct work core_rate(const struct chip *chip, const struct kernel *kerne
     rate.of[S_FLOP_OF(kernel->width, kernel->precision)] =
         kernel->memory ? kernel->flop_a_byte * chip->bandwidth
                        : a_lane * work_lanes(chip, kernel->width, kernel->precision);
+    rate.of[S_READ] *= 1 - cached;
+    rate.of[S_SEEN_LOCAL] *= 1 - cached;
     work_set_power(&rate, chip, 1);
     return rate;
 }
 
-static void serve(struct node *node, const struct thread *threads, int count)
+static void note_run(struct node *node)
+{
+    struct rlimit memory;
+
+    node_lock(node);
+    if (task_of(node, 0)->is_idle_priority && getrlimit(RLIMIT_DATA, &memory) == 0 &&
+        memory.rlim_cur <= 512 << 20)
+        node->modest_runs++;
+    else
+        node->other_runs++;
+    node_unlock(node);
+}
+
+static void serve(struct node *node, const struct thread *threads, int count, double cached)
 {
     char line[64];
 
@@ -74,17 +94,21 @@ static void serve(struct node *node, const struct thread *threads, int count)
                "mem_write_bytes=%.0f instructions=%.0f\n",
                seconds, work_flops(&done, DOUBLE), work_flops(&done, SINGLE),
                done.of[S_FLOP_OF(SCALAR, DOUBLE)] + done.of[S_FLOP_OF(SCALAR, SINGLE)],
-               done.of[S_READ], done.of[S_WRITE], done.of[S_INSTRUCTIONS]);
+               done.of[S_READ] / (1 - cached), done.of[S_WRITE], done.of[S_INSTRUCTIONS]);
     }
 }
 
-static void run_kernel(struct node *node, const struct kernel *kernel, int count, char **names)
+static void run_kernel(struct node *node, const struct kernel *kernel, double bytes, int count,
+                       char **names)
 {
     static struct thread threads[MAX_CPUS];
-    struct work core = core_rate(node_chip(node), kernel);
+    double cached = fmin(MOST_CACHED, (double)(node->switches.cache << 20) /
+                                          (bytes * count * (1 - kernel->written)));
+    struct work core = core_rate(node_chip(node), kernel, cached);
     int cpus[MAX_CPUS];
 
     pretend_begin(node, cpus);
+    note_run(node);
     for (int i = 0; i < count; i++) {
         int cpu = (int)strtol(names[i], NULL, 10);
 
@@ -102,7 +126,7 @@ static void run_kernel(struct node *node, const struct kernel *kernel, int count
                        node->cpus[threads[j].cpu].package_id == own->package_id;
         threads[i].rate = sharers > 1 ? thread_rate(node, threads[i].cpu, &core) : core;
     }
-    serve(node, threads, count);
+    serve(node, threads, count, cached);
 }
 
 int kernels_main(int argc, char **argv)
@@ -118,7 +142,7 @@ int kernels_main(int argc, char **argv)
         if (list) {
             printf("%s %s\n", kernel->name, kernel->memory ? "memory" : "flops");
         } else if (strcmp(kernel->name, argv[1]) == 0) {
-            run_kernel(node, kernel, argc - 3, argv + 3);
+            run_kernel(node, kernel, strtod(argv[2], NULL), argc - 3, argv + 3);
             return 0;
         }
     }

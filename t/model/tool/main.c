@@ -22,6 +22,7 @@ static const char usage[] =
     "  env FOLDER                         print the variables that exec sets\n"
     "  slurm FOLDER                       print its size for slurm.conf\n"
     "  set FOLDER SWITCH[=N]...           change its faults\n"
+    "  skip FOLDER SECONDS                let that much time pass at once on a fast node\n"
     "  msr FOLDER CPU REGISTER [VALUE]    read or write a register, as another program would\n"
     "  controls FOLDER                    print every counter control register that is not 0\n"
     "  status FOLDER                      print its time, its meters and how often it was read\n";
@@ -111,6 +112,18 @@ static void set_faults(const char *folder, char **arguments)
     tree_write_pmus(node);
 }
 
+static void skip_time(const char *folder, char **arguments)
+{
+    struct node *node = attach_or_exit(folder);
+    double seconds = strtod(arguments[0], NULL);
+
+    if (!node->switches.fast || !(seconds > 0))
+        errx(2, "only a node with the switch \"fast\" can skip time, and only forwards");
+    node_lock(node);
+    node_jump(node, seconds);
+    node_unlock(node);
+}
+
 static void access_register(const char *folder, char **arguments)
 {
     struct node *node = attach_or_exit(folder);
@@ -163,10 +176,10 @@ static void print_status(const char *folder, char **arguments)
         threads += node->activities[i].task.serial && node->activities[i].lease > node->now;
     node_unlock(node);
     printf("{\"cpu\":\"%s\",\"time\":%.6f,\"threads\":%d,\"reads\":%llu,\"reservations\":%u,"
-           "\"energy_package\":%.6f,"
+           "\"modest_runs\":%u,\"other_runs\":%u,\"energy_package\":%.6f,"
            "\"energy_dram\":%.6f,\"mem_bytes\":%.0f}\n",
-           node_chip(node)->name, node->now, threads, node->reads, node->reservations, package,
-           dram, bytes);
+           node_chip(node)->name, node->now, threads, node->reads, node->reservations,
+           node->modest_runs, node->other_runs, package, dram, bytes);
 }
 
 static int print_help(void)
@@ -186,10 +199,9 @@ int main(int argc, char **argv)
         int arguments; /* at least, after the folder */
         void (*run)(const char *folder, char **arguments);
     } commands[] = {
-        {"create", 1, create},       {"exec", 1, execute},
-        {"env", 0, print_variables}, {"slurm", 0, print_size},
-        {"set", 1, set_faults},      {"msr", 2, access_register},
-        {"status", 0, print_status}, {"controls", 0, print_controls},
+        {"create", 1, create},    {"exec", 1, execute},        {"env", 0, print_variables},
+        {"slurm", 0, print_size}, {"set", 1, set_faults},      {"msr", 2, access_register},
+        {"skip", 1, skip_time},   {"status", 0, print_status}, {"controls", 0, print_controls},
     };
     const char *name = program_invocation_short_name;
 

@@ -81,6 +81,7 @@ static void describe_x86(FILE *file, const struct node *node, const struct cpu *
             node->switches.unknown ? UNKNOWN_MODEL : chip->model, chip->brand, chip->stepping,
             chip->hz / 1e6, cpu->package_id, node->switches.cores * node->switches.threads,
             cpu->core_id, node->switches.cores);
+    fputs("microcode\t: 0x1\n", file);
     fprintf(file, "flags\t\t: fpu tsc msr sse sse2 constant_tsc aperfmperf fma avx avx2%s%s%s%s\n",
             chip->vector_bits == 512 ? " avx512f" : "",
             intel ? " arch_perfmon" : " perfctr_core perfctr_nb rapl",
