@@ -11,7 +11,7 @@ export TOP BUILD PATH
 source "$TOP/scripts/lib/cluster.bash"
 
 # Every test's configuration starts with these lines. A self-check would come at a random moment,
-# and add its work to what a test counts or a benchmark times. t/agent/self-check.bats has it on.
+# and add its work to what a test counts or a benchmark times.
 JOBMETER_LINES=('[agent]' 'self_check = no')
 
 need_root() {

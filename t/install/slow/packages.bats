@@ -96,6 +96,20 @@ the_first_job_is_there() {
     [ "$output" = first ]
 }
 
+@test "a node that has only the node's packages checks itself, within the unit's limits" {
+    slurm_machine
+    in_root 'apt-get -qq update; cd /srv; rm jobmeter-server*.deb; apt-get -qq install -y --download-only ./*.deb'
+    root_boot
+    booted 'cd /srv; apt-get -qq install -y ./*.deb; mkdir -p /etc/jobmeter/archs'
+    # Nanoseconds pass for instructions and FLOP here, so both must fail, with or without a PMU.
+    printf '%s\n' '[cpu]' 'title = clocks' "match = $(jobmeter topology --json | jq -r .identity)" \
+        '[pmu core]' 'sysfs = software' 'counters = 8' '[events]' 'CLOCK = core config=1' \
+        '[quantities]' 'instructions = CLOCK / 1000' 'flops = CLOCK / 1000' >"$ROOT/etc/jobmeter/archs/clocks.ini"
+    booted 'systemctl start jobmeterd'
+    wait_until -300 grep -qs '"failed",' "$ROOT/var/lib/jobmeterd/self-check.json"
+    holds "$(<"$ROOT/var/lib/jobmeterd/self-check.json")" '.failed | has("instructions") and has("flops")'
+}
+
 @test "lintian finds no error" {
     lintian --allow-root --fail-on error "$PACKAGES"/*.changes
 }
