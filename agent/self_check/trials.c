@@ -66,6 +66,7 @@ struct trials {
     size_t next;
     struct run runs[MAX_RUNS];
     unsigned doubtful;
+    const char *doubt; /* why the last of those is */
 
     /* Of the run under way. */
     struct trial trial;
@@ -203,6 +204,8 @@ static void finish(struct trials *trials)
     for (size_t i = 0; i < trials->nruns; i++)
         tried |= trials->runs[i].subjects;
     trials->check->passed |= self_check_open(trials->check, tried) & ~trials->doubtful;
+    if (trials->doubtful)
+        note_problem(trials, trials->doubt);
     if (self_check_open(trials->check, trials_subjects(trials) & ~tried))
         note_problem(trials,
                      "jobmeterd may not run on any CPU that jobs get, or has no kernel for it");
@@ -325,7 +328,7 @@ static bool conclude_run(struct trials *trials)
         if (trial->failed & 1U << s)
             note_failure(trials, s);
     if (trial->doubtful)
-        note_problem(trials, trial->doubt);
+        trials->doubt = trial->doubt;
     trials->doubtful |= trial->doubtful;
     trials->next++;
     close_counters(trials);

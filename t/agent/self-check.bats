@@ -195,7 +195,7 @@ doctor() {
 @test "a device that writes to memory meanwhile condemns nothing, and a quiet try settles it" {
     agent_setup icx,fast,cores=2,dma=20000
     agent_start
-    holds "$(idle '.tries > 0')" '.result == "inconclusive" and .failed == {} and (.problem | test("something else"))'
+    holds "$(idle '.result != "started" and (.problem | test("something else"))')" '.result == "inconclusive" and .failed == {}'
     jobmeter-model set "$CLUSTER/model" dma=0
     holds "$(idle)" '.result == "passed"'
 }

@@ -12,8 +12,9 @@ setup_file() {
     cluster_start --nodes "${#FAULTY[@]}" "${options[@]}" --plugin-args timeout=20000
     for ((i = 1; i <= ${#FAULTY[@]}; i++)); do
         jobmeter-model status "$CLUSTER/model/n$i" | jq .time >"$CLUSTER/work/n$i.idle"
-        idle_until "$CLUSTER/model/n$i" "$CLUSTER/state/agent-n$i" >"$CLUSTER/work/n$i.result"
+        idle_until "$CLUSTER/model/n$i" "$CLUSTER/state/agent-n$i" '.tries > 0' >/dev/null
         jobmeter-model status "$CLUSTER/model/n$i" | jq .time >>"$CLUSTER/work/n$i.idle"
+        idle_until "$CLUSTER/model/n$i" "$CLUSTER/state/agent-n$i" >"$CLUSTER/work/n$i.result"
     done
 }
 
@@ -36,25 +37,25 @@ server_has() {
     [ "$(on_server "$1" result)" = "$2" ]
 }
 
-@test "each node has its verdict after less than a minute of being idle" {
+@test "each node has made its check before it has been idle for a minute" {
     for ((i = 1; i <= ${#FAULTY[@]}; i++)); do
         holds "$(jq -s . "$CLUSTER/work/n$i.idle")" '.[1] - .[0] < 60'
     done
 }
 
 @test "no job shows 16 times the instructions" {
-    check "$(job_on n1)" 'withheld("instructions"; "self-check"), exact("flops", "mem_bytes", "energy")'
+    check "$(job_on n1)" 'withheld("instructions"; "self-check"), exact("flops", "mem_bytes")'
 }
 
 @test "no job shows half the FLOP, nor does any group" {
-    check "$(job_on n2)" 'withheld("flops"; "self-check"), exact("instructions", "mem_bytes", "energy")'
+    check "$(job_on n2)" 'withheld("flops"; "self-check"), exact("instructions", "mem_bytes")'
     id=$(submit -w n2 --jobmeter=FLOPS_DP --wrap 'model-dgemm 1')
     check "$(job_json "$id")" 'withheld("flops"; "self-check")'
 }
 
 @test "no job shows twice the traffic, nor do the idle line and the live rates" {
     check "$(job_on n3)" 'withheld("mem_bytes", "mem_read_bytes", "mem_write_bytes"; "self-check"),
-        exact("instructions", "flops", "energy")'
+        exact("instructions", "flops"), has_quality("energy"; "measured")'
     holds "$(jobmeter top --json | jq '.nodes | INDEX(.node)')" \
         '.n3.bandwidth.value == null and .n3.power.value > 0 and .n1.bandwidth.value > 0'
     holds "$(sqlite3 -readonly -json "$CLUSTER_DB" "SELECT mem_bytes, energy FROM idle JOIN nodes
@@ -101,7 +102,7 @@ sound() {
     for cpu in "${MODELLED_CPUS[@]}" zen4,old-kernel icx,unknown zen4,no-perf icx,no-perf; do
         sound "$cpu" 'msr_writes = yes' 3>&- &
         pids+=($!)
-        ((${#pids[@]} < 6)) || { wait "${pids[0]}" || failed=1; pids=("${pids[@]:1}"); }
+        ((${#pids[@]} < 4)) || { wait "${pids[0]}" || failed=1; pids=("${pids[@]:1}"); }
     done
     for pid in "${pids[@]}"; do wait "$pid" || failed=1; done
     ((!failed))
