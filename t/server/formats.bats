@@ -26,7 +26,8 @@ post() {
 }
 
 @test "a quantity that an earlier server kept among the extras is read like any other" {
-    post 2 .
+    batch=$(peer batch n1 2 1000)
+    peer post /v2/batch <<<"$batch"
     daemon_kill server
     sqlite3 "$CLUSTER_DB" "INSERT INTO marks SELECT NULL, json_remove(json, '$.flops') FROM marks
             WHERE id = (SELECT marks FROM jobs WHERE job_id = 2);
@@ -34,7 +35,7 @@ post() {
             extras = '{\"flops\": {\"value\": 7, \"quality\": \"scaled\"}}' WHERE job_id = 2"
     server_up
     holds "$(jobmeter acct -X -j 2 --json)" '.jobs[0].quantities.flops | .value == 7 and .quality == "scaled"'
-    post 2 '.records[0].revision += 1'
+    jq -c '.records[0].revision += 1' <<<"$batch" | peer post /v2/batch
 }
 
 @test "each device's figures and a group's definitions are stored with their record" {
