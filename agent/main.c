@@ -53,9 +53,14 @@ static void log_state(const struct node *node)
         log_line("switched off by enabled = no in [agent]: jobs run unmeasured");
 }
 
-static void reload(struct agent *agent)
+static void reload(bool is_fresh, void *arg)
 {
+    struct agent *agent = arg;
     struct error error;
+
+    (void)is_fresh;
+    if (event_base_got_break(agent->base))
+        return;
     struct config *config = config_load(agent->config_path, agent->node_name, &error);
 
     sampler_report(agent->service.sampler);
@@ -80,7 +85,7 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 
     (void)what;
     if (number == SIGHUP)
-        reload(agent);
+        sampler_refresh(agent->service.sampler, reload, agent);
     else
         event_base_loopbreak(agent->base);
 }

@@ -152,7 +152,7 @@ void node_follow_hotplug(struct node *node)
 
 static int open_parts(struct node *node, const struct config *config, struct error *error)
 {
-    if (!(node->jobs = job_table_create()) || !(node->attribution = attribution_create()) ||
+    if (!(node->jobs = job_table_create()) || !(node->attribution = attribution_create(node)) ||
         !(node->inventory = calloc(1, sizeof *node->inventory)) ||
         !(node->devices = devices_create(node)) ||
         !(node->scan = process_scan_create(node->base, by_step_take_scan, node)))

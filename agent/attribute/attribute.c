@@ -32,11 +32,19 @@ struct attribution {
     double read_at;
     struct node_tallies tallies;
     struct waiter *waiters;
+    struct event *answered;
 };
 
-struct attribution *attribution_create(void)
+static void on_answered(evutil_socket_t fd, short what, void *arg);
+
+struct attribution *attribution_create(struct node *node)
 {
-    return calloc(1, sizeof(struct attribution));
+    struct attribution *attribution = calloc(1, sizeof *attribution);
+
+    if (attribution && (attribution->answered = event_new(node->base, -1, 0, on_answered, node)))
+        return attribution;
+    free(attribution);
+    return NULL;
 }
 
 static void unlist(struct waiter *waiter)
@@ -52,11 +60,13 @@ static void unlist(struct waiter *waiter)
 
 void attribution_destroy(struct attribution *attribution)
 {
-    for (struct waiter *waiter = attribution ? attribution->waiters : NULL, *next; waiter;
-         waiter = next) {
+    if (!attribution)
+        return;
+    for (struct waiter *waiter = attribution->waiters, *next; waiter; waiter = next) {
         next = waiter->next;
         unlist(waiter);
     }
+    event_free(attribution->answered);
     free(attribution);
 }
 
@@ -171,7 +181,7 @@ void attribute_refresh(struct node *node, unsigned which, double max_wait,
 
     if (which & SLOW_DEVICES)
         devices_ask(node);
-    bool fresh = !node->counting || is_fresh(node, which, now);
+    bool fresh = is_fresh(node, which, now);
     struct waiter *waiter = fresh || max_wait <= 0 ? NULL : malloc(sizeof *waiter);
     struct event *timer = waiter ? evtimer_new(node->base, on_timeout, waiter) : NULL;
 
@@ -186,11 +196,13 @@ void attribute_refresh(struct node *node, unsigned which, double max_wait,
     timer_arm(timer, max_wait);
 }
 
-/* A callback may add waiters, or bring about answers of its own, so the search starts over. */
-void attribute_note_answer(struct node *node)
+/* A callback may add waiters, so the search starts over after each. */
+static void on_answered(evutil_socket_t fd, short what, void *arg)
 {
+    struct node *node = arg;
     struct waiter *waiter = node->attribution->waiters;
 
+    (void)fd, (void)what;
     while (waiter) {
         if (!is_fresh(node, waiter->which, waiter->asked_at)) {
             waiter = waiter->next;
@@ -201,13 +213,20 @@ void attribute_note_answer(struct node *node)
     }
 }
 
+void attribute_note_answer(struct node *node)
+{
+    if (node->attribution->waiters)
+        event_active(node->attribution->answered, EV_TIMEOUT, 0);
+}
+
 void attribute_finish(struct node *node)
 {
     process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_ask(node);
-    if (node->counting && !by_step_scan(node, steady_seconds()))
+    if (!by_step_scan(node, steady_seconds()))
         process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_await(node, LAST_READING_SECONDS);
+    on_answered(-1, 0, node);
     /* NOLINTBEGIN(clang-analyzer-unix.Malloc): each call takes its waiter off the list */
     while (node->attribution->waiters)
         call_back(node->attribution->waiters, false);

@@ -12,7 +12,7 @@
 #include "agent/jobs/job_table.h"
 #include "agent/node.h"
 
-struct attribution *attribution_create(void);
+struct attribution *attribution_create(struct node *node);
 void attribution_destroy(struct attribution *attribution);
 
 /* What was counted outside steps. */
@@ -47,8 +47,8 @@ enum slow_sources {
 };
 
 /* Ask for a reading of those slow sources, and call back once it has been shared out or after so
- * many seconds. The call comes at once if there is nothing to wait for, and at the latest from
- * attribute_finish(). */
+ * many seconds. The call comes at once if there is nothing to wait for. Otherwise it comes
+ * straight from the event loop or from attribute_finish(), so it may destroy steps. */
 typedef void attribute_callback(bool is_fresh, void *arg);
 void attribute_refresh(struct node *node, unsigned which, double max_wait,
                        attribute_callback *callback, void *arg);

@@ -16,9 +16,7 @@
 #include "agent/sources/helper.h"
 #include "common/clock.h"
 
-/* A GPU's meter moves in ticks of up to 0.1 s, so an edge cannot be placed more exactly. A reading
- * that comes later than that after an edge is apportioned, and one much later is lost. */
-#define EXACT_SECONDS 0.1
+/* A reading that comes later than this after an edge is lost. */
 #define USEFUL_SECONDS 2.0
 
 /* A sick driver can take seconds to refuse, so it is asked less and less often. */
@@ -35,9 +33,13 @@ struct device_source {
     struct amount lack; /* why not */
     double retry_at, retry_delay;
 
+    bool is_off; /* with the whole agent, whose absence the steps have as a gap */
+
     double read_until;    /* all time before this has been shared out */
-    double first_edge_at; /* of those that no round has yet followed; else 0 */
     uint64_t listed_gpus; /* in this round */
+    /* Steps held these GPUs until then, and were forgotten before that time was read. */
+    uint64_t forgotten_gpus;
+    double forgotten_until;
     size_t nknown;
     struct known_device {
         const char *kind, *name;
@@ -69,15 +71,21 @@ static bool has_gpu(const struct step *step, unsigned gpu, double at)
            at < held_until(step);
 }
 
+/* Set each job's top_rank to the highest of its steps that have the GPU then. */
+static void rank_holders(const struct node *node, unsigned gpu, double at)
+{
+    for (struct job *job = first_job(node->jobs); job; job = job->next) {
+        job->top_rank = 0;
+        for (const struct step *step = job->steps; step; step = step->sibling) {
+            if (has_gpu(step, gpu, at) && step_rank(step) > job->top_rank)
+                job->top_rank = step_rank(step);
+        }
+    }
+}
+
 static bool holds_gpu(const struct step *step, unsigned gpu, double at)
 {
-    if (!has_gpu(step, gpu, at))
-        return false;
-    for (const struct step *other = step->job->steps; other; other = other->sibling) {
-        if (has_gpu(other, gpu, at) && step_rank(other) > step_rank(step))
-            return false;
-    }
-    return true;
+    return has_gpu(step, gpu, at) && step_rank(step) == step->job->top_rank;
 }
 
 /* The first time after that one at which a step takes or gives up the GPU, or else until. */
@@ -113,9 +121,10 @@ static void share_piece(struct node *node, const struct holding *holding, double
     const struct reading *reading = holding->reading;
     const struct job *job = NULL;
     unsigned gpu = holding->part.gpu;
-    bool job_has_all = holding->part.share == 1 && lateness <= EXACT_SECONDS;
+    bool job_has_all = holding->part.share == 1 && lateness <= DEVICE_EXACT_SECONDS;
     double holders = 0;
 
+    rank_holders(node, gpu, from);
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
         if (!holds_gpu(step, gpu, from))
             continue;
@@ -144,15 +153,14 @@ static void share_piece(struct node *node, const struct holding *holding, double
     }
 }
 
-/* first_edge is the earliest since the last round of any step with devices, even one that has gone.
- */
-static void share_out(struct node *node, const struct holding *holding, double first_edge)
+static void share_out(const struct device_source *self, const struct holding *holding)
 {
+    struct node *node = self->node;
     double edge = next_edge(node, holding->part.gpu, holding->from, holding->until);
     double lateness = holding->until - edge, from = holding->from;
 
-    if (first_edge >= holding->from && holding->until - first_edge > USEFUL_SECONDS)
-        lateness = holding->until - first_edge;
+    if ((self->forgotten_gpus >> holding->part.gpu & 1) && from < self->forgotten_until)
+        lateness = INFINITY;
     while (from < holding->until) {
         edge = next_edge(node, holding->part.gpu, from, holding->until);
         share_piece(node, holding, from, edge, lateness);
@@ -190,8 +198,7 @@ static void take_reading(const struct reading *reading, double at, void *arg)
     }
     for (size_t i = 0; i < device->nparts; i++) {
         self->listed_gpus |= UINT64_C(1) << device->parts[i].gpu;
-        share_out(node, &(struct holding){reading, device->parts[i], known->read_at, at},
-                  self->first_edge_at);
+        share_out(self, &(struct holding){reading, device->parts[i], known->read_at, at});
     }
     known->read_at = at;
 }
@@ -207,13 +214,13 @@ static void miss_gpus(struct device_source *self, uint64_t except, const char *r
     for (bit_set left = held ? self->source->quantities : 0; left; left &= left - 1)
         reading_put(&reading, first_bit(left), amount_unavailable(reason));
     for (; held; held &= held - 1)
-        share_out(self->node,
-                  &(struct holding){&reading, {first_bit(held), 1}, self->read_until, until}, 0);
+        share_out(self, &(struct holding){&reading, {first_bit(held), 1}, self->read_until, until});
 }
 
 static void miss_all(struct device_source *self, double until)
 {
-    miss_gpus(self, 0, self->lack.reason, until);
+    if (!self->is_off)
+        miss_gpus(self, 0, self->lack.reason, until);
     for (bit_set left = self->source->quantities; left; left &= left - 1) {
         enum quantity q = first_bit(left);
 
@@ -242,8 +249,8 @@ static void end_round(const struct amount *lack, void *arg)
             fmin(fmax(2 * self->retry_delay, node_sample_interval(self->node)), MAX_RETRY_SECONDS);
         miss_all(self, until);
     }
-    if (self->first_edge_at <= until)
-        self->first_edge_at = 0;
+    if (self->forgotten_until <= until)
+        self->forgotten_gpus = 0;
     self->listed_gpus = 0;
     attribute_note_answer(self->node);
 }
@@ -296,22 +303,33 @@ static void on_edge(evutil_socket_t fd, short what, void *node)
 
 void devices_note_edge(struct node *node)
 {
-    for (size_t i = 0; i < node->devices->count; i++) {
+    event_active(node->devices->edge, EV_TIMEOUT, 0);
+}
+
+void devices_forget_step(struct node *node, const struct step *step)
+{
+    for (size_t i = 0; step->gpus && i < node->devices->count; i++) {
         struct device_source *self = &node->devices->sources[i];
 
-        if (self->is_open && self->first_edge_at == 0)
-            self->first_edge_at = steady_seconds();
+        if (self->read_until < step->stopped_at) {
+            self->forgotten_gpus |= step->gpus;
+            self->forgotten_until = fmax(self->forgotten_until, step->stopped_at);
+        }
     }
-    event_active(node->devices->edge, EV_TIMEOUT, 0);
+}
+
+double devices_read_until(const struct node *node)
+{
+    double until = INFINITY;
+
+    for (size_t i = 0; i < node->devices->count; i++)
+        until = fmin(until, node->devices->sources[i].read_until);
+    return until;
 }
 
 bool devices_are_read(const struct node *node, double since)
 {
-    for (size_t i = 0; i < node->devices->count; i++) {
-        if (node->devices->sources[i].read_until < since)
-            return false;
-    }
-    return true;
+    return devices_read_until(node) >= since;
 }
 
 void devices_await(struct node *node, double seconds)
@@ -321,7 +339,7 @@ void devices_await(struct node *node, double seconds)
 }
 
 struct amount devices_result(const struct node *node, enum quantity quantity, struct tally tally,
-                             double from, double until)
+                             size_t count, double from, double until)
 {
     for (size_t i = 0; i < node->devices->count; i++) {
         const struct device_source *self = &node->devices->sources[i];
@@ -329,11 +347,12 @@ struct amount devices_result(const struct node *node, enum quantity quantity, st
         struct amount lack = self->lack;
 
         if (!(self->source->quantities & BIT(quantity)) || unread <= 0 ||
-            (self->is_open && unread <= EXACT_SECONDS) || (!self->is_open && tally.has_loss))
+            (self->is_open && unread <= DEVICE_EXACT_SECONDS && !tally_is_empty(&tally)) ||
+            (!self->is_open && tally.has_loss))
             continue;
         if (self->is_open)
             lack = amount_unavailable("the device's driver does not answer");
-        tally_add_interval(&tally, &lack, unread, false);
+        tally_add_interval(&tally, &lack, unread * fmax(1, (double)count), false);
     }
     return tally_is_empty(&tally) ? amount_of(0, QUALITY_MEASURED) : tally_result(&tally);
 }
@@ -360,7 +379,7 @@ static void reconfigure(struct device_source *self, double now)
 {
     const char *setting = self->node->counting ? self->source->setting(self->node->config) : "";
 
-    if (self->is_open && strcmp(setting, self->setting) == 0)
+    if ((self->is_open || helper_is_busy(self->helper)) && strcmp(setting, self->setting) == 0)
         return;
     helper_stop(self->helper);
     if (self->is_open)
@@ -370,6 +389,7 @@ static void reconfigure(struct device_source *self, double now)
     free(self->setting);
     self->setting = setting[0] ? strdup(setting) : NULL;
     self->is_open = false;
+    self->is_off = !self->node->counting;
     self->nknown = 0;
     self->read_until = now;
     self->retry_delay = 0;

@@ -6,6 +6,10 @@
 #include "agent/jobs/job_table.h"
 #include "agent/node.h"
 
+/* A GPU's meter moves in ticks of up to 0.1 s, so an edge cannot be placed more exactly. A reading
+ * that comes later than that after an edge is apportioned. */
+#define DEVICE_EXACT_SECONDS 0.1
+
 struct devices *devices_create(struct node *node);
 void devices_destroy(struct devices *devices);
 
@@ -18,16 +22,23 @@ void devices_ask(struct node *node);
 /* A step with devices has started or ended: ask, as soon as its hook has been answered. */
 void devices_note_edge(struct node *node);
 
+/* A step is about to leave the table. If its devices have not been read since it stopped, their
+ * next reading cannot be shared out. */
+void devices_forget_step(struct node *node, const struct step *step);
+
+/* The time until which all devices have been read, or given up for lost. */
+double devices_read_until(const struct node *node);
+
 /* Whether every reading that was asked for by then has arrived, or failed. */
 bool devices_are_read(const struct node *node, double since);
 
 /* Wait for them, for so many seconds at most. Only for the agent's start and end. */
 void devices_await(struct node *node, double seconds);
 
-/* A tally of a device's quantity, as an amount. It counts for a step or the node from one time
- * until another, and any of that time that has not yet been read is missing. */
+/* A tally of so many devices' quantity, as an amount. It counts for a step or the node from one
+ * time until another, and any of that time that has not yet been read is missing. */
 struct amount devices_result(const struct node *node, enum quantity quantity, struct tally tally,
-                             double from, double until);
+                             size_t count, double from, double until);
 
 /* How many devices there are, and the CPU time that reading them has cost. */
 size_t devices_count(const struct node *node);

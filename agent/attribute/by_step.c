@@ -9,6 +9,9 @@
 /* /proc counts in hundredths of a second, so it gives no rate for shorter intervals. */
 #define MIN_PROC_SECONDS 0.05
 
+/* The CPU time that tasks may show for being stopped. */
+#define STOPPING_SECONDS 0.025
+
 /* A total never falls, although /proc is not read in an instant and its sums can. Its quality is
  * the latest reading's. */
 static void set_total(struct tally *tally, struct amount amount)
@@ -20,7 +23,12 @@ static void set_total(struct tally *tally, struct amount amount)
     tally_add(tally, &amount, 1, false);
 }
 
-static void read_sources(struct step *step, bool all)
+enum which_sources {
+    WITH_RATES = 1,
+    WITHOUT_RATES = 2,
+};
+
+static void read_sources(struct step *step, unsigned which)
 {
     static bit_set with_rates;
 
@@ -29,7 +37,8 @@ static void read_sources(struct step *step, bool all)
     for (const struct source *const *source = sources; *source; source++) {
         struct sink sink;
 
-        if ((*source)->scope != SCOPE_STEP || !(all || (*source)->quantities & with_rates))
+        if ((*source)->scope != SCOPE_STEP ||
+            !(which & ((*source)->quantities & with_rates ? WITH_RATES : WITHOUT_RATES)))
             continue;
         const struct reading *reading = source_read(*source, &step->tasks, &sink);
 
@@ -38,8 +47,8 @@ static void read_sources(struct step *step, bool all)
     }
 }
 
-/* Returns whether the step has used CPU time since the last call. */
-static bool take_cpu_time(struct step *step, double at)
+/* Returns the CPU time that the step has used since the last call. */
+static double take_cpu_time(struct step *step, double at)
 {
     struct cpu_use *use = &step->use;
     double used = step->tallies[Q_CPU_TIME].value - use->cpu_time;
@@ -47,7 +56,7 @@ static bool take_cpu_time(struct step *step, double at)
     use->busy = used / (at - use->read_at);
     use->cpu_time += used;
     use->read_at = at;
-    return used > 0;
+    return used;
 }
 
 /* Slurm calls no hook when it suspends a job: it freezes the cgroup, or else sends SIGSTOP. */
@@ -62,7 +71,7 @@ static bool is_stopped(const struct step_tasks *tasks)
 static void follow_cgroup(struct step *step, double now)
 {
     struct cpu_use *use = &step->use;
-    bool is_still = !take_cpu_time(step, now);
+    bool is_still = take_cpu_time(step, now) <= 0;
 
     /* A task runs for a moment to be stopped or resumed, which cgroup v2 would have shown. */
     if (!(is_still && use->was_still && step->tasks.cgroup.folders[CGROUP_UNIFIED]))
@@ -70,7 +79,8 @@ static void follow_cgroup(struct step *step, double now)
     use->was_still = is_still;
 }
 
-/* A step counts as suspended for an interval at both of whose ends it was stopped. */
+/* A step counts as suspended for an interval at both of whose ends its first task was stopped,
+ * unless the last scan showed it at work all the same. */
 static void follow_processes(struct step *step, double now)
 {
     struct cpu_use *use = &step->use;
@@ -81,16 +91,12 @@ static void follow_processes(struct step *step, double now)
         use->stopped_since = 0;
     else if (use->stopped_since == 0)
         use->stopped_since = now;
-    use->is_suspended = use->stopped_since > 0 && use->stopped_since < now;
+    use->is_suspended = use->stopped_since > 0 && use->stopped_since < now && !use->works_on;
 }
 
-static void read_step(struct step *step, double now, bool all)
+static void follow(struct step *step, double now)
 {
-    bool is_new = now > step->use.looked_at;
-
-    if (is_new || all)
-        read_sources(step, all);
-    if (!is_new)
+    if (now <= step->use.looked_at)
         return;
     step->use.looked_at = now;
     if (!step->tasks.cgroup.gave_times)
@@ -101,12 +107,33 @@ static void read_step(struct step *step, double now, bool all)
 
 void by_step_read(struct step *step, double now)
 {
-    read_step(step, now, false);
+    if (now > step->use.looked_at)
+        read_sources(step, WITH_RATES);
+    follow(step, now);
 }
 
-void by_step_read_all(struct step *step, double now)
+void by_step_read_for_record(struct step *step)
 {
-    read_step(step, now, true);
+    read_sources(step, WITHOUT_RATES);
+}
+
+void by_step_read_end(struct step *step, double now)
+{
+    struct step_tasks *tasks = &step->tasks;
+
+    if (step->phase == PHASE_RUNNING && by_step_needs_scan(step)) {
+        tasks->family.missed_survivors = family_has_survivors(&tasks->family);
+        if (tasks->end.is_told && tasks->end.cpu_time == 0)
+            family_read_reaped(&tasks->family);
+    }
+    tasks->has_ended = true;
+    read_sources(step, WITH_RATES | WITHOUT_RATES);
+    follow(step, now);
+}
+
+double by_step_read_until(const struct step *step)
+{
+    return step->phase == PHASE_RUNNING ? fmax(step->use.read_at, step->use.scanned_at) : INFINITY;
 }
 
 bool by_step_needs_scan(const struct step *step)
@@ -141,18 +168,10 @@ bool by_step_scan(struct node *node, double since)
     return false;
 }
 
-bool by_step_await_survivors(struct step *step)
-{
-    struct family *family = &step->tasks.family;
-
-    return family->missed_survivors = family->stepd && !cgroup_has_times(&step->tasks.cgroup) &&
-                                      family_has_survivors(family);
-}
-
 void by_step_found_survivors(struct step *step)
 {
     step->tasks.family.missed_survivors = false;
-    read_sources(step, false);
+    read_sources(step, WITH_RATES);
 }
 
 static void update_family(struct family *family, const struct family *found)
@@ -167,16 +186,21 @@ static void update_family(struct family *family, const struct family *found)
 static void take_scan(struct step *step, const struct scanned_family *found, double at)
 {
     struct cpu_use *use = &step->use;
-    bool was_stopped = use->stopped_since > 0 && use->stopped_since <= use->read_at;
 
     use->scanned_at = at;
     if (!found->is_found || found->family.stepd_birth != step->tasks.family.stepd_birth)
         return;
     update_family(&step->tasks.family, &found->family);
-    read_sources(step, false);
-    /* It may have run between two looks that both found it stopped, as under gang scheduling. */
-    if (at - use->read_at >= MIN_PROC_SECONDS && take_cpu_time(step, at) && was_stopped)
-        use->stopped_since = 0;
+    read_sources(step, WITH_RATES);
+    if (at - use->read_at < MIN_PROC_SECONDS)
+        return;
+    /* It may run between two looks that both find it stopped, as under gang scheduling; or only its
+     * first task is stopped. Then it has used more than it could before it was first seen so. */
+    double most_before =
+        fmax(0, use->stopped_since - use->read_at) * hwloc_bitmap_weight(step->placement.reach);
+
+    use->works_on =
+        take_cpu_time(step, at) > most_before + STOPPING_SECONDS && use->stopped_since > 0;
 }
 
 void by_step_take_scan(const struct scanned_family *families, size_t count, double at, void *node)

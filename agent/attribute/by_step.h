@@ -11,8 +11,15 @@
  * whether it is suspended. Without a cgroup, that goes by the last scan of /proc. */
 void by_step_read(struct step *step, double now);
 
-/* The same, and the other sources too, which only a record needs. */
-void by_step_read_all(struct step *step, double now);
+/* Read the other sources, which only a record needs. */
+void by_step_read_for_record(struct step *step);
+
+/* Read all of them, as the step stops and again at its goodbye. If it has left processes that only
+ * a scan can count, its family's missed_survivors is set, which makes its CPU time partial. */
+void by_step_read_end(struct step *step, double now);
+
+/* The time as of which the quantities that have a rate are known. */
+double by_step_read_until(const struct step *step);
 
 /* Whether only a scan of /proc can tell what the step has used. */
 bool by_step_needs_scan(const struct step *step);
@@ -21,9 +28,7 @@ bool by_step_needs_scan(const struct step *step);
  * under way, one begins. */
 bool by_step_scan(struct node *node, double since);
 
-/* Whether a step that has just stopped has left processes that only a scan can count. If so, its
- * CPU time is partial until by_step_found_survivors(). */
-bool by_step_await_survivors(struct step *step);
+/* A scan has come in time to count what a stopped step has left. */
 void by_step_found_survivors(struct step *step);
 
 /* The process_scan_callback, whose arg is the node. */

@@ -68,7 +68,7 @@ static unsigned stop(struct node *node, struct step *step, const struct request 
     unsigned which = 0;
 
     step_stop(node, step, request);
-    if (was_running && by_step_await_survivors(step))
+    if (was_running && step->tasks.family.missed_survivors)
         which |= SLOW_PROCESSES;
     if (!job_summary_is_due(step, request))
         return which;

@@ -23,6 +23,7 @@ struct cgroup {
     /* Once it has given these, a failure means that it has been removed, not that it lacks them. */
     bool gave_times;
     bool gave_memory;
+    bool gave_last_times; /* after the step's end */
     bool lacks_times;
 };
 

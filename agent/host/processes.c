@@ -63,6 +63,14 @@ bool family_stepd_lives(const struct family *family)
            stepd.birth == family->stepd_birth;
 }
 
+void family_read_reaped(struct family *family)
+{
+    struct process stepd;
+
+    if (process_read(&stepd, family->stepd) == 0 && stepd.birth == family->stepd_birth)
+        family->descendants = stepd.reaped;
+}
+
 /* Slurm makes the tasks one process group, in which background commands stay. Signal 0 sends
  * nothing. */
 bool family_has_survivors(const struct family *family)

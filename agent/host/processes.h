@@ -48,6 +48,9 @@ struct family {
 void family_init(struct family *family, pid_t stepd, pid_t first_task);
 bool family_stepd_lives(const struct family *family);
 
+/* Once the tasks have ended, take their time from slurmstepd's own entry in /proc. */
+void family_read_reaped(struct family *family);
+
 /* Whether any of its processes may have outlived the tasks. */
 bool family_has_survivors(const struct family *family);
 

@@ -89,6 +89,7 @@ static const struct member step_members[] = {
     MEMBER(step, "memory", PATH, tasks.cgroup.folders[CGROUP_MEMORY]),
     MEMBER(step, "freezer", PATH, tasks.cgroup.folders[CGROUP_FREEZER]),
     MEMBER(step, "gave_times", NUMBER, tasks.cgroup.gave_times),
+    MEMBER(step, "gave_last_times", NUMBER, tasks.cgroup.gave_last_times),
     MEMBER(step, "gave_memory", NUMBER, tasks.cgroup.gave_memory),
     MEMBER(step, "stepd", NUMBER, tasks.family.stepd),
     MEMBER(step, "stepd_birth", NUMBER, tasks.family.stepd_birth),

@@ -193,6 +193,7 @@ static void take_usage(const struct old_usage *old, struct step *step)
                                          .ended_orphans.user = old->ended_orphan_time,
                                          .most_resident = old->most_resident};
     step->tasks.cgroup.gave_times = old->by_cgroup;
+    step->tasks.cgroup.gave_last_times = old->by_cgroup && step->phase != PHASE_RUNNING;
     step->tasks.cgroup.gave_memory = amount_has_value(&memory);
     tally_add(&step->tallies[Q_CPU_TIME], &cpu_time, 1, false);
     if (amount_has_value(&memory))

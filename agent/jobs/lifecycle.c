@@ -239,7 +239,7 @@ void step_stop(struct node *node, struct step *step, const struct request *reque
 
     double now = steady_seconds();
     take_end(step, request, false);
-    by_step_read_all(step, now);
+    by_step_read_end(step, now);
     attribute_step(node, step, now);
     step->phase = PHASE_STOPPED;
     step->stopped_at = now;
@@ -289,10 +289,11 @@ void step_goodbye(struct node *node, struct step *step, const struct request *re
         return;
     step_stop(node, step, request);
     take_end(step, request, true);
-    by_step_read_all(step, step->stopped_at);
+    by_step_read_end(step, step->stopped_at);
     step->wait_status = request->wait_status;
     step->phase = PHASE_GONE;
     step->died = false;
+    step->job->has_new_edge = true;
 }
 
 void step_died(struct node *node, struct step *step)

@@ -82,6 +82,7 @@ struct step {
         double busy;          /* CPUs, between the last two readings */
         bool was_still;       /* it used none then */
         double stopped_since; /* its tasks were first seen stopped then; else 0 */
+        bool works_on;        /* it has used CPU time since then all the same */
         bool is_suspended;
     } use;
     struct socket_activity *activities; /* by socket */
@@ -96,6 +97,7 @@ struct step {
     bool is_reported; /* no record of it is owed */
     bool had_turn;    /* in this round of reports */
     struct drawn drawn[NQUANTITIES];
+    bool scan_was_late, devices_were_late; /* when the timeline was last extended */
 };
 
 /* One attempt of a job. It outlasts its steps for a while, since more may come. */
@@ -112,7 +114,7 @@ struct job {
     uint64_t gpus;
     char partition[NAME_SIZE]; /* from the batch step, where Slurm vouches for it */
 
-    /* attribute/, while it ranks the owners of one CPU */
+    /* attribute/, while it ranks the owners of one CPU or GPU */
     int top_rank;
     bool is_allotted;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/attribute/attribute.h"
+#include "agent/attribute/by_device.h"
 #include "agent/records/step_amounts.h"
 
 static void begin_sample(struct live_rates *live, const struct node *node)
@@ -17,6 +18,7 @@ void live_rates_init(struct live_rates *live, const struct node *node)
 {
     for (int q = 0; q < NQUANTITIES; q++)
         live->rates[q] = NAN;
+    live->devices_were_late = false;
     begin_sample(live, node);
 }
 
@@ -38,6 +40,8 @@ static double sum_of_jobs(const struct live_rates *live, const struct node *node
     bool is_countable = quantities[q].scope == SCOPE_STEP ||
                         amount_has_value(&plans_default(node->plans)->lacks[q]);
 
+    if (quantities[q].scope == SCOPE_STEP && live->growth.lacks_scan)
+        return NAN;
     if (live->growth.of[q].has_value)
         return live->growth.of[q].value;
     return is_countable && !first_step(node->jobs) ? 0 : NAN;
@@ -49,6 +53,15 @@ static void take_node_rates(struct live_rates *live, const struct node *node, do
     struct amounts metered;
 
     amounts_of_node(node, node_tallies(node)->recent, live->growth.since, &metered);
+    /* What the devices counted before this sample began may have arrived in it. */
+    for (int q = 0; live->devices_were_late && q < NQUANTITIES; q++) {
+        if (quantities[q].scope == SCOPE_DEVICE && amount_has_value(&metered.of[q])) {
+            metered.of[q] = amount_unavailable("the last reading was late");
+            derive_energy(metered.of);
+        }
+    }
+    live->devices_were_late =
+        !devices_are_read(node, attribute_read_at(node) - DEVICE_EXACT_SECONDS);
     for (int q = 0; q < NQUANTITIES; q++) {
         double growth = amount_is_whole(&metered.of[q]) ? metered.of[q].value : NAN;
 

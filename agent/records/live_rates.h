@@ -7,6 +7,7 @@
 
 struct live_rates {
     struct jobs_growth growth; /* since the last sample */
+    bool devices_were_late;    /* for the last sample */
     double rates[NQUANTITIES]; /* the node's; NAN if not counted */
 };
 

@@ -57,7 +57,7 @@ static void put_step(struct publisher *publisher, struct step *step)
     struct record record;
 
     if (step->phase == PHASE_RUNNING)
-        by_step_read_all(step, step->started_at + step->elapsed);
+        by_step_read_for_record(step);
     step->is_reported = true;
     step->revision++;
     fill_record(publisher->node, step, &record);
@@ -115,6 +115,7 @@ static void retire_step(struct publisher *publisher, struct step *step)
     bool was_counted = step->gap < step->elapsed || job->series_revision > 0;
 
     put_step(publisher, step);
+    devices_forget_step(publisher->node, step);
     step_destroy(publisher->node->jobs, step);
     if (!job->steps && was_counted)
         put_series(publisher, job);

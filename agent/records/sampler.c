@@ -144,21 +144,28 @@ static void finish_sample(bool is_fresh, void *arg)
     arm_poll_timer(sampler); /* for a sensor that has just come */
 }
 
+void sampler_refresh(struct sampler *sampler, attribute_callback *callback, void *arg)
+{
+    struct node *node = sampler->node;
+
+    attribute_refresh(node, node->counting ? SLOW_PROCESSES | SLOW_DEVICES : SLOW_DEVICES,
+                      max_wait(node), callback, arg);
+}
+
 static void on_sample_timer(evutil_socket_t fd, short what, void *arg)
 {
     struct sampler *sampler = arg;
 
     (void)fd, (void)what;
     look_around(sampler);
-    attribute_refresh(sampler->node, SLOW_PROCESSES | SLOW_DEVICES, max_wait(sampler->node),
-                      finish_sample, sampler);
+    sampler_refresh(sampler, finish_sample, sampler);
 }
 
 /* Where shares go by CPU times that only /proc can give, the first sample after a change would come
  * too late for a short step. So the node is also read at growing intervals until then. */
 static void arm_weigh_timer(struct sampler *sampler)
 {
-    if (sampler->weigh_delay < node_sample_interval(sampler->node) / 2 &&
+    if (sampler->weigh_delay < node_sample_interval(sampler->node) / 2 && sampler->node->counting &&
         by_cpu_needs_scan(sampler->node))
         timer_arm(sampler->weigh_timer, sampler->weigh_delay);
     sampler->weigh_delay *= 1.5;
@@ -210,7 +217,8 @@ static unsigned sources_for_change(const struct node *node, double now)
             step->job->has_new_edge && by_step_needs_scan(step) &&
             (step->revision == 0 || now - step->use.read_at > timeline_least_seconds(node));
     }
-    return wants_scan && process_scan_has_rested(node->scan, now) ? which | SLOW_PROCESSES : which;
+    wants_scan &= node->counting && process_scan_has_rested(node->scan, now);
+    return wants_scan ? which | SLOW_PROCESSES : which;
 }
 
 static void on_change_timer(evutil_socket_t fd, short what, void *arg)

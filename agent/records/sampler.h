@@ -3,6 +3,7 @@
 #ifndef JOBMETER_SAMPLER_H
 #define JOBMETER_SAMPLER_H
 
+#include "agent/attribute/attribute.h"
 #include "agent/delivery/delivery.h"
 #include "agent/jobs/step.h"
 #include "agent/node.h"
@@ -16,7 +17,9 @@ void sampler_destroy(struct sampler *sampler);
 /* A step has started or ended. It is reported shortly, together with any that follow. */
 void sampler_note_change(struct sampler *sampler);
 
-/* Around a change of configuration: sample and report now; then go on at the new intervals. */
+/* For a change of configuration, in this order: read the slow sources and call back; sample and
+ * report; and after the change go on at the new intervals. */
+void sampler_refresh(struct sampler *sampler, attribute_callback *callback, void *arg);
 void sampler_report(struct sampler *sampler);
 void sampler_restart(struct sampler *sampler);
 

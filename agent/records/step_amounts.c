@@ -32,14 +32,14 @@ static struct amount socket_amount(const struct node *node, const struct tally *
 }
 
 static struct amount device_amount(const struct node *node, const struct step *step,
-                                   enum quantity quantity, const struct tally *tally)
+                                   enum quantity quantity, const struct tally *tally, int ndevices)
 {
     double until = step->stopped_at > 0 ? step->stopped_at : step->started_at + step->elapsed;
 
     if (!step->job->gpus)
         return amount_not_applicable("the job has no GPU on the node");
-    struct amount amount =
-        devices_result(node, quantity, *tally, step->gpus ? step->gpus_from : until, until);
+    struct amount amount = devices_result(node, quantity, *tally, (size_t)ndevices,
+                                          step->gpus ? step->gpus_from : until, until);
 
     amount.does_not_apply = false;
     return amount;
@@ -96,7 +96,7 @@ static struct amount amount_of_quantity(const struct node *node, const struct st
     else if (scope == SCOPE_SOCKET)
         amount = socket_amount(node, step->tallies, quantity);
     else if (scope == SCOPE_DEVICE)
-        amount = device_amount(node, step, quantity, tally);
+        amount = device_amount(node, step, quantity, tally, __builtin_popcountll(step->gpus));
     else
         amount = scope == SCOPE_STEP ? tally_result(tally) : result_or_zero(tally);
 
@@ -210,7 +210,8 @@ void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTI
         if (quantities[q].scope == SCOPE_SOCKET && q != Q_MEM_OTHERS_BYTES)
             amounts->of[q] = socket_amount(node, tallies, q);
         else if (quantities[q].scope == SCOPE_DEVICE)
-            amounts->of[q] = devices_result(node, q, tallies[q], since, attribute_read_at(node));
+            amounts->of[q] = devices_result(node, q, tallies[q], devices_count(node), since,
+                                            attribute_read_at(node));
         else if (quantities[q].scope == SCOPE_NONE)
             amounts->of[q] = result_or_zero(&tallies[q]);
     }
@@ -230,7 +231,7 @@ static json_t *devices_of_step(const struct node *node, const struct step *step)
             if (tally_is_empty(&own->tallies[q]))
                 continue;
             set |= BIT(q);
-            device.amounts.of[q] = device_amount(node, step, q, &own->tallies[q]);
+            device.amounts.of[q] = device_amount(node, step, q, &own->tallies[q], 1);
             mark_losses(step, SCOPE_DEVICE, &device.amounts.of[q]);
         }
         json_array_append_new(list, device_to_json(&device, set));

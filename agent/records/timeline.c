@@ -4,17 +4,26 @@
  * pieces in which it was counted, so none of it shows before the step began or after it ended.
  *
  * A step that another outranks owns few CPUs or none meanwhile, so its growth goes mostly to the
- * other pieces. That does not hold for SCOPE_STEP, which counts its processes wherever they run. */
+ * other pieces. That does not hold for SCOPE_STEP, which counts its processes wherever they run.
+ *
+ * A reading of /proc or of a device can come after its time has been drawn. That time, and the time
+ * in which the reading then arrives, are drawn as not counted: a gap, not a dip and then a spike.
+ */
 #include "agent/records/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "agent/attribute/attribute.h"
+#include "agent/attribute/by_device.h"
+#include "agent/attribute/by_step.h"
 #include "agent/records/step_amounts.h"
 
 /* So that a step that was outranked throughout still has somewhere to put its growth. */
 #define LEAST_CPUS 1e-6
+
+/* A slow source may be behind by this, and the least length of a point, and still be on time. */
+#define SLACK_SECONDS 0.5
 
 /* One step's part of the new time. */
 struct step_part {
@@ -73,9 +82,6 @@ static void take_growth(const struct node *node, struct step *step, struct step_
         step->drawn[q] = (struct drawn){fmax(value, step->drawn[q].value), step->tallies[q].weight,
                                         step->tallies[q].missed};
     }
-    for (int q = 0; q < NQUANTITIES; q++)
-        if (quantities[q].energy_domain)
-            of[Q_ENERGY].counted = fmin(of[Q_ENERGY].counted, of[q].counted);
 }
 
 void timeline_resume(const struct node *node, struct step *step)
@@ -85,6 +91,25 @@ void timeline_resume(const struct node *node, struct step *step)
     take_growth(node, step, before);
     step->gap_from = step->job->drawn_until;
     step->gap_until = step->started_at + step->elapsed;
+}
+
+/* Returns whether the scope's growth is left out, because its sources are late now or were at the
+ * last extension. */
+static bool leave_out_if_late(const struct node *node, struct step_part *part, enum scope scope,
+                              double read_until, bool *was_late)
+{
+    bool is_late = part->until - read_until > timeline_least_seconds(node) + SLACK_SECONDS;
+    bool leaves_out = is_late || *was_late;
+
+    *was_late = is_late;
+    for (int q = 0; leaves_out && q < NQUANTITIES; q++) {
+        if (quantities[q].scope != scope || isnan(part->of[q].counted))
+            continue;
+        if (quantities[q].energy_domain)
+            part->of[Q_ENERGY].value = fmax(0, part->of[Q_ENERGY].value - part->of[q].value);
+        part->of[q].value = part->of[q].counted = 0;
+    }
+    return leaves_out;
 }
 
 static void describe_part(const struct node *node, struct step *step,
@@ -100,6 +125,14 @@ static void describe_part(const struct node *node, struct step *step,
     part->cpus = hwloc_bitmap_weight(step->placement.allotted);
     part->has_ended = step->phase != PHASE_RUNNING;
     take_growth(node, step, part->of);
+    extension->growth->lacks_scan |=
+        leave_out_if_late(node, part, SCOPE_STEP, by_step_read_until(step), &step->scan_was_late);
+    if (step->gpus)
+        leave_out_if_late(node, part, SCOPE_DEVICE, devices_read_until(node),
+                          &step->devices_were_late);
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantities[q].energy_domain)
+            part->of[Q_ENERGY].counted = fmin(part->of[Q_ENERGY].counted, part->of[q].counted);
 }
 
 /* The end of the piece that begins then, and whether a step starts or ends there. */

@@ -10,6 +10,7 @@
 struct jobs_growth {
     double since;
     struct tally of[NQUANTITIES];
+    bool lacks_scan; /* a scan of /proc came too late, so SCOPE_STEP is not all there */
 };
 
 /* A rate over less time than this is noise, so a series has no shorter points. */

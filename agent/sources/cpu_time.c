@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A step's CPU time, and the part of it in the kernel: from its cgroup; or else from /proc while it
- * runs, and from slurmstepd's getrusage once it has ended. */
+ * runs, and from slurmstepd's getrusage once it has ended. That also serves if the cgroup is
+ * gone before its last reading. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,9 +81,12 @@ static void read_cpu_time(void *self, struct sink *sink)
     char text[128];
 
     if (cgroup_read_times(&tasks->cgroup, text, sizeof text) < 0) {
-        if (!tasks->cgroup.gave_times)
+        if (!tasks->cgroup.gave_times || (tasks->has_ended && !tasks->cgroup.gave_last_times))
             read_processes(tasks, &sink->reading);
-    } else if (tasks->cgroup.folders[CGROUP_UNIFIED]) {
+        return;
+    }
+    tasks->cgroup.gave_last_times = tasks->has_ended;
+    if (tasks->cgroup.folders[CGROUP_UNIFIED]) {
         reading_put(&sink->reading, Q_CPU_TIME, number_after(text, "usage_usec ", 1e-6));
         reading_put(&sink->reading, Q_SYSTEM_TIME, number_after(text, "system_usec ", 1e-6));
     } else {

@@ -30,6 +30,7 @@ struct step_tasks {
     struct cgroup cgroup;
     struct family family; /* as of the last scan of /proc */
     struct step_end end;
+    bool has_ended;
 };
 
 /* What a source is opened on. Only the members of its scope are set. */

@@ -35,6 +35,13 @@ t_agent_books_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_books_t_LDADD = $(FAKE_LIBS)
 t_agent_books_t_LDFLAGS = $(FAKE_LINK)
 
+check_PROGRAMS += t/agent/late_readings.t
+TESTS += t/agent/late_readings.t
+t_agent_late_readings_t_SOURCES = t/agent/late_readings.c
+t_agent_late_readings_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_late_readings_t_LDADD = $(FAKE_LIBS)
+t_agent_late_readings_t_LDFLAGS = $(FAKE_LINK)
+
 t_agent_conservation_t_SOURCES = t/agent/conservation.c
 t_agent_conservation_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_conservation_t_LDADD = $(FAKE_LIBS)

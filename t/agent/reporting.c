@@ -215,6 +215,24 @@ static void a_running_step_is_reported_only_with_a_checkpoint_that_has_it(void *
     assert_int_equal(record_of_job()->state, RECORD_RUNNING);
 }
 
+/* With so many steps, the first records wait a moment for the checkpoint. */
+static void a_record_that_waited_has_no_cpu_time_from_after_its_end(void **state)
+{
+    struct step *step = NULL;
+
+    fake.stepd = 0;
+    sampler_report(sampler);
+    for (uint32_t job = 1; job <= 15; job++)
+        step = fake_start(&request, job, 0, "0");
+    sampler_note_change(sampler);
+    for (int i = 1; i <= 8; i++) {
+        step->tasks.family.descendants.user = 0.25 * i;
+        fake_pass(0.25);
+        event_base_loop(fake.base, EVLOOP_NONBLOCK);
+    }
+    assert_near(record_of_job()->amounts.of[Q_CPU_TIME].value, record_of_job()->elapsed, 1e-6);
+}
+
 static double watts_for_slurmd(void)
 {
     struct service service = {.node = fake.node, .sampler = sampler};
@@ -324,6 +342,7 @@ int main(void)
         FAKE_TEST(a_series_has_the_edges_of_steps_and_of_gaps_where_they_were),
         FAKE_TEST(many_running_steps_take_turns_and_none_is_left_out),
         FAKE_TEST(a_running_step_is_reported_only_with_a_checkpoint_that_has_it),
+        FAKE_TEST(a_record_that_waited_has_no_cpu_time_from_after_its_end),
         FAKE_TEST(the_nodes_power_is_not_known_before_the_first_sample),
         FAKE_TEST(the_nodes_power_is_not_known_while_its_gpus_cannot_be_read),
         FAKE_TEST(the_sample_in_which_a_meter_comes_gives_the_node_no_power),

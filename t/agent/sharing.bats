@@ -157,6 +157,13 @@ both_get_their_traffic() {
         (.flops | .quality == \"measured\" and (.value | near($(truth 2 flops); 0.001)))"
 }
 
+@test "a step whose first task is stopped while others work is not taken for suspended" {
+    agent_setup icx 'sample_interval = 0.2' 'report_interval = 0.2'
+    agent_start
+    step 1 0 0-3 sh -c "(model-dgemm --truth $CLUSTER/truth.1 1.5; kill -s CONT \$\$) & kill -s STOP \$\$; wait"
+    holds "$(record 1 0)" ".quantities.flops | .quality == \"measured\" and (.value | near($(truth 1 flops); 0.001))"
+}
+
 gpu_setup() {
     agent_setup icx "nvml_library = $BUILD/t/agent/.libs/libnvml.so"
     agent_start STANDIN_GPUS=100,200,350/42/28,0

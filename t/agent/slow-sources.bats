@@ -69,6 +69,52 @@ helpers() {
     [ "$(helpers)" != "$first" ]
 }
 
+@test "the GPUs are read before a reload, so switching off loses none of their energy" {
+    nvml="nvml_library = $BUILD/t/agent/.libs/libnvml.so"
+    agent_setup icx "$nvml"
+    agent_start STANDIN_GPUS=100
+    SLURM_GPUS_ON_NODE=1 SLURM_STEP_GPUS=0 hold 1 0 0
+    sleep 1
+    agent_reload "$nvml" 'enabled = no'
+    holds "$(record 1 0 '.elapsed > 1')" '.quantities.energy_gpu.value / .elapsed | near(100; 0.05)'
+}
+
+@test "while the agent is switched off, a step's survivors are still looked for" {
+    agent_setup host
+    agent_start
+    hold 1 0 0 "(timeout 1 sh -c 'while :; do :; done'; touch $CLUSTER/worked; exec sleep 3) &"' :'
+    agent_reload 'enabled = no'
+    wait_until test -e "$CLUSTER/worked"
+    release 1 0
+    holds "$(record 1 0)" '.quantities.cpu_time | .value > 0.3 or .quality == "partial"'
+}
+
+@test "reloads, switching off and the agent's end while NVML hangs leave no process or descriptor behind" {
+    gpu_setup
+    settings=("nvml_library = $BUILD/t/agent/.libs/libnvml.so" 'sample_interval = 0.1')
+    agent_start STANDIN_GPUS=100 "STANDIN_HANG=$CLUSTER/hang"
+    before=$(agent_descriptors)
+    touch "$CLUSTER/hang"
+    for job in 1 2 3; do
+        SLURM_JOBMETER=summary step $job 0 0 sleep 0.1 &
+        agent_reload "${settings[@]}" 'enabled = no'
+        agent_reload "${settings[@]}"
+        wait $!
+    done
+    rm "$CLUSTER/hang"
+    settled() { (($(helpers | wc -l) == 1 && $(agent_descriptors) == before)); }
+    wait_until settled
+
+    helper=$(helpers)
+    touch "$CLUSTER/hang"
+    SLURM_JOBMETER=summary hold 4 0 0 true
+    touch "$CLUSTER/4.0.release"
+    daemon_kill agent HUP
+    daemon_kill agent TERM
+    wait_until process_gone "$helper"
+    holds "$(record 4 0 true)" '.quantities.energy_gpu.value == null'
+}
+
 @test "a peaks.json that cannot be read holds nothing up" {
     agent_setup icx 'sample_interval = 0.2' 'report_interval = 0.2'
     mkdir "$CLUSTER/state"
