@@ -100,7 +100,7 @@ static int unpack_spans(struct series *series, struct bytes in)
 {
     int64_t count, change, length_ms = 0;
 
-    if (series->npoints > 0 || !take_integer(&in, &count) || count > SERIES_MAX_POINTS)
+    if (series->npoints > 0 || !take_integer(&in, &count) || count < 0 || count > SERIES_MAX_POINTS)
         return -1;
     while (count-- > 0) {
         if (!take_integer(&in, &change) || change < -4 * SERIES_MAX_MS ||
@@ -143,7 +143,7 @@ static int unpack_track(struct series *series, struct bytes in)
     if (number < 0 || number >= QUANTITY_NUMBERS ||
         (quantity = quantity_with_number((unsigned)number)) < 0)
         return 0;
-    if (!(device = take_string(&in)) || !take_real(&in, &total))
+    if (!(device = take_string(&in)) || !(device = intern(device)) || !take_real(&in, &total))
         return -1;
     for (uint32_t i = 0; i < series->npoints; i++, bits >>= 12) {
         if (i % 2 == 0 && !take_unsigned(&in, &bits, 3))

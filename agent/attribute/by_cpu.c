@@ -22,6 +22,14 @@
 
 #define PROFILED_REASON "the job used the core counters itself (perf, PAPI, LIKWID or the like)"
 
+/* The first for NULL, and NULL after the last. */
+static const struct owner *next_owner(const struct cpu *cpu, const struct owner *owner)
+{
+    size_t index = owner ? (size_t)(owner - cpu->owners) + 1 : 0;
+
+    return index < cpu->nowners ? &cpu->owners[index] : NULL;
+}
+
 static bool depends_on_cpu_time(const struct cpu *cpu, const struct owner *owner, bool is_metered)
 {
     bool lacks_cycles = !cpu->plan || cpu->plan->activities[ACTIVITY_CYCLES] < 0;
@@ -32,7 +40,7 @@ static bool depends_on_cpu_time(const struct cpu *cpu, const struct owner *owner
 
 void by_cpu_weigh(struct node *node, const struct cpu *cpu, double now)
 {
-    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+    for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         if (owner->step->use.is_suspended ||
             depends_on_cpu_time(cpu, owner, plans_default(node->plans)->has_meters))
             by_step_read(owner->step, now);
@@ -44,7 +52,7 @@ bool by_cpu_needs_scan(const struct node *node)
     bool is_metered = plans_default(node->plans)->has_meters;
 
     for (const struct cpu *cpu = node->cpus->all; cpu < node->cpus->all + node->cpus->limit; cpu++)
-        for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++)
+        for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));)
             if (depends_on_cpu_time(cpu, owner, is_metered) && by_step_needs_scan(owner->step))
                 return true;
     return false;
@@ -165,7 +173,7 @@ static struct sharers find_sharers(const struct cpu *cpu)
     struct sharers sharers = {0};
     const struct job *job = NULL;
 
-    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+    for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         if (!is_sharer(owner))
             continue;
         sharers.count++;
@@ -210,7 +218,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
     const struct reading *whole =
         cpu->counters ? source_read(&cores_source, cpu->counters, &sink) : NULL;
 
-    for (const struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
+    for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
         struct share share = {whole, NULL, seconds, 1, true, true};
         bool holds_core = is_sharer(owner) && owner->is_allotted;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading the checkpoint of release 0.1.0, which was a copy of its structs. They are repeated here
- * as they were, and must never change.
+ * as they were, with a byte for each bool, and must never change.
  *
  * It is a sequence of fields, each a length of 4 bytes and that many: the calibration, a header,
  * the reasons, and the jobs with their steps. An empty field ends each list. */
@@ -28,14 +28,14 @@ struct old_sum {
     double value, weight, missed;
     uint16_t reason;
     uint8_t quality, job_quality;
-    bool counted;
+    uint8_t counted;
 };
 
 struct old_usage {
     pid_t stepd, session, first_task;
     uint64_t stepd_birth;
     double cpu_time, orphan_time, ended_orphan_time, most_resident, memory_peak, read_at, busy;
-    bool was_still, suspended, by_cgroup, killed, one_process_peak;
+    uint8_t was_still, suspended, by_cgroup, killed, one_process_peak;
 };
 
 struct old_step {
@@ -43,14 +43,14 @@ struct old_step {
     uint32_t id, nodes, revision;
     int32_t wait_status;
     uint32_t phase;
-    bool died, lost, profiled, wrote_msrs, lost_cpu, stalled, unrecorded;
+    uint8_t died, lost, profiled, wrote_msrs, lost_cpu, stalled, unrecorded;
     uint16_t gap_reason;
     double gap, elapsed;
     int64_t end_ms;
     uint64_t gpus;
     struct {
         char groups[64];
-        bool off, summary;
+        uint8_t off, summary;
     } policy;
     uint32_t layout;
     struct old_usage usage;
@@ -59,7 +59,7 @@ struct old_step {
 
 struct old_job {
     struct old_origin origin;
-    bool over, has_policy;
+    uint8_t over, has_policy;
     uint32_t next_step;
     uint64_t gpus;
     char partition[64];
@@ -70,7 +70,7 @@ struct old_job {
         uint32_t revision, point_ms;
         int64_t packed_ms, length_ms;
         double pending[OLD_TRACKS];
-        bool changed;
+        uint8_t changed;
         uint16_t size;
         unsigned char packed[16 + OLD_TRACKS * (8 + 2 * 128)];
     } timeline;

@@ -222,8 +222,8 @@ static json_t *devices_of_step(const struct node *node, const struct step *step)
 {
     json_t *list = step->ndevices > 0 ? json_array() : NULL;
 
-    for (const struct step_device *own = step->devices; own < step->devices + step->ndevices;
-         own++) {
+    for (size_t i = 0; i < step->ndevices; i++) {
+        const struct step_device *own = &step->devices[i];
         struct device_figures device = {own->kind, own->name, .model = own->model};
         bit_set set = 0;
 

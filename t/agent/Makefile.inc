@@ -61,6 +61,11 @@ t_agent_fuzz_request_CFLAGS = $(TEST_CFLAGS)
 t_agent_fuzz_request_LDADD = $(FUZZ_MAIN) $(FAKE_LIBS)
 t_agent_fuzz_request_LDFLAGS = $(FAKE_LINK)
 
+check_PROGRAMS += t/agent/fuzz_checkpoint
+t_agent_fuzz_checkpoint_CFLAGS = $(TEST_CFLAGS)
+t_agent_fuzz_checkpoint_LDADD = $(FUZZ_MAIN) $(FAKE_LIBS)
+t_agent_fuzz_checkpoint_LDFLAGS = $(FAKE_LINK)
+
 t_agent_stepd_SOURCES = t/agent/stepd.c
 t_agent_stepd_CFLAGS = $(TEST_CFLAGS) $(SLURM_CFLAGS)
 t_agent_stepd_LDFLAGS = -export-dynamic

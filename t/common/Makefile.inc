@@ -12,6 +12,10 @@ t_common_record_t_LDADD = common/libcommon.la $(CMOCKA_LIBS)
 t_common_fuzz_config_CFLAGS = $(TEST_CFLAGS)
 t_common_fuzz_config_LDADD = $(FUZZ_MAIN) common/libcommon.la
 
+check_PROGRAMS += t/common/fuzz_series
+t_common_fuzz_series_CFLAGS = $(TEST_CFLAGS)
+t_common_fuzz_series_LDADD = $(FUZZ_MAIN) common/libcommon.la
+
 t_common_series_t_SOURCES = t/common/series.c
 t_common_series_t_CFLAGS = $(TEST_CFLAGS)
 t_common_series_t_LDADD = common/libcommon.la $(CMOCKA_LIBS)

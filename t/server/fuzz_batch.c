@@ -4,6 +4,7 @@
 
 #include "common/net/batch.h"
 #include "store/nodes.h"
+#include "store/rejected.h"
 #include "store/self_checks.h"
 
 static void check(int rc)
@@ -28,6 +29,7 @@ static void store_batch(const struct batch *batch)
         check(store_put_record(store, &batch->records[i], NULL));
     for (size_t i = 0; i < batch->nseries; i++)
         check(store_put_series(store, &batch->series[i], NULL));
+    check(store_put_rejected(store, batch->sender.node, batch->rejected, NULL));
     check(store_put_health(store, batch->sender.node, &batch->outbox, NULL));
     check(store_put_self_check(store, batch->sender.node, batch->self_check, NULL));
     check(store_commit_all(store, NULL));
