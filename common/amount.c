@@ -132,18 +132,21 @@ json_t *amount_to_json(const struct amount *amount)
         struct amount withheld = amount_of(amount->value, amount->quality);
         return amount_to_json(&withheld);
     }
+    /* Names and interned texts are ASCII, so they need no check. */
     json = json_object();
-    rc |= json_object_set_new(json, "value", available ? json_real(amount->value) : json_null());
-    rc |= json_object_set_new(json, "quality", json_string(quality_name(amount->quality)));
+    rc |= json_object_set_new_nocheck(json, "value",
+                                      available ? json_real(amount->value) : json_null());
+    rc |= json_object_set_new_nocheck(json, "quality",
+                                      json_string_nocheck(quality_name(amount->quality)));
     if (amount->reason)
-        rc |= json_object_set_new(json, "reason", json_string(amount->reason));
+        rc |= json_object_set_new_nocheck(json, "reason", json_string_nocheck(amount->reason));
     if (available && amount->coverage < 1)
-        rc |= json_object_set_new(json, "coverage", json_real(fmax(0, amount->coverage)));
+        rc |= json_object_set_new_nocheck(json, "coverage", json_real(fmax(0, amount->coverage)));
     if (available && amount->job_quality != amount->quality)
-        rc |= json_object_set_new(json, "job_quality",
-                                  json_string(quality_name(amount->job_quality)));
+        rc |= json_object_set_new_nocheck(json, "job_quality",
+                                          json_string_nocheck(quality_name(amount->job_quality)));
     if (amount->does_not_apply)
-        rc |= json_object_set_new(json, "applies", json_false());
+        rc |= json_object_set_new_nocheck(json, "applies", json_false());
     if (rc == 0)
         return json;
     json_decref(json);

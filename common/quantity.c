@@ -25,10 +25,12 @@ int quantity_with_number(unsigned number)
     return -1;
 }
 
+/* Unrolled, these two loops become constants. */
 bit_set energy_domains(void)
 {
     bit_set set = 0;
 
+#pragma GCC unroll 64
     for (int q = 0; q < NQUANTITIES; q++)
         set |= quantities[q].energy_domain ? BIT(q) : 0;
     return set;
@@ -38,6 +40,7 @@ bit_set quantities_with_rates(void)
 {
     bit_set set = 0;
 
+#pragma GCC unroll 64
     for (int q = 0; q < NQUANTITIES; q++)
         set |= quantity_has_rate(q) ? BIT(q) : 0;
     return set;

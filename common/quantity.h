@@ -6,6 +6,7 @@
 #define JOBMETER_QUANTITY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* What a counter counts for. It picks the rule by which the agent shares the counts out. */
@@ -121,6 +122,12 @@ static inline unsigned first_bit(bit_set set)
 {
     return (uint64_t)set ? (unsigned)__builtin_ctzll((uint64_t)set)
                          : 64 + (unsigned)__builtin_ctzll((uint64_t)(set >> 64));
+}
+
+static inline size_t count_bits(bit_set set)
+{
+    return (size_t)__builtin_popcountll((uint64_t)set) +
+           (size_t)__builtin_popcountll((uint64_t)(set >> 64));
 }
 
 /* The quantities that add up to "energy", and those that have a rate. */

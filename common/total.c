@@ -31,9 +31,9 @@ void tally_add_interval(struct tally *tally, const struct amount *part, double w
     if (part->quality == QUALITY_PARTIAL)
         note_loss(tally, part->reason, weight * (1 - part->coverage));
     if (part->quality > tally->quality)
-        tally->quality = part->quality;
+        tally->quality = (uint8_t)part->quality;
     if (part->job_quality > tally->job_quality)
-        tally->job_quality = part->job_quality;
+        tally->job_quality = (uint8_t)part->job_quality;
 }
 
 void tally_add(struct tally *tally, const struct amount *part, double weight, bool is_max)

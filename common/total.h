@@ -23,8 +23,8 @@ struct tally {
     double weight;
     double missed;      /* the part of the weight that value does not cover */
     const char *reason; /* of the largest loss, or else why the parts did not apply */
-    enum quality quality;
-    enum quality job_quality;
+    uint8_t quality;    /* an enum quality, in a byte because a node keeps many tallies */
+    uint8_t job_quality;
     bool has_value;
     bool has_loss;
 };

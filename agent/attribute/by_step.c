@@ -30,10 +30,8 @@ enum which_sources {
 
 static void read_sources(struct step *step, unsigned which)
 {
-    static bit_set with_rates;
+    bit_set with_rates = quantities_with_rates();
 
-    if (!with_rates)
-        with_rates = quantities_with_rates();
     for (const struct source *const *source = sources; *source; source++) {
         struct sink sink;
 

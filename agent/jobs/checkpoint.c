@@ -200,7 +200,8 @@ static void put_job(struct writer *writer, const struct job *job, double now)
     put_real(&writer->value, now - job->started_at);
     put_entry(writer, "job");
     put_members(writer, job_members, job);
-    put_tallies(writer, job->closed);
+    if (job->closed)
+        put_tallies(writer, job->closed);
     series_pack(&job->series, &writer->value);
     put_entry(writer, "series");
     for (const struct step *step = job->steps; step; step = step->sibling)
@@ -289,8 +290,8 @@ static void take_tally(const struct position *at, struct bytes value)
         !take_integer(&value, &job_quality) || !take_integer(&value, &flags) ||
         !(reason = take_string(&value)))
         return;
-    tally.quality = quality_with_number((unsigned)quality);
-    tally.job_quality = quality_with_number((unsigned)job_quality);
+    tally.quality = (uint8_t)quality_with_number((unsigned)quality);
+    tally.job_quality = (uint8_t)quality_with_number((unsigned)job_quality);
     tally.has_value = flags & 1;
     tally.has_loss = flags & 2;
     tally.reason = reason[0] ? amount_unavailable(reason).reason : NULL;
@@ -355,7 +356,7 @@ static int read_entries(struct node *node, struct bytes in, int64_t *saved_ns)
             sockets_adopt_calibration(node, calibration);
             json_decref(calibration);
         } else if (strcmp(name, "job") == 0) {
-            if (!(at.job = job_create(node->jobs)))
+            if (!(at.job = job_create(node->jobs)) || !job_closed(at.job))
                 return -1;
             at = (struct position){at.job, NULL, at.job->closed};
             take_real(&value, &at.job->started_at);

@@ -129,8 +129,8 @@ static struct tally tally_of(const struct old_reader *reader, const struct old_s
                           sum->weight,
                           sum->missed,
                           has_loss ? reason_of(reader, sum->reason) : NULL,
-                          quality_with_number(sum->quality),
-                          quality_with_number(sum->job_quality),
+                          (uint8_t)quality_with_number(sum->quality),
+                          (uint8_t)quality_with_number(sum->job_quality),
                           sum->counted,
                           has_loss};
 }
@@ -254,7 +254,7 @@ static int take_job(struct old_reader *reader, const struct old_job *old)
     struct job *job = job_create(reader->node->jobs);
     struct old_step old_step;
 
-    if (!job)
+    if (!job || !job_closed(job))
         return -1;
     job->origin = origin_of(&old->origin);
     job->started_at = old->elapsed;

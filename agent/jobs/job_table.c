@@ -79,13 +79,13 @@ struct step *find_step_of_stepd(const struct job_table *table, pid_t stepd)
 
 struct job *job_create(struct job_table *table)
 {
-    struct job *job = calloc(1, sizeof(*job));
+    size_t nrates = count_bits(quantities_with_rates());
+    struct job *job = calloc(1, sizeof(*job) + nrates * sizeof(*job->rates));
 
     if (!job)
         return NULL;
-    job->rates[0] = amount_unavailable("there has been no sample yet");
-    for (int q = 1; q < NQUANTITIES; q++)
-        job->rates[q] = job->rates[0];
+    for (size_t i = 0; i < nrates; i++)
+        job->rates[i].last = amount_unavailable("there has been no sample yet");
     job->next = table->jobs;
     return table->jobs = job;
 }
@@ -98,12 +98,14 @@ void job_destroy(struct job_table *table, struct job *job)
         link = &(*link)->next;
     *link = job->next;
     series_release(&job->series);
+    free(job->closed);
     free(job);
 }
 
 struct step *step_create(struct job_table *table, struct job *job)
 {
-    struct step *step = calloc(1, sizeof(*step));
+    struct step *step =
+        calloc(1, sizeof(*step) + count_bits(drawn_quantities()) * sizeof(*step->drawn));
 
     if (!step)
         return NULL;
@@ -137,6 +139,17 @@ void step_destroy(struct job_table *table, struct step *step)
     free(step->extras);
     free(step->devices);
     free(step);
+}
+
+struct tally *job_closed(struct job *job)
+{
+    return job->closed ? job->closed : (job->closed = calloc(NQUANTITIES, sizeof *job->closed));
+}
+
+struct job_rate *job_rate(const struct job *job, int quantity)
+{
+    return (struct job_rate *)&job
+        ->rates[count_bits(quantities_with_rates() & (BIT(quantity) - 1))];
 }
 
 bool job_is_running(const struct job *job)

@@ -30,6 +30,12 @@ void job_destroy(struct job_table *table, struct job *job);
 
 bool job_is_running(const struct job *job);
 
+/* job->closed, which is made if need be. NULL for want of memory. */
+struct tally *job_closed(struct job *job);
+
+/* The quantity must have a rate. */
+struct job_rate *job_rate(const struct job *job, int quantity);
+
 /* The step's tally of an extra or of a device, which is made if need be. NULL for want of memory.
  * The names are interned. */
 struct tally *step_extra(struct step *step, const char *name);

@@ -37,6 +37,16 @@ struct drawn {
     double value, weight, missed;
 };
 
+static inline bit_set drawn_quantities(void)
+{
+    return total_inputs(quantities_with_rates());
+}
+
+struct job_rate {
+    struct tally recent; /* since the last sample, weighed by seconds */
+    struct amount last;  /* a second, over the last sample */
+};
+
 struct step {
     /* jobs/: which step it is, and how its life has gone. */
     struct step *next;    /* on the node */
@@ -94,10 +104,10 @@ struct step {
 
     /* records/: what has been handed on. */
     uint32_t revision;
-    bool is_reported; /* no record of it is owed */
-    bool had_turn;    /* in this round of reports */
-    struct drawn drawn[NQUANTITIES];
+    bool is_reported;                      /* no record of it is owed */
+    bool had_turn;                         /* in this round of reports */
     bool scan_was_late, devices_were_late; /* when the timeline was last extended */
+    struct drawn drawn[];                  /* for each of drawn_quantities(), in order */
 };
 
 /* One attempt of a job. It outlasts its steps for a while, since more may come. */
@@ -119,13 +129,13 @@ struct job {
     bool is_allotted;
 
     /* records/ */
-    struct tally closed[NQUANTITIES]; /* of the steps that are no more */
+    struct tally *closed; /* of the steps that have left the table; NULL before the first */
+    bool lacks_closed;    /* there was no memory for one of them */
     struct series series;
     uint32_t series_revision;
-    double drawn_until;               /* the series' end */
-    int64_t series_sent_ms;           /* its length when it was last handed over */
-    struct tally recent[NQUANTITIES]; /* since the last sample, weighed by seconds */
-    struct amount rates[NQUANTITIES]; /* over the last sample */
+    double drawn_until;      /* the series' end */
+    int64_t series_sent_ms;  /* its length when it was last handed over */
+    struct job_rate rates[]; /* for each quantity that has a rate, in order */
 };
 
 /* Where steps of one job hold the same thing, it goes to those of the highest rank. */

@@ -27,10 +27,12 @@ static void take_job_rates(struct job *job)
     for (int q = 0; q < NQUANTITIES; q++) {
         if (!quantity_has_rate(q))
             continue;
-        job->rates[q] = tally_result(&job->recent[q]);
-        if (!quantities[q].is_max && job->recent[q].weight > 0)
-            job->rates[q].value /= job->recent[q].weight;
-        job->recent[q] = (struct tally){0};
+        struct job_rate *rate = job_rate(job, q);
+
+        rate->last = tally_result(&rate->recent);
+        if (!quantities[q].is_max && rate->recent.weight > 0)
+            rate->last.value /= rate->recent.weight;
+        rate->recent = (struct tally){0};
     }
 }
 

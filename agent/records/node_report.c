@@ -31,7 +31,9 @@ static void describe_job(const struct job *job, hwloc_bitmap_t cpus, struct job_
     rates->job_id = job->origin.job_id;
     rates->uid = job->origin.uid;
     rates->cpus_held = (uint32_t)hwloc_bitmap_weight(cpus);
-    memcpy(rates->rates, job->rates, sizeof rates->rates);
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantity_has_rate(q))
+            rates->rates[q] = job_rate(job, q)->last;
 }
 
 void describe_node(const struct node *node, const struct live_rates *live,

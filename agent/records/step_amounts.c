@@ -171,7 +171,10 @@ void amounts_of_step(const struct node *node, const struct step *step, struct am
 static void open_job_total(const struct job *job, struct total *total)
 {
     total_init(total, ALL_QUANTITIES);
-    memcpy(total->of, job->closed, sizeof total->of);
+    if (job->closed)
+        memcpy(total->of, job->closed, sizeof total->of);
+    if (job->lacks_closed)
+        total_add_gap(total, NO_MEMORY_REASON, 1);
 }
 
 /* A step weighs as much as the cores that it owned, or would have had the agent been there. */
@@ -187,7 +190,10 @@ void amounts_close_step(struct step *step, const struct amounts *amounts)
 
     open_job_total(step->job, &total);
     add_to_job_total(&total, step, *amounts);
-    memcpy(step->job->closed, total.of, sizeof total.of);
+    if (job_closed(step->job))
+        memcpy(step->job->closed, total.of, sizeof total.of);
+    else
+        step->job->lacks_closed = true;
 }
 
 void amounts_of_job(const struct node *node, const struct job *job, struct amounts *amounts)

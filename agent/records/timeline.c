@@ -56,31 +56,34 @@ double timeline_least_seconds(const struct node *node)
     return fmin(1, node_sample_interval(node) / 4);
 }
 
-static double counted_since_drawn(const struct step *step, const struct amounts *amounts, int q)
+static double counted_since(const struct drawn *drawn, const struct tally *tally,
+                            const struct amount *amount, enum scope scope)
 {
-    double weight = step->tallies[q].weight - step->drawn[q].weight;
+    double weight = tally->weight - drawn->weight;
 
-    if (!amount_has_value(&amounts->of[q]))
-        return amounts->of[q].does_not_apply ? NAN : 0;
-    if (quantities[q].scope == SCOPE_STEP || !(weight > 0))
+    if (!amount_has_value(amount))
+        return amount->does_not_apply ? NAN : 0;
+    if (scope == SCOPE_STEP || !(weight > 0))
         return 1;
-    return 1 - (step->tallies[q].missed - step->drawn[q].missed) / weight;
+    return 1 - (tally->missed - drawn->missed) / weight;
 }
 
 static void take_growth(const struct node *node, struct step *step, struct step_growth *of)
 {
+    struct drawn *drawn = step->drawn;
     struct amounts amounts;
 
     amounts_of_step(node, step, &amounts);
-    for (int q = 0; q < NQUANTITIES; q++) {
+    for (bit_set left = drawn_quantities(); left; left &= left - 1, drawn++) {
+        unsigned q = first_bit(left);
         const struct amount *amount = &amounts.of[q];
-        double value = amount_has_value(amount) ? amount->value : step->drawn[q].value;
+        const struct tally *tally = &step->tallies[q];
+        double value = amount_has_value(amount) ? amount->value : drawn->value;
 
-        of[q] = (struct step_growth){quantities[q].is_max ? value
-                                                          : fmax(0, value - step->drawn[q].value),
-                                     counted_since_drawn(step, &amounts, q), amount->job_quality};
-        step->drawn[q] = (struct drawn){fmax(value, step->drawn[q].value), step->tallies[q].weight,
-                                        step->tallies[q].missed};
+        of[q] = (struct step_growth){quantities[q].is_max ? value : fmax(0, value - drawn->value),
+                                     counted_since(drawn, tally, amount, quantities[q].scope),
+                                     amount->job_quality};
+        *drawn = (struct drawn){fmax(value, drawn->value), tally->weight, tally->missed};
     }
 }
 
@@ -246,7 +249,7 @@ static void draw_piece(struct extension *extension, double from, double until, b
 
         if (has_point && (piece.coverage >= NEGLIGIBLE || piece.value > 0))
             series_put(&job->series, (enum quantity)q, NULL, piece.value, piece.coverage);
-        add_to_recent(&job->recent[q], q, &piece, until - from);
+        add_to_recent(&job_rate(job, q)->recent, q, &piece, until - from);
         if (until > extension->growth->since)
             add_to_recent(&extension->growth->of[q], q, &piece, until - from);
     }
@@ -259,10 +262,10 @@ static void add_late_growth(struct extension *extension, const struct step_part 
     struct series *series = &extension->job->series;
 
     for (enum quantity q = 0; q < NQUANTITIES; q++) {
-        const struct series_track *track = series_find(series, q, NULL);
         bool is_drawn = (quantities[q].scope == SCOPE_STEP ? part->seconds : part->cpu_seconds) > 0;
+        const struct series_track *track;
 
-        if (track && !is_drawn && part->of[q].value > 0)
+        if (!is_drawn && part->of[q].value > 0 && (track = series_find(series, q, NULL)))
             series_put(series, q, NULL, part->of[q].value,
                        track->points[series->npoints - 1].counted);
     }

@@ -17,7 +17,7 @@ struct jobs_growth {
 double timeline_least_seconds(const struct node *node);
 
 /* Extend the series until the node's last reading, or the end of the job's last step. The same
- * amounts are added to job->recent and to growth. */
+ * amounts are added to the job's rates and to growth. */
 void timeline_extend(const struct node *node, struct job *job, struct jobs_growth *growth);
 
 /* Begin a step's part anew after a restart: what it counted before is not drawn again. */

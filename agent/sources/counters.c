@@ -51,6 +51,8 @@ static struct amount amount_of_value(const struct counters_value *value)
 {
     struct amount amount = {.value = value->value, .coverage = value->coverage};
 
+    if (value->quality == COUNTERS_MEASURED && !isnan(value->value))
+        return amount;
     amount_weaken(&amount,
                   isnan(value->value) ? QUALITY_UNAVAILABLE : quality_with_number(value->quality),
                   value->reason);

@@ -33,22 +33,28 @@ static void rates_from_json(double *rates, const json_t *json)
     }
 }
 
-/* A rate is a number if it is measured, and otherwise an amount. */
+/* "quality_numbers" has a digit for each quantity, at its permanent number, unless that and all
+ * later ones are measured. An object for each rate would double the cost of a report. */
 static json_t *job_to_json(const struct job_rates *job)
 {
-    json_t *rates = json_object();
+    char digits[QUANTITY_NUMBERS];
+    double rates[NQUANTITIES];
+    size_t length = 0;
 
+    memset(digits, '0', sizeof digits);
     for (int q = 0; q < NQUANTITIES; q++) {
         const struct amount *rate = &job->rates[q];
+        unsigned number = quantities[q].number;
 
-        if (quantity_has_rate(q) && amount_has_value(rate))
-            json_object_set_new(rates, quantities[q].name,
-                                rate->quality == QUALITY_MEASURED ? json_real(rate->value)
-                                                                  : amount_to_json(rate));
+        rates[q] = amount_has_value(rate) ? rate->value : NAN;
+        if (!amount_has_value(rate) || rate->quality == QUALITY_MEASURED)
+            continue;
+        digits[number] = (char)('0' + quality_number(rate->quality));
+        length = number < length ? length : number + 1;
     }
-    return json_pack("{s:I, s:I, s:I, s:o}", "job_id", (json_int_t)job->job_id, "uid",
+    return json_pack("{s:I, s:I, s:I, s:o, s:s%}", "job_id", (json_int_t)job->job_id, "uid",
                      (json_int_t)job->uid, "cpus_held", (json_int_t)job->cpus_held, "per_second",
-                     rates);
+                     rates_to_json(rates), "quality_numbers", digits, length);
 }
 
 /* A CPU's name is whatever its firmware says, and need not be UTF-8. */
@@ -123,19 +129,21 @@ static void hardware_from_json(struct hardware *hardware, const json_t *json)
 
 static void job_from_json(struct job_rates *job, const json_t *json)
 {
-    const json_t *rates = json_object_get(json, "per_second");
+    const json_t *digits = json_object_get(json, "quality_numbers");
+    double rates[NQUANTITIES];
     struct amount not_counted = amount_unavailable("not counted");
 
     job->job_id = count_in(json, "job_id");
     job->uid = count_in(json, "uid");
     job->cpus_held = count_in(json, "cpus_held");
+    rates_from_json(rates, json_object_get(json, "per_second"));
     for (int q = 0; q < NQUANTITIES; q++) {
-        const json_t *rate = json_object_get(rates, quantities[q].name);
+        unsigned number = quantities[q].number;
+        int digit = number < json_string_length(digits) ? json_string_value(digits)[number] : '0';
 
-        if (json_is_number(rate) && is_rate(json_number_value(rate)))
-            job->rates[q] = amount_of(json_number_value(rate), QUALITY_MEASURED);
-        else if (!rate || amount_from_json(&job->rates[q], rate, NULL) < 0)
-            job->rates[q] = not_counted;
+        job->rates[q] = isnan(rates[q])
+                            ? not_counted
+                            : amount_of(rates[q], quality_with_number((unsigned)(digit - '0')));
     }
 }
 

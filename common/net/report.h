@@ -27,7 +27,7 @@ struct job_rates {
     uint32_t job_id;
     uint32_t uid;
     uint32_t cpus_held;
-    struct amount rates[NQUANTITIES]; /* a second, over the last sample */
+    struct amount rates[NQUANTITIES]; /* a second, over the last sample; no reasons travel */
 };
 
 struct outbox_health {

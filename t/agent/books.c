@@ -472,7 +472,7 @@ static void cpu_time_from_while_the_agent_was_away_makes_no_spike(void **state)
     assert_int_equal(job->series.npoints, 2);
     assert_near(points[0].amount, 90, 1e-3);
     assert_near(points[1].amount, 10, 1e-3);
-    assert_near(job->rates[Q_CPU_TIME].value, 1, 1e-3);
+    assert_near(job_rate(job, Q_CPU_TIME)->last.value, 1, 1e-3);
     assert_near(live.rates[Q_CPU_TIME], 1, 1e-3);
 }
 

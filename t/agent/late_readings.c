@@ -169,10 +169,10 @@ static void gpus_that_miss_a_sample_leave_a_gap_and_no_spike(void **state)
     assert_true(isnan(live.rates[Q_ENERGY]));
     sample_after(10, true);
     assert_true(isnan(live.rates[Q_ENERGY]));
-    assert_false(amount_has_value(&step->job->rates[Q_ENERGY]));
+    assert_false(amount_has_value(&job_rate(step->job, Q_ENERGY)->last));
     sample_after(10, true);
     assert_near(live.rates[Q_ENERGY], PACKAGE_WATTS + GPUS * GPU_WATTS, 1e-9);
-    assert_near(step->job->rates[Q_ENERGY].value, PACKAGE_WATTS + GPU_WATTS, 1e-9);
+    assert_near(job_rate(step->job, Q_ENERGY)->last.value, PACKAGE_WATTS + GPU_WATTS, 1e-9);
     assert_true(point_of(step, Q_ENERGY, 1)->counted == 0 &&
                 point_of(step, Q_ENERGY, 2)->counted == 0);
     assert_near(point_of(step, Q_ENERGY, 3)->amount, 10 * (PACKAGE_WATTS + GPU_WATTS), 1e-6);
@@ -196,12 +196,12 @@ static void a_scan_that_misses_a_sample_leaves_a_gap_and_no_spike(void **state)
 
     scan_and_sample_after(10, step, 10);
     sample_after(10, true);
-    assert_false(amount_has_value(&step->job->rates[Q_CPU_TIME]));
+    assert_false(amount_has_value(&job_rate(step->job, Q_CPU_TIME)->last));
     assert_true(isnan(live.rates[Q_CPU_TIME]));
     scan_and_sample_after(10, step, 30);
     assert_true(isnan(live.rates[Q_CPU_TIME]));
     scan_and_sample_after(10, step, 40);
-    assert_near(step->job->rates[Q_CPU_TIME].value, 1, 1e-9);
+    assert_near(job_rate(step->job, Q_CPU_TIME)->last.value, 1, 1e-9);
     assert_near(live.rates[Q_CPU_TIME], 1, 1e-9);
     assert_true(point_of(step, Q_CPU_TIME, 1)->counted == 0 &&
                 point_of(step, Q_CPU_TIME, 2)->counted == 0);

@@ -19,6 +19,7 @@ static size_t nrecords;
 static size_t puts_of_jobs;
 static bool checkpoint_lacks_a_step;
 static struct series last_series;
+static struct node_report last_report; /* as the server reads it */
 static struct sampler *sampler;
 static struct request request;
 
@@ -55,6 +56,11 @@ void delivery_put_series(struct delivery *delivery, const struct packed_series *
 
 void delivery_put_report(struct delivery *delivery, const struct node_report *report)
 {
+    json_t *json = report_to_json(report);
+
+    report_release(&last_report);
+    assert_int_equal(report_from_json(&last_report, json, NULL), 0);
+    json_decref(json);
 }
 
 void delivery_put_checkpoint(struct delivery *delivery, const void *data, size_t size)
@@ -233,6 +239,18 @@ static void a_record_that_waited_has_no_cpu_time_from_after_its_end(void **state
     assert_near(record_of_job()->amounts.of[Q_CPU_TIME].value, record_of_job()->elapsed, 1e-6);
 }
 
+static void a_jobs_rates_reach_the_server_with_their_qualities(void **state)
+{
+    fake_start(&request, 1, STEP_BATCH, "0");
+    run_for(10);
+    const struct amount *rates = last_report.jobs[0].rates;
+
+    assert_near(rates[Q_FLOPS].value, FAKE_FLOPS, 1e-9);
+    assert_int_equal(rates[Q_FLOPS].quality, QUALITY_MEASURED);
+    assert_int_equal(rates[Q_ENERGY].quality, QUALITY_APPORTIONED);
+    assert_int_equal(rates[Q_CPU_TIME].quality, QUALITY_UNAVAILABLE); /* nothing has scanned it */
+}
+
 static double watts_for_slurmd(void)
 {
     struct service service = {.node = fake.node, .sampler = sampler};
@@ -343,6 +361,7 @@ int main(void)
         FAKE_TEST(many_running_steps_take_turns_and_none_is_left_out),
         FAKE_TEST(a_running_step_is_reported_only_with_a_checkpoint_that_has_it),
         FAKE_TEST(a_record_that_waited_has_no_cpu_time_from_after_its_end),
+        FAKE_TEST(a_jobs_rates_reach_the_server_with_their_qualities),
         FAKE_TEST(the_nodes_power_is_not_known_before_the_first_sample),
         FAKE_TEST(the_nodes_power_is_not_known_while_its_gpus_cannot_be_read),
         FAKE_TEST(the_sample_in_which_a_meter_comes_gives_the_node_no_power),
