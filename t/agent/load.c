@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* usage: load compute|ping-pong   a fixed amount of work; prints its milliseconds
- *        load read                prints the microseconds of one read of another CPU's events */
+ *        load read                prints the microseconds of one read of another CPU's events
+ *        load crowd N             keeps N sleeping processes until its standard input ends */
 #include <err.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -90,9 +95,30 @@ static double read_other_cpu(void)
     return (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began) * 1e6 / READS;
 }
 
+/* They are ended one at a time, since waking them all at once would stall the machine. */
+static void keep_crowd(int count)
+{
+    pid_t *pids = calloc(count, sizeof *pids), parent = getpid();
+
+    for (int i = 0; i < count; i++) {
+        if (!pids || (pids[i] = fork()) < 0)
+            err(1, "fork");
+        if (pids[i] == 0)
+            _exit(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && pause());
+    }
+    puts("ready");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    for (int i = 0; i < count; i++)
+        if (kill(pids[i], SIGKILL) == 0)
+            waitpid(pids[i], NULL, 0);
+    free(pids);
+}
+
 int main(int argc, char **argv)
 {
-    const char *kind = argc == 2 ? argv[1] : "";
+    const char *kind = argc >= 2 ? argv[1] : "";
 
     if (strcmp(kind, "compute") == 0)
         printf("%.3f\n", compute());
@@ -100,7 +126,9 @@ int main(int argc, char **argv)
         printf("%.3f\n", ping_pong());
     else if (strcmp(kind, "read") == 0)
         printf("%.3f\n", read_other_cpu());
+    else if (strcmp(kind, "crowd") == 0 && argc == 3)
+        keep_crowd(atoi(argv[2]));
     else
-        errx(2, "usage: load compute|ping-pong|read");
+        errx(2, "usage: load compute|ping-pong|read|crowd N");
     return 0;
 }

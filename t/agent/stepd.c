@@ -4,7 +4,8 @@
  * pass in waits that ran out.
  *
  * usage: stepd PLUGIN JOB STEP CORES [PLUGIN-ARGUMENT...] -- COMMAND...
- * Its own environment is the step's. Just before the hook that $FAULT_AT names, it runs $FAULT. */
+ * Its own environment is the step's. Just before the hook that $FAULT_AT names, it runs $FAULT.
+ * With $TIME_LAUNCH, it first prints the microseconds for which the hooks held the task up. */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <err.h>
@@ -19,6 +20,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+
 slurm_conf_t slurm_conf = {.gres_plugins = "gpu"};
 
 static char **arguments;
@@ -27,6 +30,7 @@ static void *plugin;
 static pid_t task;
 static int task_status;
 static int64_t waited_ns;
+static double hook_seconds;
 
 int spank_remote(spank_t spank)
 {
@@ -109,8 +113,11 @@ static void call(const char *name)
     /* NOLINTNEXTLINE(cert-env33-c): the test's own command */
     if (at && fault && strcmp(name + strlen("slurm_spank_"), at) == 0 && system(fault) != 0)
         errx(99, "%s failed", fault);
+    double began = steady_seconds();
+
     if (!hook || hook(NULL, plugin_argc, arguments + 5) != ESPANK_SUCCESS)
         errx(99, "%s failed", name);
+    hook_seconds += steady_seconds() - began;
 }
 
 /* With $STEP_CGROUP, the task is placed in that cgroup. */
@@ -153,6 +160,8 @@ int main(int argc, char **argv)
     place_task();
     call("slurm_spank_task_post_fork");
     close(gate[1]);
+    if (getenv("TIME_LAUNCH"))
+        printf("%.0f ", hook_seconds * 1e6);
     waitpid(task, &task_status, 0);
     call("slurm_spank_task_exit");
     call("slurm_spank_exit");
