@@ -28,8 +28,7 @@ static void append_new_columns(sqlite3_str *script, struct store *store, enum qu
         return;
     for (const char *const *table = tables_of_rates; *table; table++)
         sqlite3_str_appendf(script, "ALTER TABLE %s ADD COLUMN %s_rate REAL;", *table, name);
-    /* A new rate can move the others' bits in "qualities". The next reports fill the table again.
-     */
+    /* A new rate can move the others' bits in "qualities". The next reports refill the table. */
     sqlite3_str_appendall(script, "DELETE FROM live;");
 }
 

@@ -37,8 +37,7 @@ void attribute_all(struct node *node, double now);
 /* The same, after reading what every step's own sources count. */
 void attribute_sample(struct node *node, double now);
 
-/* Read at least the step's CPUs, and ask for its devices. Its sockets may be left to a later read.
- */
+/* Read at least the step's CPUs, and ask for its devices. Its sockets may be read later. */
 void attribute_step(struct node *node, const struct step *step, double now);
 
 enum slow_sources {

@@ -24,11 +24,10 @@
 #define STALE_SHARE 0.002
 #define MAX_STALE_SECONDS 1.0
 
-/* Slurm has no qualities, so it gets no value that lacks more than the rest. */
+/* Slurm cannot mark a value as partial, so it is given none with less coverage than this. */
 #define LEAST_COVERAGE 0.98
 
-/* A reply is put off for at most this share of the time that the plugin will wait, and this long.
- */
+/* A reply waits for at most this share of the time until the plugin gives up, and this long. */
 #define WAIT_SHARE 0.7
 #define MAX_WAIT_SECONDS 1.0
 

@@ -194,7 +194,7 @@ static void put_node_report(struct publisher *publisher, bool is_last)
 }
 
 /* Make the next so many steps owe a record. Returns whether all have now had their turn. */
-static bool call_steps(struct node *node, size_t count)
+static bool give_steps_their_turn(struct node *node, size_t count)
 {
     for (struct step *step = first_step(node->jobs); step; step = step->next) {
         if (step->had_turn)
@@ -214,7 +214,7 @@ static void begin_report(struct publisher *publisher, bool is_last)
     struct node *node = publisher->node;
 
     /* Without steps, a checkpoint holds only the calibration. */
-    if (call_steps(node, RUNNING_PER_REPORT) &&
+    if (give_steps_their_turn(node, RUNNING_PER_REPORT) &&
         (first_step(node->jobs) ||
          attribute_read_at(node) - publisher->checkpointed_at >= CALIBRATION_SECONDS))
         publisher->owes_checkpoint = true;

@@ -112,7 +112,7 @@ static double max_wait(const struct node *node)
 }
 
 /* What may have changed on the node without a hook to say so. */
-static void look_around(struct sampler *sampler)
+static void follow_node_changes(struct sampler *sampler)
 {
     struct node *node = sampler->node;
     json_t *calibration = delivery_take_calibration(sampler->delivery);
@@ -157,7 +157,7 @@ static void on_sample_timer(evutil_socket_t fd, short what, void *arg)
     struct sampler *sampler = arg;
 
     (void)fd, (void)what;
-    look_around(sampler);
+    follow_node_changes(sampler);
     sampler_refresh(sampler, finish_sample, sampler);
 }
 
@@ -249,7 +249,7 @@ void sampler_note_change(struct sampler *sampler)
 
 void sampler_report(struct sampler *sampler)
 {
-    look_around(sampler);
+    follow_node_changes(sampler);
     sample(sampler);
     publish_everything(sampler->publisher, false);
 }
@@ -303,7 +303,7 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    look_around(sampler);
+    follow_node_changes(sampler);
     attribute_finish(sampler->node);
     sample(sampler);
     publish_everything(sampler->publisher, true);

@@ -34,8 +34,7 @@ void helper_stop(struct helper *helper);
 double helper_asked_at(const struct helper *helper);
 bool helper_is_busy(const struct helper *helper);
 
-/* Wait for the rounds under way, for so many seconds at most. Only for the agent's start and end.
- */
+/* Wait at most so many seconds for the rounds under way. Only for the agent's start and end. */
 void helper_await(struct helper *helper, double seconds);
 
 /* The CPU time that its processes have used. */
