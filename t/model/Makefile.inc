@@ -9,7 +9,8 @@ MODEL_NODE = t/model/node/chip.c t/model/node/chip.h t/model/node/core_events.c 
 MODEL_PRELOAD = t/model/preload/clock.c t/model/preload/counting.c \
 	t/model/preload/descriptors.c t/model/preload/event.h t/model/preload/meters.c \
 	t/model/preload/msr.c t/model/preload/perf.c t/model/preload/preload.h \
-	t/model/preload/processes.c t/model/preload/schedule.c
+	t/model/preload/processes.c t/model/preload/schedule.c t/model/preload/steps.c \
+	t/model/preload/wall_clock.c
 MODEL_TOOL = t/model/tool/create.c t/model/tool/kernels.c t/model/tool/main.c \
 	t/model/tool/pretend.c t/model/tool/switches.c t/model/tool/tool.h t/model/tool/tree.c \
 	t/model/tool/tree_pmus.c t/model/tool/workload.c

@@ -68,6 +68,12 @@ struct task_ref {
     unsigned serial; /* 0: none */
 };
 
+/* When slurmstepd launched a task, and for what. A batch step's number is -1. */
+struct launch {
+    long job, restarts, step;
+    double time;
+};
+
 /* A process. It stays in the table after its end until the slot is needed. */
 struct task {
     unsigned serial;
@@ -82,7 +88,9 @@ struct task {
     double own_real;         /* real CPU seconds that have been seen */
     double tree_real;        /* the same, with its descendants */
     double own_pretended;    /* CPU seconds of its activities */
+    double tree_pretended;   /* the same, with its descendants */
     double waited_pretended; /* those of the children that it has waited for, and of theirs */
+    struct launch launch;
     struct work own;
     struct work tree;
 };

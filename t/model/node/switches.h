@@ -45,7 +45,8 @@
     X(paranoid, "paranoid", 2, "perf_event_paranoid; from 3 the unprivileged get nothing")         \
     X(lockdown, "lockdown", 0, "MSR writes give EPERM")                                            \
     X(eio, "eio", -1, "this MSR gives EIO")                                                        \
-    X(offline, "offline", -1, "this CPU is offline")
+    X(offline, "offline", -1, "this CPU is offline")                                               \
+    X(wall, "wall", 0, "seconds that the wall clock is ahead")
 
 struct switches {
 #define X(member, name, initial, help) long long member;

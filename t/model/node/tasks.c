@@ -123,8 +123,10 @@ void task_credit(struct node *node, struct task *task, const struct work *rate, 
         work_add(&task->own, rate, seconds);
         task->own_pretended += cpu_seconds;
     }
-    for (; task; task = task_get(node, task->parent))
+    for (; task; task = task_get(node, task->parent)) {
         work_add(&task->tree, rate, seconds);
+        task->tree_pretended += cpu_seconds;
+    }
 }
 
 static int list_cpus(const struct node *node, const struct task *task, int cpus[MAX_CPUS])
@@ -203,6 +205,13 @@ double task_reaped(struct node *node, pid_t pid, double real_seconds)
     if (pretended > 0 && (waiter = task_of(node, 0)))
         waiter->waited_pretended += pretended;
     return pretended;
+}
+
+void task_halt(struct node *node, const struct task *task)
+{
+    for (int i = 0; i < node->nactivities; i++)
+        if (node->activities[i].task.serial == task->serial)
+            node->activities[i].lease = node->now;
 }
 
 /* The tasks of the same step that have the same CPUs as this one, and its place among them. */

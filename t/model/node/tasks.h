@@ -29,6 +29,9 @@ void tasks_poll(struct node *node);
  * missed, and returns its pretended CPU time with that of those it waited for in turn. */
 double task_reaped(struct node *node, pid_t pid, double real_seconds);
 
+/* End the leases of a task's activities: they stand still until it renews them. */
+void task_halt(struct node *node, const struct task *task);
+
 /* The CPUs on which a task's threads should run. Where Slurm gave several tasks the same CPUs,
  * each gets its part, as the kernel's scheduler would arrange. Returns how many there are. */
 int task_share(struct node *node, struct task *task, int cpus[MAX_CPUS]);

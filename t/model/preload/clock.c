@@ -55,6 +55,8 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
     if (result == 0 && follows &&
         (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME))
         *time = timespec_of(seconds_of(time) + node->skipped - skipped_before);
+    if (result == 0 && (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE))
+        time->tv_sec += wall_clock_offset();
     return result;
 }
 

@@ -33,6 +33,12 @@ extern pid_t observer; /* once it has, its id */
 /* Have the main thread's steady clocks follow modelled time from now on. */
 void clock_follow(void);
 
+time_t wall_clock_offset(void);
+
+/* slurmstepd starts one of a step's tasks, or has waited for it. Both need the lock. */
+void step_task_launched(struct task *task, char *const environment[]);
+void step_task_reaped(const struct task *task);
+
 /* What stands behind a descriptor. The methods are called with the node locked, may be NULL,
  * and return a negative errno on failure. An offset of -1 is the descriptor's own. */
 struct device {

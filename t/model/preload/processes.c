@@ -184,9 +184,13 @@ EXPORT pid_t wait4(pid_t wanted, int *status, int options, struct rusage *usage)
         return pid;
     if (node && (WIFEXITED(how) || WIFSIGNALED(how))) {
         double real = seconds_of(used.ru_utime) + seconds_of(used.ru_stime);
+        const struct task *task;
 
         enter();
+        task = task_find(node, pid);
         add_user_time(&used, task_reaped(node, pid, real));
+        if (task && task->launched)
+            step_task_reaped(task);
         leave();
     }
     if (status)
@@ -233,13 +237,30 @@ EXPORT pid_t fork(void)
     return child;
 }
 
-static void mark_launched(void)
+/* Work ends at the moment when slurmstepd stops or kills it, and not while it holds the lock. */
+EXPORT int kill(pid_t pid, int signal)
+{
+    const struct task *task;
+    int error;
+
+    if (!in_slurmstepd || entered || pid <= 0 ||
+        (signal != SIGSTOP && signal != SIGTSTP && signal != SIGTERM && signal != SIGKILL))
+        return REAL(kill)(pid, signal);
+    enter();
+    if ((task = task_find(node, pid)))
+        task_halt(node, task);
+    error = REAL(kill)(pid, signal) < 0 ? errno : 0;
+    leave();
+    return fail_with(error);
+}
+
+static void mark_launched(char *const environment[])
 {
     struct task *self;
 
     enter();
     if ((self = task_of(node, 0)))
-        self->launched = self->counted = true;
+        step_task_launched(self, environment);
     leave();
 }
 
@@ -257,7 +278,7 @@ EXPORT int execve(const char *path, char *const argv[], char *const environment[
 
     if (!environment || !in_slurmstepd)
         return REAL(execve)(path, argv, environment);
-    mark_launched();
+    mark_launched(environment);
     while (environment[count])
         count++;
 

@@ -164,6 +164,7 @@ static void print_status(const char *folder, char **arguments)
 {
     struct node *node = attach_or_exit(folder);
     double package = 0, dram = 0, bytes = 0;
+    bool with_dram = chip_meters_dram(node_chip(node));
     int threads = 0;
 
     node_lock(node);
@@ -177,9 +178,11 @@ static void print_status(const char *folder, char **arguments)
     node_unlock(node);
     printf("{\"cpu\":\"%s\",\"time\":%.6f,\"threads\":%d,\"reads\":%llu,\"reservations\":%u,"
            "\"modest_runs\":%u,\"other_runs\":%u,\"energy_package\":%.6f,"
-           "\"energy_dram\":%.6f,\"mem_bytes\":%.0f}\n",
+           "\"energy_dram\":%.6f,\"mem_bytes\":%.0f,\"meters_dram\":%s,"
+           "\"static_watts\":%g}\n",
            node_chip(node)->name, node->now, threads, node->reads, node->reservations,
-           node->modest_runs, node->other_runs, package, dram, bytes);
+           node->modest_runs, node->other_runs, package, dram, bytes, with_dram ? "true" : "false",
+           STATIC_PACKAGE_WATTS + (with_dram ? STATIC_DRAM_WATTS : 0));
 }
 
 static int print_help(void)

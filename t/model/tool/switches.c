@@ -44,7 +44,7 @@ void switch_set(struct switches *switches, const char *setting, bool running)
         if (running && table[i].offset < FIRST_FAULT)
             errx(2, "%s can only be given when the node is created", table[i].name);
         *member(switches, i) = strtoll(value, &end, 0);
-        if (*end || end == value || *member(switches, i) < (table[i].offset < FIRST_FAULT ? 0 : -1))
+        if (*end || end == value || (*member(switches, i) < 0 && table[i].offset < FIRST_FAULT))
             errx(2, "%s takes a whole number, not \"%s\"", table[i].name, value);
         return;
     }
