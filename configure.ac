@@ -30,7 +30,7 @@ JM_MODULE([JANSSON], [jansson >= 2.11], [libjansson-dev], [jansson-devel])
 JM_MODULE([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev], [libevent-devel])
 JM_MODULE([TLS], [libevent_openssl openssl], [libevent-dev libssl-dev],
           [libevent-devel openssl-devel])
-JM_MODULE([NETTLE], [nettle], [nettle-dev], [nettle-devel])
+JM_MODULE([SODIUM], [libsodium >= 1.0.14], [libsodium-dev], [libsodium-devel])
 JM_MODULE([MUNGE], [munge], [libmunge-dev], [munge-devel])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [], [JM_MISSING([libpfm4], [libpfm4-dev], [libpfm-devel])])
 AC_SEARCH_LIBS([dlopen], [dl])

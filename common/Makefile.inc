@@ -16,4 +16,4 @@ common_libcommon_la_SOURCES = \
 	common/series.c common/series.h \
 	common/series_pack.c common/series_pack.h \
 	common/total.c common/total.h
-common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(NETTLE_LIBS) -lm
+common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) -lm

@@ -2,7 +2,7 @@
 #include "common/series_pack.h"
 
 #include <math.h>
-#include <nettle/base64.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -224,14 +224,16 @@ int series_unpack(struct series *series, struct bytes packed)
     return 0;
 }
 
+#define BASE64 sodium_base64_VARIANT_ORIGINAL
+
 json_t *series_to_json(const struct packed_series *series)
 {
-    size_t length = BASE64_ENCODE_RAW_LENGTH(series->packed.size);
+    size_t length = sodium_base64_encoded_len(series->packed.size, BASE64) - 1;
     char *text = series->packed.failed ? NULL : malloc(length + 1);
     json_t *json = text ? origin_to_json(&series->origin) : NULL;
 
     if (json)
-        base64_encode_raw(text, series->packed.size, series->packed.data);
+        sodium_bin2base64(text, length + 1, series->packed.data, series->packed.size, BASE64);
     if (json && (json_object_set_new(json, "revision", json_integer(series->revision)) < 0 ||
                  json_object_set_new(json, "points", json_stringn(text, length)) < 0)) {
         json_decref(json);
@@ -243,15 +245,13 @@ json_t *series_to_json(const struct packed_series *series)
 
 static bool decode(struct buffer *packed, const char *text, size_t length)
 {
-    struct base64_decode_ctx decoder;
     struct series series = {0};
     bool is_valid;
 
-    base64_decode_init(&decoder);
-    is_valid = length <= BASE64_ENCODE_RAW_LENGTH(SERIES_MAX_PACKED) &&
-               buffer_reserve(packed, BASE64_DECODE_LENGTH(length) + 1) &&
-               base64_decode_update(&decoder, &packed->size, packed->data, length, text) &&
-               base64_decode_final(&decoder) &&
+    is_valid = length < sodium_base64_encoded_len(SERIES_MAX_PACKED, BASE64) &&
+               buffer_reserve(packed, length) &&
+               sodium_base642bin(packed->data, length, text, length, " \t\r\n", &packed->size, NULL,
+                                 BASE64) == 0 &&
                series_unpack(&series, (struct bytes){packed->data, packed->size}) == 0;
     series_release(&series);
     return is_valid;

@@ -9,7 +9,7 @@ Summary:        FLOPS, memory bandwidth and energy of Slurm jobs
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig hwloc-devel inih-devel sqlite-devel jansson-devel libevent-devel
-BuildRequires:  openssl-devel nettle-devel munge-devel libpfm-devel slurm-devel
+BuildRequires:  openssl-devel libsodium-devel munge-devel libpfm-devel slurm-devel
 
 %description
 jobmeter measures every Slurm job with the hardware's counters.

@@ -1,15 +1,19 @@
 noinst_LTLIBRARIES += server/libserver.la
 server_libserver_la_SOURCES = \
+	server/head.c server/head.h \
 	server/listing.c server/listing.h \
 	server/nonces.c server/nonces.h \
-	server/program.c server/program.h
+	server/program.c server/program.h \
+	server/quota.c server/quota.h
 
 sbin_PROGRAMS += jobmeter-server
 jobmeter_server_SOURCES = \
+	server/admission.c server/admission.h \
 	server/call.c server/call.h \
 	server/gate.c server/gate.h \
 	server/ingest.c server/ingest.h \
 	server/listener.c server/listener.h \
+	server/log_guard.c server/log_guard.h \
 	server/main.c \
 	server/poller.c server/poller.h \
 	server/pool.c server/pool.h \

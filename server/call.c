@@ -1,326 +1,461 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A worker leaves what it has for the loop in the call's state, and puts the call on the list of
+ * those that are ready. Only the loop touches a connection or a quota, and frees a call. */
 #include "server/call.h"
 
 #include <errno.h>
-#include <event2/buffer.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/eventfd.h>
-#include <sys/queue.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/net/auth.h"
-#include "common/net/client.h"
-
 #define MAX_UNSENT_BYTES (128 * 1024)
-#define REFUSAL_LOG_PAUSE_S 1.0
+#define BEHIND_WAIT_NS 100000000
 
-struct reply_queue {
+struct calls {
+    struct event_base *base;
     struct server *server;
+    void *arg;
     struct event *wake;
     int wake_fd;
-    struct evbuffer *piece;
+    LIST_HEAD(, call_state) all;
+
     pthread_mutex_t lock;
     pthread_cond_t taken;
     TAILQ_HEAD(, call_state) ready;
-    double last_logged;
 };
 
 struct call_state {
     struct call call;
-    struct reply_queue *replies;
+    struct calls *calls;
 
-    /* The loop's. The connection is NULL once it has gone. */
-    struct connection *connection;
-    struct evhttp_request *request;
-    bool begun;
-    bool sending;
+    /* The loop's. */
+    LIST_ENTRY(call_state) entry;
+    struct connection *connection; /* NULL once it has gone */
+    bool takes_chunks;
+    size_t unread; /* of the body */
+    struct event *timer;
+    struct ticket ticket;
+    call_step *awaited; /* set while the call waits for its turn or its body */
+    bool has_head;      /* of the answer, in the output */
+    bool is_answered;   /* all of it is in the output */
 
-    /* Set by the worker before it first posts. */
+    /* The worker's. It sets the first four before it first posts an answer. */
     int status;
     const char *type;
-    char *credential;
     bool streams;
     int patience_s;
+    bool is_sealed;
+    struct seal seal;
+    struct buffer sealed;
 
     /* Under the lock. */
     TAILQ_ENTRY(call_state) link;
     bool is_ready;
+    call_step *resumed;
     struct evbuffer *unsent;
     bool ended;
-    bool gone;
+    atomic_bool gone;
 };
-
-static void state_free(struct call_state *state)
-{
-    if (state->unsent)
-        evbuffer_free(state->unsent);
-    free(state->credential);
-    free(state->call.credential);
-    free(state->call.body);
-    free(state);
-}
 
 /* Under the lock: have the loop look at the call. */
 static void post(struct call_state *state)
 {
-    struct reply_queue *replies = state->replies;
+    struct calls *calls = state->calls;
 
     if (state->is_ready)
         return;
-    if (TAILQ_EMPTY(&replies->ready))
-        eventfd_write(replies->wake_fd, 1);
-    TAILQ_INSERT_TAIL(&replies->ready, state, link);
+    if (TAILQ_EMPTY(&calls->ready))
+        eventfd_write(calls->wake_fd, 1);
+    TAILQ_INSERT_TAIL(&calls->ready, state, link);
     state->is_ready = true;
 }
 
-static void on_gone(void *arg)
+static void state_free(struct call_state *state)
 {
-    struct call_state *state = arg;
-
-    /* After a failed read or write, libevent leaves an unanswered request to its handler. */
-    if (!evhttp_request_get_connection(state->request))
-        evhttp_request_free(state->request);
-    state->connection = NULL;
-    pthread_mutex_lock(&state->replies->lock);
-    state->gone = true;
-    post(state);
-    pthread_cond_broadcast(&state->replies->taken);
-    pthread_mutex_unlock(&state->replies->lock);
-}
-
-static void on_sent(struct evhttp_connection *http, void *arg)
-{
-    struct call_state *state = arg;
-
-    (void)http;
-    state->sending = false;
-    pthread_mutex_lock(&state->replies->lock);
-    post(state);
-    pthread_mutex_unlock(&state->replies->lock);
-}
-
-static void add_headers(struct call_state *state)
-{
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(state->request);
-
-    evhttp_add_header(headers, "Content-Type", state->type);
-    if (state->credential)
-        evhttp_add_header(headers, AUTH_REPLY_HEADER, state->credential);
-    if (state->status == HTTP_UNAUTHORIZED)
-        evhttp_add_header(headers, "WWW-Authenticate", "MUNGE");
-    state->begun = true;
-}
-
-/* Send what the worker has left. */
-static void send_piece(struct call_state *state, struct evbuffer *piece, bool ended)
-{
-    if (!state->begun) {
-        add_headers(state);
-        if (state->streams)
-            evhttp_send_reply_start(state->request, state->status, NULL);
-        else
-            evhttp_send_reply(state->request, state->status,
-                              state->status == HTTP_BUSY ? "Too Many Requests" : NULL, piece);
-    }
-    if (state->streams && evbuffer_get_length(piece) > 0) {
-        evhttp_send_reply_chunk_with_cb(state->request, piece, on_sent, state);
-        state->sending = true;
-    }
-    /* Without chunks, for HTTP/1.0, the end may close the connection at once. */
-    if (state->streams && ended)
-        evhttp_send_reply_end(state->request);
     if (state->connection)
-        connection_writing(state->connection, state->patience_s);
+        connection_close(state->connection, state->is_answered ? state->unread : 0);
+    LIST_REMOVE(state, entry);
+    quota_leave(&state->ticket);
+    if (state->timer)
+        event_free(state->timer);
+    if (state->unsent)
+        evbuffer_free(state->unsent);
+    free(state->sealed.data);
+    free(state->call.authorization);
+    free(state->call.body);
+    free(state);
 }
 
-static void forget_connection(void *arg)
+/* The call may be gone after this. */
+static void hang_up(struct call_state *state)
 {
-    ((struct call_state *)arg)->connection = NULL;
+    connection_close(state->connection, 0);
+    state->connection = NULL;
+    if (state->awaited || state->is_answered) {
+        state_free(state);
+        return;
+    }
+    pthread_mutex_lock(&state->calls->lock);
+    state->gone = true;
+    if (state->ended)
+        post(state);
+    pthread_cond_broadcast(&state->calls->taken);
+    pthread_mutex_unlock(&state->calls->lock);
+}
+
+static void on_end(struct bufferevent *events, short what, void *state)
+{
+    (void)events, (void)what;
+    hang_up(state);
+}
+
+static void await(struct call_state *state, call_step *next)
+{
+    state->awaited = next;
+    evtimer_add(state->timer, &(struct timeval){.tv_sec = REQUEST_SECONDS});
+}
+
+static void go_on(void *arg)
+{
+    struct call_state *state = arg;
+    call_step *next = state->awaited;
+
+    state->awaited = NULL;
+    evtimer_del(state->timer);
+    next(&state->call, state->calls->arg);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct call_state *state = arg;
+
+    (void)fd, (void)what;
+    if (state->ticket.is_open) {
+        server_note_refusal(state->calls->server, state->call.path, state->call.peer,
+                            "its body did not arrive in time");
+        hang_up(state);
+        return;
+    }
+    state->awaited = NULL;
+    quota_leave(&state->ticket);
+    call_refuse(&state->call, HTTP_BUSY, BUSY_TEXT);
+}
+
+void call_wait(struct call *call, struct quota *quota, const char *sender, call_step *next)
+{
+    struct call_state *state = call->state;
+
+    quota_leave(&state->ticket);
+    state->ticket = (struct ticket){.bytes = state->unread, .granted = go_on, .arg = state};
+    await(state, next);
+    if (quota_enter(quota, sender, &state->ticket) < 0)
+        hang_up(state);
+}
+
+/* After the body, the connection is read only to notice when the client goes. */
+static void on_readable(struct bufferevent *events, void *arg)
+{
+    struct evbuffer *in = bufferevent_get_input(events);
+    struct call_state *state = arg;
+    struct call *call = &state->call;
+    size_t size = MIN(state->unread, evbuffer_get_length(in));
+
+    if (!state->awaited && evbuffer_get_length(in) > 0) {
+        hang_up(state);
+        return;
+    }
+    if (!state->awaited || !call->body)
+        return;
+    evbuffer_remove(in, call->body + call->size, size);
+    call->size += size;
+    if ((state->unread -= size) == 0)
+        go_on(state);
+}
+
+void call_read_body(struct call *call, call_step *next)
+{
+    struct call_state *state = call->state;
+    struct bufferevent *events = state->connection->events;
+
+    await(state, next);
+    if (!(call->body = malloc(state->unread + 1))) {
+        hang_up(state);
+        return;
+    }
+    on_readable(events, state);
+    /* With TLS this may read at once, and so end the call. */
+    bufferevent_enable(events, EV_READ);
+}
+
+void call_prefer(struct call *call)
+{
+    bufferevent_priority_set(call->state->connection->events, PRIORITY_NODES);
+}
+
+bool call_is_abandoned(const struct call *call)
+{
+    return connection_is_abandoned(call->state->connection);
+}
+
+static void on_sent(struct bufferevent *events, void *arg)
+{
+    struct call_state *state = arg;
+
+    if (!state->has_head || evbuffer_get_length(bufferevent_get_output(events)) > 0)
+        return;
+    if (state->is_answered) {
+        state_free(state);
+        return;
+    }
+    pthread_mutex_lock(&state->calls->lock);
+    post(state);
+    pthread_mutex_unlock(&state->calls->lock);
+}
+
+/* Under the lock: move what the worker has left to the output, once that is empty. */
+static void take_unsent(struct call_state *state)
+{
+    struct bufferevent *events = state->connection->events;
+    struct evbuffer *out = bufferevent_get_output(events);
+    size_t size = evbuffer_get_length(state->unsent);
+    bool in_chunks = state->streams && state->takes_chunks;
+    ssize_t length = in_chunks ? ANSWER_IN_CHUNKS : ANSWER_UNTIL_CLOSE;
+
+    if (evbuffer_get_length(out) > 0)
+        return;
+    if (!state->has_head) {
+        head_put_answer(out, state->status, state->is_sealed ? SEAL_CONTENT_TYPE : state->type,
+                        state->streams ? length : (ssize_t)size);
+        bufferevent_set_timeouts(events, NULL, &(struct timeval){.tv_sec = state->patience_s});
+    }
+    if (in_chunks && size > 0)
+        evbuffer_add_printf(out, "%zx\r\n", size);
+    evbuffer_add_buffer(out, state->unsent);
+    if (in_chunks)
+        evbuffer_add_printf(out, "%s%s", size > 0 ? "\r\n" : "", state->ended ? "0\r\n\r\n" : "");
+    state->has_head = true;
+    state->is_answered = state->ended;
+    if (state->streams)
+        pthread_cond_broadcast(&state->calls->taken);
 }
 
 /* Returns false when no call is ready. */
-static bool serve_next(struct reply_queue *replies)
+static bool serve_next(struct calls *calls)
 {
-    struct evbuffer *piece = replies->piece;
     struct call_state *state;
-    bool act = false, ended = false;
+    call_step *resumed = NULL;
+    bool is_done = false;
 
-    pthread_mutex_lock(&replies->lock);
-    if ((state = TAILQ_FIRST(&replies->ready))) {
-        TAILQ_REMOVE(&replies->ready, state, link);
+    pthread_mutex_lock(&calls->lock);
+    if ((state = TAILQ_FIRST(&calls->ready))) {
+        TAILQ_REMOVE(&calls->ready, state, link);
         state->is_ready = false;
-        if ((act = !state->sending || state->gone)) {
-            ended = state->ended;
-            evbuffer_add_buffer(piece, state->unsent);
-            pthread_cond_broadcast(&replies->taken);
-        }
-    }
-    pthread_mutex_unlock(&replies->lock);
-    if (act && state->connection) {
-        if (ended)
-            connection_watch(state->connection, forget_connection, state);
-        send_piece(state, piece, ended);
-    }
-    if (ended) {
+        resumed = state->resumed;
+        state->resumed = NULL;
+        if (state->connection && !resumed)
+            take_unsent(state);
         if (state->connection)
-            connection_watch(state->connection, NULL, NULL);
-        state_free(state);
+            is_done = state->is_answered &&
+                      evbuffer_get_length(bufferevent_get_output(state->connection->events)) == 0;
+        else
+            is_done = resumed || state->ended;
     }
-    evbuffer_drain(piece, evbuffer_get_length(piece));
+    pthread_mutex_unlock(&calls->lock);
+    if (is_done)
+        state_free(state);
+    else if (resumed)
+        resumed(&state->call, calls->arg);
+    else if (state && state->is_answered && !state->streams)
+        quota_leave(&state->ticket);
     return state != NULL;
 }
 
-static void on_wake(evutil_socket_t fd, short what, void *arg)
+static void on_wake(evutil_socket_t fd, short what, void *calls)
 {
-    struct reply_queue *replies = arg;
     eventfd_t wakes;
 
     (void)what;
     eventfd_read(fd, &wakes);
-    while (serve_next(replies))
+    while (serve_next(calls))
         continue;
 }
 
-struct reply_queue *reply_queue_create(struct event_base *base, struct server *server,
-                                       struct error *error)
+struct calls *calls_create(struct event_base *base, struct server *server, void *arg,
+                           struct error *error)
 {
-    struct reply_queue *replies = calloc(1, sizeof *replies);
+    struct calls *calls = calloc(1, sizeof *calls);
 
-    if (replies) {
-        replies->server = server;
-        pthread_mutex_init(&replies->lock, NULL);
-        pthread_cond_init(&replies->taken, NULL);
-        TAILQ_INIT(&replies->ready);
-        if ((replies->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
-            (replies->piece = evbuffer_new()) &&
-            (replies->wake =
-                 event_new(base, replies->wake_fd, EV_READ | EV_PERSIST, on_wake, replies)) &&
-            event_add(replies->wake, NULL) == 0)
-            return replies;
+    if (calls) {
+        *calls = (struct calls){.base = base, .server = server, .arg = arg};
+        pthread_mutex_init(&calls->lock, NULL);
+        pthread_cond_init(&calls->taken, NULL);
+        TAILQ_INIT(&calls->ready);
+        if ((calls->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
+            (calls->wake = event_new(base, calls->wake_fd, EV_READ | EV_PERSIST, on_wake, calls)) &&
+            event_priority_set(calls->wake, PRIORITY_NODES) == 0 &&
+            event_add(calls->wake, NULL) == 0)
+            return calls;
     }
     fail(error, "cannot start: %s", strerror(errno));
-    reply_queue_destroy(replies);
+    calls_destroy(calls);
     return NULL;
 }
 
-void reply_queue_destroy(struct reply_queue *replies)
+/* No call is freed here: that would let in another, which might be the next of the list. */
+void calls_hang_up(struct calls *calls)
 {
-    if (!replies)
+    struct call_state *state;
+
+    if (!calls)
         return;
-    if (replies->wake) {
-        on_wake(replies->wake_fd, 0, replies);
-        event_free(replies->wake);
+    pthread_mutex_lock(&calls->lock);
+    LIST_FOREACH(state, &calls->all, entry)
+    {
+        if (state->connection)
+            connection_close(state->connection, 0);
+        state->connection = NULL;
+        state->gone = true;
     }
-    if (replies->piece)
-        evbuffer_free(replies->piece);
-    if (replies->wake_fd >= 0)
-        close(replies->wake_fd);
-    free(replies);
+    pthread_cond_broadcast(&calls->taken);
+    pthread_mutex_unlock(&calls->lock);
 }
 
-static char *take_credential(struct evhttp_request *request)
+static void stay(void *state)
 {
-    const char *header =
-        evhttp_find_header(evhttp_request_get_input_headers(request), AUTH_REQUEST_HEADER);
-    size_t skip = strlen(AUTH_SCHEME);
-
-    return header && strncasecmp(header, AUTH_SCHEME, skip) == 0 ? strdup(header + skip) : NULL;
+    (void)state;
 }
 
-struct call *call_create(struct reply_queue *replies, struct connection *connection,
-                         struct evhttp_request *request, const char *path)
+void calls_destroy(struct calls *calls)
 {
-    struct evbuffer *body = evhttp_request_get_input_buffer(request);
+    struct call_state *state, *next;
+
+    if (!calls)
+        return;
+    LIST_FOREACH(state, &calls->all, entry)
+    state->ticket.granted = stay;
+    for (state = LIST_FIRST(&calls->all); state; state = next) {
+        next = LIST_NEXT(state, entry);
+        state_free(state);
+    }
+    if (calls->wake)
+        event_free(calls->wake);
+    if (calls->wake_fd >= 0)
+        close(calls->wake_fd);
+    free(calls);
+}
+
+struct call *call_create(struct calls *calls, struct connection *connection,
+                         const struct head *head)
+{
     struct call_state *state = calloc(1, sizeof *state);
     struct call *call;
-    ev_uint16_t port;
-    char *peer;
 
-    if (!state)
+    if (!state) {
+        connection_close(connection, 0);
         return NULL;
+    }
     call = &state->call;
-    call->size = evbuffer_get_length(body);
-    if (!(call->body = malloc(call->size + 1)) || !(state->unsent = evbuffer_new())) {
+    *call = (struct call){.path = "", .is_local = connection_is_local(connection), .state = state};
+    memcpy(call->peer, connection->address, sizeof call->peer);
+    state->calls = calls;
+    state->connection = connection;
+    state->takes_chunks = head->takes_chunks;
+    state->unread = head->body_size;
+    state->patience_s = REQUEST_SECONDS;
+    LIST_INSERT_HEAD(&calls->all, state, entry);
+    if (!(call->authorization = strdup(head->authorization)) || !(state->unsent = evbuffer_new()) ||
+        !(state->timer = evtimer_new(calls->base, on_timer, state))) {
         state_free(state);
         return NULL;
     }
-    evbuffer_remove(body, call->body, call->size);
-    call->body[call->size] = '\0';
-    call->path = path;
-    call->credential = take_credential(request);
-    call->state = state;
-    evhttp_connection_get_peer(evhttp_request_get_connection(request), &peer, &port);
-    snprintf(call->peer, sizeof call->peer, "%s", peer);
-    state->replies = replies;
-    state->connection = connection;
-    state->request = request;
-    state->patience_s = REQUEST_SECONDS;
-    connection_watch(connection, on_gone, state);
+    bufferevent_setcb(connection->events, on_readable, on_sent, on_end, state);
     return call;
 }
 
-static void finish(struct call_state *state, const char *line)
+void call_resume(struct call *call, call_step *next)
 {
-    struct reply_queue *replies = state->replies;
+    struct calls *calls = call->state->calls;
 
-    pthread_mutex_lock(&replies->lock);
-    if (line)
-        evbuffer_add(state->unsent, line, strlen(line));
-    state->ended = true;
-    post(state);
-    pthread_mutex_unlock(&replies->lock);
+    pthread_mutex_lock(&calls->lock);
+    call->state->resumed = next;
+    post(call->state);
+    pthread_mutex_unlock(&calls->lock);
 }
 
-/* Anyone can cause a refusal, so at most one a second is logged. */
-static void log_refusal(struct call *call, const char *why)
+int call_unseal(struct call *call)
 {
-    struct reply_queue *replies = call->state->replies;
-    double now = steady_seconds();
-    bool due;
+    struct bytes sealed = {(const unsigned char *)call->body, call->size};
+    struct buffer plain = {0};
+    int rc = seal_open_request(&call->key, call->path, sealed, &plain);
 
-    pthread_mutex_lock(&replies->lock);
-    if ((due = now - replies->last_logged >= REFUSAL_LOG_PAUSE_S))
-        replies->last_logged = now;
-    pthread_mutex_unlock(&replies->lock);
-    if (due)
-        log_line("refused %s from %s: %s", call->path, call->peer, why);
+    free(call->body);
+    call->body = (char *)plain.data;
+    call->size = plain.size;
+    call->state->is_sealed = rc == 0;
+    seal_init(&call->state->seal, &call->key, SEAL_ANSWER, call->path);
+    return rc;
+}
+
+/* Leave bytes for the loop. After the last, the call may be freed at any moment. */
+static int put(struct call_state *state, const void *data, size_t size, bool is_last)
+{
+    struct calls *calls = state->calls;
+    int rc = -1;
+
+    if (state->is_sealed) {
+        state->sealed.size = 0;
+        seal_put(&state->seal, (struct bytes){data, size}, is_last, &state->sealed);
+        data = state->sealed.data;
+        size = state->sealed.size;
+    }
+    pthread_mutex_lock(&calls->lock);
+    if (!state->gone && !state->sealed.failed)
+        rc = size > 0 ? evbuffer_add(state->unsent, data, size) : 0;
+    state->ended = is_last;
+    post(state);
+    pthread_mutex_unlock(&calls->lock);
+    return rc;
 }
 
 void call_refuse(struct call *call, int status, const char *why)
 {
+    struct call_state *state = call->state;
     char line[sizeof(struct error) + 1];
 
-    call->state->replies->server->refusals++;
-    if (status != HTTP_BUSY && status != HTTP_NOTFOUND)
-        log_refusal(call, why);
-    call->state->status = status;
-    call->state->type = "text/plain";
+    if (status == HTTP_BUSY || status == HTTP_NOTFOUND)
+        state->calls->server->refusals++;
+    else
+        server_note_refusal(state->calls->server, call->path, call->peer, why);
+    state->status = status;
+    state->type = "text/plain";
     snprintf(line, sizeof line, "%s\n", why);
-    finish(call->state, line);
+    put(state, line, strlen(line), true);
 }
 
-void call_reply(struct call *call, char *credential, const char *json)
+void call_reply(struct call *call, const char *json)
 {
     call->state->status = HTTP_OK;
     call->state->type = "application/json";
-    call->state->credential = credential;
-    finish(call->state, json);
+    put(call->state, json, strlen(json), true);
 }
 
-void call_begin(struct call *call, char *credential, const char *type, int patience_s)
+void call_begin(struct call *call, const char *type, int patience_s)
 {
     struct call_state *state = call->state;
 
     state->status = HTTP_OK;
     state->type = type;
-    state->credential = credential;
     state->streams = true;
     state->patience_s = patience_s;
-    call_write(call, "", 0);
+    put(state, "", 0, false);
+}
+
+bool call_is_gone(const struct call *call)
+{
+    return call->state->gone;
 }
 
 static bool is_behind(const struct call_state *state)
@@ -330,38 +465,30 @@ static bool is_behind(const struct call_state *state)
 
 bool call_is_behind(struct call *call)
 {
-    struct reply_queue *replies = call->state->replies;
+    struct calls *calls = call->state->calls;
     struct timespec until;
     bool behind;
 
     clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec++;
-    pthread_mutex_lock(&replies->lock);
+    until.tv_nsec += BEHIND_WAIT_NS;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    pthread_mutex_lock(&calls->lock);
     while ((behind = is_behind(call->state)) &&
-           pthread_cond_clockwait(&replies->taken, &replies->lock, CLOCK_MONOTONIC, &until) == 0)
+           pthread_cond_clockwait(&calls->taken, &calls->lock, CLOCK_MONOTONIC, &until) == 0)
         continue;
-    pthread_mutex_unlock(&replies->lock);
+    pthread_mutex_unlock(&calls->lock);
     return behind;
 }
 
 int call_write(struct call *call, const void *data, size_t size)
 {
-    struct call_state *state = call->state;
-    struct reply_queue *replies = state->replies;
-    int rc = -1;
-
-    pthread_mutex_lock(&replies->lock);
-    while (is_behind(state))
-        pthread_cond_wait(&replies->taken, &replies->lock);
-    if (!state->gone) {
-        rc = evbuffer_add(state->unsent, data, size);
-        post(state);
-    }
-    pthread_mutex_unlock(&replies->lock);
-    return rc;
+    while (call_is_behind(call))
+        continue;
+    return put(call->state, data, size, false);
 }
 
-void call_end(struct call *call)
+void call_end(struct call *call, const void *data, size_t size)
 {
-    finish(call->state, NULL);
+    put(call->state, data, size, true);
 }

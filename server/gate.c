@@ -13,22 +13,24 @@
 #define MAX_GROUP_BYTES (16 * 1024 * 1024)
 #define MAX_GROUPS 4096
 
+int gate_open_credential(struct server *server, struct call *call, struct error *error)
+{
+    const struct settings *settings = server->settings;
+    int rc = auth_open(settings->config, call->authorization + strlen(AUTH_SCHEME), &call->key,
+                       &call->signer, error);
+
+    if (rc == 0 && !nonces_add(server->nonces, &call->key))
+        return fail(error, "the request is a replay");
+    return rc;
+}
+
 int gate_admit(struct server *server, struct call *call, struct caller *caller)
 {
-    struct error error;
-    int rc;
-
-    caller->call = call;
-    caller->settings = server->settings;
-    caller->message = (struct message){PURPOSE_REQUEST, call->path, {0}, call->body, call->size};
-    rc = auth_check(caller->settings->config, call->credential, &caller->message, &caller->signer,
-                    &error);
-    if (rc == 0 && !nonces_add(server->nonces, caller->message.nonce))
-        rc = fail(&error, "the request is a replay");
-    if (rc < 0)
-        call_refuse(call, rc == AUTH_UNAVAILABLE ? HTTP_SERVUNAVAIL : HTTP_UNAUTHORIZED,
-                    error.text);
-    return rc;
+    *caller = (struct caller){call, server->settings, call->signer};
+    if (call_unseal(call) == 0)
+        return 0;
+    call_refuse(call, HTTP_UNAUTHORIZED, "the credential was made for another message");
+    return -1;
 }
 
 int gate_find_group(const char *name, gid_t *gid, struct error *error)
@@ -71,50 +73,44 @@ static bool is_member(uid_t uid, gid_t group)
     return false;
 }
 
+/* A tunnel makes any connection look local, and many hosts' munged give the same origin, such as
+ * 127.0.1.1. So both must point here. munged tells its own origin only in a credential. */
+static bool is_on_this_host(const struct caller *caller)
+{
+    const struct config *config = caller->settings->config;
+    struct seal_key key;
+    struct signer own;
+    char *credential = caller->call->is_local ? auth_new_key(config, geteuid(), &key, NULL) : NULL;
+    bool is_here = credential && auth_open(config, credential, &key, &own, NULL) == 0 &&
+                   own.origin == caller->signer.origin;
+
+    free(credential);
+    return is_here;
+}
+
+/* The server's uid is often a system user's, which on another host may be any daemon's. */
+bool gate_is_owner(const struct caller *caller)
+{
+    return caller->signer.uid == 0 || (caller->signer.uid == geteuid() && is_on_this_host(caller));
+}
+
 /* The credential's gid does not count: group numbers often differ between hosts. */
 bool gate_is_admin(const struct caller *caller)
 {
-    uid_t uid = caller->signer.uid;
+    const struct settings *settings = caller->settings;
 
-    return uid == 0 || uid == geteuid() ||
-           (caller->settings->has_admin_group && is_member(uid, caller->settings->admin_gid));
+    return gate_is_owner(caller) ||
+           (settings->has_admin_group && is_member(caller->signer.uid, settings->admin_gid));
 }
 
-static char *sign(struct caller *caller, enum purpose purpose, const char *body, size_t size)
+void gate_reply(struct caller *caller, json_t *json)
 {
-    struct error error;
-    char *credential;
+    char *text = json_dumps(json, JSON_COMPACT);
 
-    caller->message.purpose = purpose;
-    caller->message.body = body;
-    caller->message.size = size;
-    credential = auth_sign(caller->settings->config, &caller->message, caller->signer.uid, &error);
-    if (!credential)
-        call_refuse(caller->call, HTTP_SERVUNAVAIL, error.text);
-    return credential;
-}
-
-bool gate_reply(struct caller *caller, json_t *json)
-{
-    char *text = json_dumps(json, JSON_COMPACT), *credential = NULL;
-    bool signed_it;
-
-    if (!text)
-        call_refuse(caller->call, HTTP_SERVUNAVAIL, "it is out of memory");
+    if (text)
+        call_reply(caller->call, text);
     else
-        credential = sign(caller, PURPOSE_REPLY, text, strlen(text));
-    if ((signed_it = credential != NULL))
-        call_reply(caller->call, credential, text);
+        call_refuse(caller->call, HTTP_SERVUNAVAIL, "it is out of memory");
     free(text);
     json_decref(json);
-    return signed_it;
-}
-
-bool gate_begin(struct caller *caller, int patience_s)
-{
-    char *credential = sign(caller, PURPOSE_STREAM, NULL, 0);
-
-    if (credential)
-        call_begin(caller->call, credential, "application/octet-stream", patience_s);
-    return credential != NULL;
 }

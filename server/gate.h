@@ -1,32 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Who is calling, and the server's own credential on the answer. */
+/* Who is calling, and with what rights. All of it is for workers, since it may wait for munged or
+ * a directory service. */
 #ifndef JOBMETER_GATE_H
 #define JOBMETER_GATE_H
 
-#include "common/net/auth.h"
 #include "server/call.h"
 
 struct caller {
     struct call *call;
     const struct settings *settings;
     struct signer signer;
-    struct message message;
 };
 
-/* Check the call's credential, as auth_check does, and refuse the call if that fails. */
+/* Fill in the call's signer and key. Returns as auth_open does. */
+int gate_open_credential(struct server *server, struct call *call, struct error *error);
+
+/* Unseal the body, and refuse the call if that fails. */
 int gate_admit(struct server *server, struct call *call, struct caller *caller);
 
 /* A group by name or number. */
 int gate_find_group(const char *name, gid_t *gid, struct error *error);
 
-/* Root, the server's own user, who can read the database anyway, and the admin group. */
+/* Root, or the server's own user on the server's host, who can write the database anyway. */
+bool gate_is_owner(const struct caller *caller);
+
+/* Those, and the admin group. */
 bool gate_is_admin(const struct caller *caller);
 
-/* Answer with JSON that the server vouches for. Releases the JSON, which may be NULL. If signing
- * fails, the call is refused. */
-bool gate_reply(struct caller *caller, json_t *json);
-
-/* Begin a long answer. If that fails, the call is refused. */
-bool gate_begin(struct caller *caller, int patience_s);
+/* Answer with JSON, and release it. If it is NULL, the call is refused for lack of memory. */
+void gate_reply(struct caller *caller, json_t *json);
 
 #endif

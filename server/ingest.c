@@ -20,8 +20,6 @@
 #define TOTALS_PER_SECOND 20
 #define MAX_HOLD_S 600
 
-#define NO_MUNGE "munged does not answer"
-
 struct arrival {
     struct caller caller;
     struct batch batch;
@@ -32,7 +30,6 @@ struct arrival {
 struct group {
     size_t count;
     int64_t nodes;
-    bool munge_failed; /* each further try would take seconds */
     struct arrival arrivals[GROUP_CALLS];
 };
 
@@ -44,11 +41,6 @@ static int check(struct server *server, struct arrival *arrival, struct error *e
     struct health health = server_health(server);
     struct error why;
 
-    if (caller->signer.uid != caller->settings->agent_uid) {
-        fail(error, "uid %u is not agent_user, and may not send records",
-             (unsigned)caller->signer.uid);
-        return HTTP_FORBIDDEN;
-    }
     if (batch_parse(&arrival->batch, caller->call->body, caller->call->size, &why) < 0) {
         fail(error, "the batch is not valid: %s", why.text);
         return HTTP_BADREQUEST;
@@ -68,14 +60,8 @@ static bool admit(struct server *server, struct call *call, struct group *group)
     int status;
 
     memset(arrival, 0, sizeof *arrival);
-    if (group->munge_failed) {
-        call_refuse(call, HTTP_SERVUNAVAIL, NO_MUNGE);
+    if (gate_admit(server, call, &arrival->caller) < 0)
         return false;
-    }
-    if ((status = gate_admit(server, call, &arrival->caller)) < 0) {
-        group->munge_failed = status == AUTH_UNAVAILABLE;
-        return false;
-    }
     status = check(server, arrival, &error);
     free(call->body);
     call->body = NULL;
@@ -125,7 +111,7 @@ static int write_group(struct store *store, void *arg, struct error *error)
     return 0;
 }
 
-static bool acknowledge(struct server *server, struct arrival *arrival, int64_t nodes)
+static void acknowledge(struct server *server, struct arrival *arrival, int64_t nodes)
 {
     const struct batch *batch = &arrival->batch;
     int64_t hold_s = MIN(nodes / TOTALS_PER_SECOND, MAX_HOLD_S);
@@ -140,12 +126,11 @@ static bool acknowledge(struct server *server, struct arrival *arrival, int64_t 
         log_line(
             "cannot read %zu items from %s, which wait in the table \"rejected\"; the first: %s",
             nrejected, batch->sender.node, json_string_value(reason));
-    return gate_reply(&arrival->caller,
-                      json_pack("{s:I, s:I, s:O*, s:O*, s:O*, s:I}", "stored",
-                                (json_int_t)batch->nrecords + (json_int_t)batch->nseries,
-                                "rejected", (json_int_t)nrejected, "reason", reason, "calibration",
-                                arrival->calibration, "self_check", arrival->self_check, "hold",
-                                (json_int_t)hold_s));
+    gate_reply(&arrival->caller, json_pack("{s:I, s:I, s:O*, s:O*, s:O*, s:I}", "stored",
+                                           (json_int_t)batch->nrecords + (json_int_t)batch->nseries,
+                                           "rejected", (json_int_t)nrejected, "reason", reason,
+                                           "calibration", arrival->calibration, "self_check",
+                                           arrival->self_check, "hold", (json_int_t)hold_s));
 }
 
 static void ingest(struct call *calls, void *arg)
@@ -156,7 +141,6 @@ static void ingest(struct call *calls, void *arg)
     bool stored;
 
     group.count = 0;
-    group.munge_failed = false;
     for (struct call *call = calls, *next; call; call = next) {
         next = call->next;
         if (admit(server, call, &group))
@@ -167,10 +151,10 @@ static void ingest(struct call *calls, void *arg)
     if ((stored = server_write(server, write_group, &group, &error) == 0))
         server_set_problem(server, &server->health.store_problem, NULL);
     for (struct arrival *a = group.arrivals; a < group.arrivals + group.count; a++) {
-        if (stored && !group.munge_failed)
-            group.munge_failed = !acknowledge(server, a, group.nodes);
+        if (stored)
+            acknowledge(server, a, group.nodes);
         else
-            call_refuse(a->caller.call, HTTP_SERVUNAVAIL, stored ? NO_MUNGE : error.text);
+            call_refuse(a->caller.call, HTTP_SERVUNAVAIL, error.text);
         json_decref(a->calibration);
         json_decref(a->self_check);
         batch_release(&a->batch);

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/listener.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
-#include <event2/buffer.h>
 #include <event2/event.h>
-#include <event2/listener.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
@@ -16,288 +18,289 @@
 
 #include "common/clock.h"
 #include "common/net/address.h"
-#include "common/net/client.h"
 #include "common/net/tls.h"
 
 /* For the database's connections, MUNGE and Slurm's commands. */
 #define RESERVED_DESCRIPTORS 320
 
-/* While others wait, a request that has dawdled this long makes room. */
+#define ACCEPTS_PER_TURN 1024
+
+/* While others wait, a connection without a whole head makes room once it is this old, or its
+ * peer has been silent for this long. */
 #define CROWDED_PATIENCE_S 2.0
+#define CROWDED_SILENCE_MS 200
+#define RELIEF_PAUSE_US 50000
 
-/* libevent would go on accepting, and serve nobody, for as long as connections come. */
-#define ACCEPTS_PER_TURN 64
+/* A head fits, and with libevent's own fields it fills a block of 1 KiB. */
+#define HEAD_READ_BYTES 896
 
-TAILQ_HEAD(connections, connection);
+#define MAX_LINGERING 128
+#define LINGER_SECONDS 2
 
-struct connection {
-    TAILQ_ENTRY(connection) link;
-    struct connections *list; /* parked or arriving; NULL once the request is whole */
-    bool is_batch;            /* and counts among the open ones */
-    struct listener *listener;
-    struct bufferevent *events;
-    struct evhttp_connection *http;
-    struct evbuffer_cb_entry *meter;
+TAILQ_HEAD(links, link);
+
+struct link {
+    struct connection connection; /* first */
+    TAILQ_ENTRY(link) entry;
+    struct links *list; /* NULL while the handler has it */
     struct event *timer;
     double since;
-    size_t received;
-    void (*gone)(void *arg);
-    void *arg;
+    size_t unread;
 };
 
 struct listener {
     struct event_base *base;
     struct server *server;
-    struct evhttp *http;
-    struct evconnlistener *socket;
+    int fd;
+    struct event *acceptable;
     struct event *relief;
     const struct tls_module *tls;
     struct tls_context *tls_context;
-    request_handler *handler;
+    head_handler *handler;
     void *arg;
 
-    struct connections parked; /* each oldest first */
-    struct connections arriving;
-    size_t open_batches;
-    size_t unadopted;
-    size_t arriving_bytes;
-    struct connection **by_fd;
-    size_t nfds;
+    struct links arriving; /* each oldest first */
+    struct links lingering;
+    size_t nlingering;
     size_t count;
     size_t limit;
 };
 
-/* libevent hands the error callback of a socket its own argument. */
-static struct listener *the_listener;
+union socket_address {
+    struct sockaddr_in6 six; /* first, as it is the largest */
+    struct sockaddr_in four;
+    struct sockaddr any;
+};
 
-static void enlist(struct connection *connection, struct connections *list)
+static void enlist(struct link *link, struct links *list)
 {
-    if (connection->list)
-        TAILQ_REMOVE(connection->list, connection, link);
-    if ((connection->list = list))
-        TAILQ_INSERT_TAIL(list, connection, link);
-    connection->since = steady_seconds();
+    struct listener *listener = link->connection.listener;
+
+    listener->nlingering -= link->list == &listener->lingering;
+    listener->nlingering += list == &listener->lingering;
+    if (link->list)
+        TAILQ_REMOVE(link->list, link, entry);
+    if ((link->list = list))
+        TAILQ_INSERT_TAIL(list, link, entry);
 }
 
-static void arrived(struct connection *connection)
+static void link_free(struct link *link)
 {
-    if (!connection->list)
-        return;
-    enlist(connection, NULL);
-    connection->listener->arriving_bytes -= connection->received;
-    evbuffer_remove_cb_entry(bufferevent_get_input(connection->events), connection->meter);
+    struct listener *listener = link->connection.listener;
+
+    enlist(link, NULL);
+    if (link->timer)
+        event_free(link->timer);
+    bufferevent_free(link->connection.events);
+    free(link);
+    if (listener->count-- == listener->limit)
+        event_add(listener->acceptable, NULL);
 }
 
-static void expect_relief(struct listener *listener)
+static void cut(struct link *link, const char *why)
 {
-    if (!evtimer_pending(listener->relief, NULL))
-        evtimer_add(listener->relief, &(struct timeval){.tv_usec = 100000});
+    server_note_refusal(link->connection.listener->server, "a connection", link->connection.address,
+                        why);
+    link_free(link);
 }
 
-static void accept_if_room(struct listener *listener)
+static void on_end(struct bufferevent *events, short what, void *link)
 {
-    if (!listener->socket)
-        return;
-    if (listener->count < listener->limit && listener->unadopted < ACCEPTS_PER_TURN)
-        evconnlistener_enable(listener->socket);
-    else
-        evconnlistener_disable(listener->socket);
-    if (listener->count >= listener->limit)
-        expect_relief(listener);
-}
-
-static void open_batch(struct connection *connection)
-{
-    connection->is_batch = true;
-    connection->listener->open_batches++;
-    enlist(connection, &connection->listener->arriving);
-    bufferevent_enable(connection->events, EV_READ);
-}
-
-/* When all nodes of a large job report at once, most wait unread, with their bytes in the kernel.
- * That costs little, and a query that comes behind them gets through. */
-static void park_if_batch(struct connection *connection, int fd)
-{
-    static const char line[] = "POST " PATH_BATCH " ";
-    struct listener *listener = connection->listener;
-    char first[sizeof line - 1];
-
-    if (recv(fd, first, sizeof first, MSG_PEEK | MSG_DONTWAIT) != sizeof first ||
-        memcmp(first, line, sizeof first) != 0)
-        return;
-    if (listener->open_batches < MAX_OPEN_BATCHES) {
-        open_batch(connection);
-    } else {
-        enlist(connection, &listener->parked);
-        bufferevent_disable(connection->events, EV_READ);
-        expect_relief(listener);
-    }
-}
-
-static void on_close(struct evhttp_connection *http, void *arg)
-{
-    struct connection *connection = arg;
-    struct listener *listener = connection->listener;
-
-    if (connection->gone)
-        connection->gone(connection->arg);
-    if (http)
-        listener->by_fd[bufferevent_getfd(connection->events)] = NULL;
-    arrived(connection);
-    if (connection->is_batch) {
-        listener->open_batches--;
-        if (!TAILQ_EMPTY(&listener->parked))
-            open_batch(TAILQ_FIRST(&listener->parked));
-    }
-    event_free(connection->timer);
-    free(connection);
-    listener->count--;
-    accept_if_room(listener);
-}
-
-/* libevent 2.1 tells of a new connection only by asking for its bufferevent. By the next turn of
- * the loop, and before any read, the connection is the argument of that bufferevent's callbacks. */
-static void adopt(struct connection *connection)
-{
-    struct listener *listener = connection->listener;
-    struct bufferevent *events = connection->events;
-    void *http = NULL;
-    int fd = bufferevent_getfd(events);
-
-    bufferevent_getcb(events, NULL, NULL, NULL, &http);
-    if (http && fd >= 0 && (size_t)fd < listener->nfds) {
-        connection->http = http;
-        listener->by_fd[fd] = connection;
-        evhttp_connection_set_closecb(http, on_close, connection);
-        evtimer_add(connection->timer, &(struct timeval){.tv_sec = REQUEST_SECONDS});
-        park_if_batch(connection, fd);
-    } else {
-        on_close(NULL, connection);
-        if (http)
-            evhttp_connection_free(http);
-    }
-    bufferevent_decref(events);
-    if (--listener->unadopted == 0)
-        accept_if_room(listener);
+    (void)events;
+    if (what != BEV_EVENT_CONNECTED) /* the end of TLS's handshake */
+        link_free(link);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *arg)
 {
-    struct connection *connection = arg;
+    struct link *link = arg;
 
     (void)fd, (void)what;
-    if (!connection->http) {
-        adopt(connection);
+    if (link->list == &link->connection.listener->arriving)
+        cut(link, "its request did not arrive in time");
+    else
+        link_free(link);
+}
+
+static void on_lingering(struct bufferevent *events, void *arg)
+{
+    struct evbuffer *in = bufferevent_get_input(events);
+    struct link *link = arg;
+
+    link->unread -= MIN(link->unread, evbuffer_get_length(in));
+    evbuffer_drain(in, evbuffer_get_length(in));
+    if (link->unread > 0)
+        return;
+    bufferevent_disable(events, EV_READ);
+    if (evbuffer_get_length(bufferevent_get_output(events)) == 0)
+        link_free(link);
+}
+
+static void linger(struct link *link, size_t unread)
+{
+    struct listener *listener = link->connection.listener;
+    struct bufferevent *events = link->connection.events;
+
+    link->unread = listener->nlingering < MAX_LINGERING ? unread : 0;
+    enlist(link, &listener->lingering);
+    evtimer_add(link->timer, &(struct timeval){.tv_sec = LINGER_SECONDS});
+    bufferevent_setcb(events, on_lingering, on_lingering, on_end, link);
+    bufferevent_set_max_single_read(events, 0);
+    if (link->unread > 0)
+        bufferevent_enable(events, EV_READ);
+    on_lingering(events, link);
+}
+
+void connection_close(struct connection *connection, size_t unread)
+{
+    if (unread > 0)
+        linger((struct link *)connection, unread);
+    else
+        link_free((struct link *)connection);
+}
+
+static void refuse(struct link *link, int status, const char *why)
+{
+    struct evbuffer *out = bufferevent_get_output(link->connection.events);
+
+    server_note_refusal(link->connection.listener->server, "a request", link->connection.address,
+                        why);
+    head_put_answer(out, status, "text/plain", (ssize_t)strlen(why) + 1);
+    evbuffer_add_printf(out, "%s\n", why);
+    linger(link, 2 * REQUEST_MAX_BODY);
+}
+
+static void on_head_bytes(struct bufferevent *events, void *arg)
+{
+    struct link *link = arg;
+    struct listener *listener = link->connection.listener;
+    struct evbuffer *in = bufferevent_get_input(events);
+    char bytes[MAX_HEAD_BYTES + 1];
+    size_t size = (size_t)evbuffer_copyout(in, bytes, sizeof bytes), whole = head_size(bytes, size);
+    struct error error;
+    struct head head;
+    int status;
+
+    if (!whole && size < sizeof bytes)
+        return;
+    if ((status = head_parse(&head, bytes, whole ? whole : size, &error)) != HTTP_OK) {
+        refuse(link, status, error.text);
         return;
     }
-    connection->listener->server->refusals++;
-    evhttp_connection_free(connection->http);
+    evbuffer_drain(in, whole);
+    bufferevent_disable(events, EV_READ);
+    bufferevent_set_max_single_read(events, 0);
+    evtimer_del(link->timer);
+    enlist(link, NULL);
+    listener->handler(&link->connection, &head, listener->arg);
 }
 
-/* From within libevent's reading, where a connection cannot be freed. */
-static void cut_soon(struct connection *connection)
+static void name_address(char text[INET6_ADDRSTRLEN], const union socket_address *address)
 {
-    arrived(connection);
-    bufferevent_disable(connection->events, EV_READ);
-    event_active(connection->timer, EV_TIMEOUT, 0);
+    const struct in6_addr *six = &address->six.sin6_addr;
+
+    if (address->any.sa_family == AF_INET)
+        inet_ntop(AF_INET, &address->four.sin_addr, text, INET6_ADDRSTRLEN);
+    else if (IN6_IS_ADDR_V4MAPPED(six))
+        inet_ntop(AF_INET, six->s6_addr + 12, text, INET6_ADDRSTRLEN);
+    else
+        inet_ntop(AF_INET6, six, text, INET6_ADDRSTRLEN);
 }
 
-static void on_bytes(struct evbuffer *buffer, const struct evbuffer_cb_info *change, void *arg)
+bool connection_is_local(const struct connection *connection)
 {
-    struct connection *connection = arg, *largest = arg, *other;
-    struct listener *listener = connection->listener;
+    union socket_address address = {0};
+    socklen_t size = sizeof address;
+    char own[INET6_ADDRSTRLEN] = "";
 
-    (void)buffer;
-    connection->received += change->n_added;
-    listener->arriving_bytes += change->n_added;
-    if (listener->arriving_bytes <= MAX_ARRIVING_BYTES)
+    if (getsockname(bufferevent_getfd(connection->events), &address.any, &size) == 0)
+        name_address(own, &address);
+    return strcmp(connection->address, own) == 0 || strcmp(connection->address, "127.0.0.1") == 0;
+}
+
+bool connection_is_abandoned(const struct connection *connection)
+{
+    return poll(&(struct pollfd){bufferevent_getfd(connection->events), POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+static void add_link(struct listener *listener, int fd, const union socket_address *peer)
+{
+    struct link *link = calloc(1, sizeof *link);
+    struct bufferevent *events = NULL;
+
+    if (link)
+        events = listener->tls
+                     ? listener->tls->connection(listener->tls_context, listener->base, fd, NULL)
+                     : bufferevent_socket_new(listener->base, fd, BEV_OPT_CLOSE_ON_FREE);
+    if (!events) {
+        free(link);
+        close(fd);
         return;
-    TAILQ_FOREACH(other, &listener->arriving, link)
-    if (other->received > largest->received)
-        largest = other;
-    cut_soon(largest);
+    }
+    link->connection = (struct connection){.listener = listener, .events = events};
+    name_address(link->connection.address, peer);
+    link->since = steady_seconds();
+    listener->count++;
+    enlist(link, &listener->arriving);
+    bufferevent_setcb(events, on_head_bytes, NULL, on_end, link);
+    bufferevent_set_max_single_read(events, HEAD_READ_BYTES);
+    bufferevent_set_max_single_write(events, 256 * 1024);
+    if (!(link->timer = evtimer_new(listener->base, on_timer, link)) ||
+        evtimer_add(link->timer, &(struct timeval){.tv_sec = REQUEST_SECONDS}) < 0 ||
+        bufferevent_enable(events, EV_READ) < 0)
+        link_free(link);
+}
+
+/* Bytes that wait for us, and a TLS handshake that we have just answered, are not its fault. */
+static bool is_dawdling(const struct link *link)
+{
+    int fd = bufferevent_getfd(link->connection.events), waiting = 0;
+    struct tcp_info info;
+    socklen_t size = sizeof info;
+
+    return steady_seconds() - link->since > CROWDED_PATIENCE_S ||
+           (ioctl(fd, SIOCINQ, &waiting) == 0 && waiting == 0 &&
+            getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+            MIN(info.tcpi_last_data_recv, info.tcpi_last_data_sent) > CROWDED_SILENCE_MS);
 }
 
 static void on_relief(evutil_socket_t fd, short what, void *arg)
 {
     struct listener *listener = arg;
-    struct connection *oldest;
+    struct link *link = TAILQ_FIRST(&listener->arriving), *next;
 
     (void)fd, (void)what;
-    while ((oldest = TAILQ_FIRST(&listener->arriving)) && oldest->http &&
-           steady_seconds() - oldest->since > CROWDED_PATIENCE_S)
-        cut_soon(oldest);
-    accept_if_room(listener);
-    if (!TAILQ_EMPTY(&listener->parked))
-        expect_relief(listener);
-}
-
-/* Out of descriptors, the socket stays readable, and libevent would spin on it. */
-static void on_accept_error(struct evconnlistener *socket, void *arg)
-{
-    (void)arg;
-    evconnlistener_disable(socket);
-    expect_relief(the_listener);
-}
-
-/* For NULL libevent makes a plain bufferevent, whose request on_request then refuses. */
-static struct bufferevent *on_accept(struct event_base *base, void *arg)
-{
-    struct listener *listener = arg;
-    struct connection *connection = calloc(1, sizeof *connection);
-    struct bufferevent *events = listener->tls
-                                     ? listener->tls->connection(listener->tls_context, base, NULL)
-                                     : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
-
-    if (!events || !connection || !(connection->timer = evtimer_new(base, on_timer, connection)) ||
-        !(connection->meter =
-              evbuffer_add_cb(bufferevent_get_input(events), on_bytes, connection))) {
-        if (connection && connection->timer)
-            event_free(connection->timer);
-        free(connection);
-        return events;
+    for (int i = 0; link && i < ACCEPTS_PER_TURN; i++, link = next) {
+        next = TAILQ_NEXT(link, entry);
+        if (is_dawdling(link))
+            cut(link, "it is slow to send its request, and the server has no room for others");
     }
-    connection->listener = listener;
-    connection->events = events;
-    enlist(connection, &listener->arriving);
-    bufferevent_incref(events);
-    bufferevent_set_max_single_write(events, 256 * 1024);
-    event_active(connection->timer, EV_TIMEOUT, 0);
-    listener->count++;
-    listener->unadopted++;
-    accept_if_room(listener);
-    return events;
+    event_add(listener->acceptable, NULL);
 }
 
-static void on_request(struct evhttp_request *request, void *arg)
+/* Without room the socket stays readable, so it is left alone until there may be some. */
+static void on_acceptable(evutil_socket_t socket, short what, void *arg)
 {
     struct listener *listener = arg;
-    int fd = bufferevent_getfd(
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
-    struct connection *connection = (size_t)fd < listener->nfds ? listener->by_fd[fd] : NULL;
+    bool is_full = listener->count >= listener->limit;
 
-    if (!connection) {
-        evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+    (void)what;
+    for (int i = 0; i < ACCEPTS_PER_TURN && listener->count < listener->limit; i++) {
+        union socket_address peer = {0};
+        socklen_t size = sizeof peer;
+        int fd = accept4(socket, &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+        if (fd < 0) {
+            is_full = errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM;
+            break;
+        }
+        add_link(listener, fd, &peer);
+    }
+    if (!is_full)
         return;
-    }
-    arrived(connection);
-    evtimer_del(connection->timer);
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
-    listener->handler(connection, request, listener->arg);
-}
-
-void connection_watch(struct connection *connection, void (*gone)(void *arg), void *arg)
-{
-    connection->gone = gone;
-    connection->arg = arg;
-}
-
-/* libevent reads while it writes, to notice a close. It would keep all that the peer sends, and
- * take a peer that sends nothing for one that has timed out. */
-void connection_writing(struct connection *connection, int patience_s)
-{
-    bufferevent_disable(connection->events, EV_READ);
-    evhttp_connection_set_timeout(connection->http, patience_s);
+    event_del(listener->acceptable);
+    if (!evtimer_pending(listener->relief, NULL))
+        evtimer_add(listener->relief, &(struct timeval){.tv_usec = RELIEF_PAUSE_US});
 }
 
 int listener_reload(struct listener *listener, const struct config *config, struct error *error)
@@ -314,90 +317,74 @@ int listener_reload(struct listener *listener, const struct config *config, stru
     return 0;
 }
 
-static int size_for_descriptors(struct listener *listener, struct error *error)
+static void size_for_descriptors(struct listener *listener)
 {
     const rlim_t wanted = MAX_CONNECTIONS + 2 * RESERVED_DESCRIPTORS;
     struct rlimit limit = {0};
     int highest;
 
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max < wanted ? limit.rlim_max : wanted;
+    limit.rlim_cur = MIN(limit.rlim_max, wanted);
     setrlimit(RLIMIT_NOFILE, &limit);
-    listener->nfds = limit.rlim_cur;
-    listener->limit = listener->nfds > 2 * RESERVED_DESCRIPTORS
-                          ? listener->nfds - RESERVED_DESCRIPTORS
-                          : listener->nfds / 4;
+    listener->limit = limit.rlim_cur > 2 * RESERVED_DESCRIPTORS
+                          ? limit.rlim_cur - RESERVED_DESCRIPTORS
+                          : limit.rlim_cur / 4;
     listener->limit = MIN(listener->limit, listener->tls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS);
     /* Once there are threads, each doubling of the kernel's table would stall the loop. */
-    if ((highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)listener->nfds - 1)) >= 0)
+    if ((highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)limit.rlim_cur - 1)) >= 0)
         close(highest);
-    listener->by_fd = calloc(listener->nfds + 1, sizeof(struct connection *));
-    return listener->by_fd ? 0 : fail(error, "out of memory");
 }
 
 static int bind_socket(struct listener *listener, const char *text, struct error *error)
 {
-    struct evconnlistener *socket;
     struct address address;
     struct addrinfo *found;
-    int on = 1;
+    int on = 1, rc = 0, fd;
 
     if (address_parse(&address, "listen", text, error) < 0 ||
         !(found = address_resolve(&address, error)))
         return -1;
-    /* The kernel cuts the backlog to net.core.somaxconn. It keeps a connection until its first
-     * bytes are there, which tell a batch from a query. */
-    socket = evconnlistener_new_bind(listener->base, NULL, NULL,
-                                     LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC |
-                                         LEV_OPT_REUSEABLE | LEV_OPT_DEFERRED_ACCEPT,
-                                     UINT16_MAX, found->ai_addr, (int)found->ai_addrlen);
-    if (!socket)
-        fail(error, "cannot listen on %s: %s; stop what uses it, or change listen in jobmeter.conf",
-             text, strerror(errno));
+    /* The kernel cuts the backlog to net.core.somaxconn. */
+    listener->fd = fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, UINT16_MAX) < 0)
+        rc = fail(error,
+                  "cannot listen on %s: %s; stop what uses it, or change listen in jobmeter.conf",
+                  text, strerror(errno));
     freeaddrinfo(found);
-    if (!socket)
-        return -1;
-    if (!evhttp_bind_listener(listener->http, socket)) {
-        evconnlistener_free(socket);
-        return fail(error, "out of memory");
-    }
-    setsockopt(evconnlistener_get_fd(socket), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    evconnlistener_set_error_cb(socket, on_accept_error);
-    listener->socket = socket;
-    return 0;
+    return rc;
 }
 
 static int set_up(struct listener *listener, const struct config *config, struct error *error)
 {
-    if (!(listener->http = evhttp_new(listener->base)) ||
-        !(listener->relief = evtimer_new(listener->base, on_relief, listener)))
-        return fail(error, "out of memory");
-    evhttp_set_max_headers_size(listener->http, MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(listener->http, REQUEST_MAX_BODY);
-    evhttp_set_timeout(listener->http, 2 * REQUEST_SECONDS);
-    evhttp_set_allowed_methods(listener->http, EVHTTP_REQ_GET | EVHTTP_REQ_POST);
-    evhttp_set_bevcb(listener->http, on_accept, listener);
-    evhttp_set_gencb(listener->http, on_request, listener);
     if (config->server_tls_certificate[0] &&
         (!(listener->tls = tls_load(error)) || listener_reload(listener, config, error) < 0))
         return -1;
-    if (size_for_descriptors(listener, error) < 0)
+    size_for_descriptors(listener);
+    if (bind_socket(listener, config->server_listen, error) < 0)
         return -1;
-    return bind_socket(listener, config->server_listen, error);
+    if (!(listener->relief = evtimer_new(listener->base, on_relief, listener)) ||
+        !(listener->acceptable = event_new(listener->base, listener->fd, EV_READ | EV_PERSIST,
+                                           on_acceptable, listener)) ||
+        event_add(listener->acceptable, NULL) < 0)
+        return fail(error, "out of memory");
+    return 0;
 }
 
 struct listener *listener_create(struct event_base *base, struct server *server,
-                                 request_handler *handler, void *arg, struct error *error)
+                                 head_handler *handler, void *arg, struct error *error)
 {
-    struct listener *listener = the_listener = calloc(1, sizeof *listener);
+    struct listener *listener = calloc(1, sizeof *listener);
 
     if (!listener) {
         fail(error, "out of memory");
         return NULL;
     }
-    *listener = (struct listener){.base = base, .server = server, .handler = handler, .arg = arg};
-    TAILQ_INIT(&listener->parked);
+    *listener =
+        (struct listener){.base = base, .server = server, .fd = -1, .handler = handler, .arg = arg};
     TAILQ_INIT(&listener->arriving);
+    TAILQ_INIT(&listener->lingering);
     if (set_up(listener, server->settings->config, error) < 0) {
         listener_destroy(listener);
         return NULL;
@@ -405,18 +392,27 @@ struct listener *listener_create(struct event_base *base, struct server *server,
     return listener;
 }
 
+static void free_links(struct links *list)
+{
+    for (struct link *link = TAILQ_FIRST(list), *next; link; link = next) {
+        next = TAILQ_NEXT(link, entry);
+        link_free(link);
+    }
+}
+
 void listener_destroy(struct listener *listener)
 {
     if (!listener)
         return;
-    listener->socket = NULL;
-    if (listener->http)
-        evhttp_free(listener->http);
+    free_links(&listener->arriving);
+    free_links(&listener->lingering);
+    if (listener->acceptable)
+        event_free(listener->acceptable);
     if (listener->relief)
         event_free(listener->relief);
+    if (listener->fd >= 0)
+        close(listener->fd);
     if (listener->tls_context)
         listener->tls->destroy(listener->tls_context);
-    free(listener->by_fd);
     free(listener);
-    the_listener = NULL;
 }

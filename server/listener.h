@@ -1,39 +1,56 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The listening socket, and the limits on what a connection may cost before its request is whole.
- * libevent has none on their number, their memory together, or a request's total time. */
+/* The listening socket, and each connection until its request's head is whole and after its answer
+ * is out. Nobody is known at those times, so a connection costs at most its head, and one that
+ * dawdles makes room when others wait. All of it is for the event loop. */
 #ifndef JOBMETER_LISTENER_H
 #define JOBMETER_LISTENER_H
 
-#include <event2/http.h>
+#include <event2/bufferevent.h>
+#include <netinet/in.h>
 
+#include "server/head.h"
 #include "server/server.h"
 
 #define MAX_CONNECTIONS 16384
-#define MAX_TLS_CONNECTIONS 512 /* each takes some 60 KiB, and cannot be told apart unread */
-#define MAX_OPEN_BATCHES 512    /* more wait unread */
-#define MAX_HEADER_BYTES 8192
-#define MAX_ARRIVING_BYTES (24 * 1024 * 1024) /* of all unfinished requests together */
+#define MAX_TLS_CONNECTIONS 512 /* each takes some 60 KiB */
 #define REQUEST_SECONDS 10
 
+/* The loop's priorities. A new event has the second. */
+enum {
+    PRIORITY_NODES,
+    PRIORITY_OTHERS,
+    NPRIORITIES,
+};
+
 struct listener;
-struct connection;
 
-/* A request is whole. The connection closes after its answer. */
-typedef void request_handler(struct connection *connection, struct evhttp_request *request,
-                             void *arg);
+struct connection {
+    struct listener *listener;
+    struct bufferevent *events;
+    char address[INET6_ADDRSTRLEN]; /* the peer's */
+};
 
-/* There can be one in a process. */
+/* The connection is now the handler's, until it calls connection_close. It is not being read, and
+ * its input holds what has come of the body. */
+typedef void head_handler(struct connection *connection, const struct head *head, void *arg);
+
 struct listener *listener_create(struct event_base *base, struct server *server,
-                                 request_handler *handler, void *arg, struct error *error);
+                                 head_handler *handler, void *arg, struct error *error);
+
+/* After the handler has closed its connections. */
 void listener_destroy(struct listener *listener);
 
 /* Read the certificate and key again, for connections from now on. */
 int listener_reload(struct listener *listener, const struct config *config, struct error *error);
 
-/* Be told when the connection goes, or with NULL no longer. */
-void connection_watch(struct connection *connection, void (*gone)(void *arg), void *arg);
+/* Whether the peer is on this host. */
+bool connection_is_local(const struct connection *connection);
 
-/* Call after each write. Give up on a peer that takes nothing for that long. */
-void connection_writing(struct connection *connection, int patience_s);
+/* Whether the peer has closed, although the connection is not being read. */
+bool connection_is_abandoned(const struct connection *connection);
+
+/* A peer that still has that much of its body to send gets a moment to do so. It would otherwise
+ * fail in its write, and never read why it was refused. */
+void connection_close(struct connection *connection, size_t unread);
 
 #endif

@@ -5,21 +5,23 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "common/net/client.h"
-#include "server/ingest.h"
+#include "server/admission.h"
 #include "server/nonces.h"
 #include "server/poller.h"
-#include "server/readers.h"
 #include "server/settings.h"
 #include "store/rejected.h"
 
 #define EXIT_USAGE 2
+
+/* The loop looks for the nodes' bytes again after this many events of others. */
+#define EVENTS_PER_TURN 256
 
 static const char usage[] =
     "Usage: jobmeter-server [-f FILE] [-t] [-v]\n"
@@ -40,62 +42,10 @@ struct daemon {
     int lock_fd;
     struct event_base *base;
     struct event *signals[NSIGNALS];
-    struct reply_queue *replies;
-    struct pool *ingest;
-    struct readers *readers;
+    struct admission *admission;
     struct listener *listener;
     struct poller *poller;
 };
-
-static const struct route {
-    const char *path;
-    enum evhttp_cmd_type method;
-    bool writes;
-} routes[] = {
-    {PATH_BATCH, EVHTTP_REQ_POST, true},
-    {"/v1/batch", EVHTTP_REQ_POST, true}, /* its records and series are of format 1 */
-    {PATH_QUERY, EVHTTP_REQ_POST, false},
-    {PATH_STATUS, EVHTTP_REQ_POST, false},
-    {PATH_METRICS, EVHTTP_REQ_GET, false},
-};
-
-static bool is_path(struct evhttp_request *request, const char *wanted)
-{
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-
-    return path && strcmp(path, wanted) == 0;
-}
-
-static const struct route *route_of(struct evhttp_request *request)
-{
-    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++)
-        if (is_path(request, routes[i].path))
-            return &routes[i];
-    return NULL;
-}
-
-static void on_request(struct connection *connection, struct evhttp_request *request, void *arg)
-{
-    struct daemon *daemon = arg;
-    const struct route *route = route_of(request);
-    struct call *call = call_create(daemon->replies, connection, request, route ? route->path : "");
-
-    if (!call)
-        evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
-    else if (!route && is_path(request, "/v1/query"))
-        call_refuse(call, HTTP_BADREQUEST,
-                    "this jobmeter is older than the server, which is " PACKAGE_VERSION
-                    "; upgrade jobmeter on this host");
-    else if (!route)
-        call_refuse(call, HTTP_NOTFOUND,
-                    "there is no such path; if jobmeter asks for it, upgrade the server");
-    else if (route->method != evhttp_request_get_command(request))
-        call_refuse(call, HTTP_BADMETHOD, route->method == EVHTTP_REQ_GET ? "use GET" : "use POST");
-    else if (route->writes)
-        pool_submit(daemon->ingest, call);
-    else
-        readers_submit(daemon->readers, call);
-}
 
 static void reload(struct daemon *daemon)
 {
@@ -146,14 +96,21 @@ static int lock_database(struct daemon *daemon, struct error *error)
 
 static int start_loop(struct daemon *daemon, struct error *error)
 {
-    if (!(daemon->base = event_base_new()))
+    struct event_config *plan = event_config_new();
+
+    if (plan) {
+        event_config_set_max_dispatch_interval(plan, NULL, EVENTS_PER_TURN, PRIORITY_OTHERS);
+        daemon->base = event_base_new_with_config(plan);
+        event_config_free(plan);
+    }
+    if (!daemon->base || event_base_priority_init(daemon->base, NPRIORITIES) < 0)
         return fail(error, "cannot start the event loop");
     for (size_t i = 0; i < NSIGNALS; i++)
         if (!(daemon->signals[i] =
                   evsignal_new(daemon->base, handled_signals[i], on_signal, daemon)) ||
             evsignal_add(daemon->signals[i], NULL) < 0)
             return fail(error, "cannot handle signals");
-    return (daemon->replies = reply_queue_create(daemon->base, &daemon->server, error)) ? 0 : -1;
+    return 0;
 }
 
 static int start(struct daemon *daemon, struct error *error)
@@ -169,11 +126,11 @@ static int start(struct daemon *daemon, struct error *error)
     server_write(server, store_retry_rejected, NULL, error);
     if (config->cluster_name[0])
         server_set_cluster(server, config->cluster_name);
-    if (!(server->nonces = nonces_create()) ||
-        !(daemon->ingest = pool_create(&ingest_plan, server)) ||
-        !(daemon->readers = readers_create(server)))
+    if (!(server->nonces = nonces_create()))
         return fail(error, "out of memory");
-    if (!(daemon->listener = listener_create(daemon->base, server, on_request, daemon, error)) ||
+    if (!(daemon->admission = admission_create(daemon->base, server, error)) ||
+        !(daemon->listener =
+              listener_create(daemon->base, server, admission_take, daemon->admission, error)) ||
         server_start(server, error) < 0 || !(daemon->poller = poller_create(server, error)))
         return -1;
     log_line("listening on %s%s, with the database %s", config->server_listen,
@@ -183,12 +140,10 @@ static int start(struct daemon *daemon, struct error *error)
 
 static void stop(struct daemon *daemon)
 {
+    admission_destroy(daemon->admission);
     listener_destroy(daemon->listener);
     poller_destroy(daemon->poller);
-    pool_destroy(daemon->ingest);
-    readers_destroy(daemon->readers);
     server_stop(&daemon->server);
-    reply_queue_destroy(daemon->replies);
     for (size_t i = 0; i < NSIGNALS && daemon->signals[i]; i++)
         event_free(daemon->signals[i]);
     if (daemon->base)
@@ -229,6 +184,14 @@ static int parse_options(int argc, char **argv, struct daemon *daemon, bool *onl
     return EXIT_USAGE;
 }
 
+/* By default glibc learns from one large query to keep tens of MiB for each of many threads. */
+static void return_freed_memory(void)
+{
+    mallopt(M_ARENA_MAX, 8);
+    mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
+    mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
+}
+
 int main(int argc, char **argv)
 {
     static struct daemon daemon = {
@@ -247,6 +210,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     event_set_log_callback(on_library_message);
     json_object_seed(0);
+    return_freed_memory();
     daemon.server.settings = settings = settings_load(daemon.config_path, &error);
     if (settings)
         rc = only_test ? 0 : start(&daemon, &error);

@@ -3,8 +3,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/random.h>
 
 #include "common/clock.h"
 
@@ -22,7 +20,7 @@ struct table {
 
 struct nonces {
     pthread_mutex_t lock;
-    uint64_t multiplier; /* secret, so that a caller cannot choose collisions */
+    unsigned char secret[crypto_shorthash_KEYBYTES]; /* so that no caller can choose collisions */
     struct table young;
     struct table old;
     double young_since;
@@ -32,11 +30,11 @@ struct nonces *nonces_create(void)
 {
     struct nonces *nonces = calloc(1, sizeof *nonces);
 
-    if (!nonces || getrandom(&nonces->multiplier, sizeof nonces->multiplier, 0) < 0) {
+    if (!nonces || sodium_init() < 0) {
         free(nonces);
         return NULL;
     }
-    nonces->multiplier |= 1;
+    crypto_shorthash_keygen(nonces->secret);
     nonces->young_since = steady_seconds();
     pthread_mutex_init(&nonces->lock, NULL);
     return nonces;
@@ -84,15 +82,15 @@ static bool grow(struct table *table)
     return true;
 }
 
-bool nonces_add(struct nonces *nonces, const unsigned char nonce[NONCE_SIZE])
+bool nonces_add(struct nonces *nonces, const struct seal_key *key)
 {
     struct table *young = &nonces->young;
     double now = steady_seconds();
     uint64_t hash;
     bool fresh;
 
-    memcpy(&hash, nonce, sizeof hash);
-    hash = hash ? hash * nonces->multiplier : 1;
+    crypto_shorthash((unsigned char *)&hash, key->bytes, sizeof key->bytes, nonces->secret);
+    hash |= 1;
     pthread_mutex_lock(&nonces->lock);
     if (now - nonces->young_since > GENERATION_S || (young->bits == MAX_BITS && is_full(young))) {
         free(nonces->old.slots);

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/net/client.h"
-
-#define BUSY "it is busy; try again"
-
 struct pool {
     const struct pool_plan *plan;
     void *arg;
@@ -91,7 +87,7 @@ void pool_destroy(struct pool *pool)
         pthread_join(pool->threads[i], NULL);
     for (struct call *call = pool->first, *next; call; call = next) {
         next = call->next;
-        call_refuse(call, HTTP_BUSY, BUSY);
+        call_refuse(call, HTTP_BUSY, BUSY_TEXT);
     }
     free(pool);
 }
@@ -116,5 +112,5 @@ void pool_submit(struct pool *pool, struct call *call)
     }
     pthread_mutex_unlock(&pool->lock);
     if (!taken)
-        call_refuse(call, HTTP_BUSY, BUSY);
+        call_refuse(call, HTTP_BUSY, BUSY_TEXT);
 }

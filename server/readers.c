@@ -1,89 +1,80 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/readers.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/net/client.h"
 #include "server/gate.h"
+#include "server/log_guard.h"
 #include "server/status.h"
 #include "store/query/answer.h"
 #include "store/query/cursor.h"
 
-/* Stands for everyone who asks for /metrics. */
-#define ANONYMOUS ((uid_t)-1)
-
 /* Connections beyond these have a small cache, and are closed after use. */
 #define WARM_SLOTS 4
 
-/* The write-ahead log grows for as long as any query is open. Past this size, one whose reader has
- * kept it waiting, as a pager does, is ended. */
-#define MAX_LOG_BYTES (256 * 1024 * 1024)
-#define MAX_WAITED_S 5
+/* SQLite's instructions between two looks at whether a query is to go on. */
+#define STEPS_PER_LOOK 2000
+
+/* After a query of this size, the memory that it took goes back to the system. */
+#define LARGE_QUERY_BYTES (32 * 1024)
+
+#define ENDED_TEXT                                                                                 \
+    "the query was open for so long that the database's log grew too large; ask for less, or "     \
+    "write the answer to a file"
 
 struct db_slot {
     bool taken;
-    uid_t uid;
     struct store *store;
+    struct call *call;
+    struct reading reading;
 };
 
 struct readers {
     struct server *server;
     struct pool *pool;
+    struct log_guard *guard;
     pthread_mutex_t lock;
     struct db_slot slots[MAX_READERS];
 };
 
-static void set_store(struct readers *readers, struct db_slot *slot, struct store *store)
+static int is_to_end(void *arg)
 {
-    struct store *old = slot->store;
+    const struct db_slot *slot = arg;
 
-    pthread_mutex_lock(&readers->lock);
-    slot->store = store;
-    pthread_mutex_unlock(&readers->lock);
-    store_close(old);
+    return call_is_gone(slot->call) || slot->reading.must_end;
 }
 
 static void leave_slot(struct readers *readers, struct db_slot *slot)
 {
-    if (slot - readers->slots >= WARM_SLOTS)
-        set_store(readers, slot, NULL);
-    if (slot->store)
+    if (slot - readers->slots >= WARM_SLOTS) {
+        store_close(slot->store);
+        slot->store = NULL;
+    }
+    if (slot->store) {
+        store_watch(slot->store, 0, NULL, NULL);
         store_rollback(slot->store);
+    }
     pthread_mutex_lock(&readers->lock);
     slot->taken = false;
     pthread_mutex_unlock(&readers->lock);
 }
 
-/* If there is none for this user, the call is refused. */
-static struct db_slot *take_slot(struct readers *readers, struct call *call, uid_t uid)
+/* There is one for each thread. If the database cannot be opened, the call is refused. */
+static struct db_slot *take_slot(struct readers *readers, struct call *call)
 {
-    struct db_slot *slot = NULL;
+    struct db_slot *slot = readers->slots;
     struct error error;
-    int theirs = 0;
 
     pthread_mutex_lock(&readers->lock);
-    for (int i = MAX_READERS - 1; i >= 0; i--) {
-        if (!readers->slots[i].taken)
-            slot = &readers->slots[i];
-        else if (readers->slots[i].uid == uid)
-            theirs++;
-    }
-    if (theirs >= MAX_READERS_PER_USER)
-        slot = NULL;
-    if (slot) {
-        slot->taken = true;
-        slot->uid = uid;
-    }
+    while (slot->taken)
+        slot++;
+    slot->taken = true;
     pthread_mutex_unlock(&readers->lock);
-    if (!slot) {
-        fail(&error, "you have %d queries running, which is the limit; let one finish", theirs);
-        call_refuse(call, HTTP_BUSY, error.text);
-        return NULL;
-    }
+    slot->call = call;
     if (!slot->store)
-        set_store(readers, slot, store_open(readers->server->database, STORE_READ, &error));
+        slot->store = store_open(readers->server->database, STORE_READ, &error);
     if (slot->store && slot - readers->slots >= WARM_SLOTS)
         cursor_expect_few(slot->store);
     if (slot->store)
@@ -93,48 +84,56 @@ static struct db_slot *take_slot(struct readers *readers, struct call *call, uid
     return NULL;
 }
 
-/* Returns whether to go on. */
-static bool wait_for_reader(struct store *store, const struct caller *caller, double *waited)
+/* Returns the last piece, which is not yet written. */
+static struct bytes write_pieces(struct db_slot *slot, struct answer *answer)
 {
-    bool behind;
+    struct bytes piece = {0};
 
-    do {
-        *waited -= steady_seconds();
-        behind = call_is_behind(caller->call);
-        *waited += steady_seconds();
-        if (*waited > MAX_WAITED_S && store_log_bytes(store) > MAX_LOG_BYTES) {
-            log_line(
-                "ended a query of uid %u that was read too slowly, and let the database's log grow",
-                (unsigned)caller->signer.uid);
-            return false;
-        }
-    } while (behind);
-    return true;
+    while (!is_to_end(slot)) {
+        if (call_is_behind(slot->call))
+            continue;
+        piece = answer_next(answer);
+        if (answer_has_ended(answer))
+            break;
+        if (call_write(slot->call, piece.data, piece.size) < 0)
+            return (struct bytes){0};
+    }
+    if (!slot->reading.must_end)
+        return answer_has_ended(answer) ? piece : (struct bytes){0};
+    log_line("ended a query of uid %u that let the database's log grow",
+             (unsigned)slot->call->signer.uid);
+    return answer_fail(answer, &(struct error){ENDED_TEXT});
 }
 
-static void answer_query(struct server *server, struct store *store, struct caller *caller)
+static void answer_query(struct readers *readers, struct db_slot *slot, struct caller *caller)
 {
     struct viewer viewer = {caller->signer.uid, gate_is_admin(caller)};
     struct call *call = caller->call;
     struct error error;
-    struct answer *answer = answer_open(store, &viewer, call->body, call->size, &error);
-    struct bytes piece;
-    double waited = 0;
+    struct answer *answer = answer_open(slot->store, &viewer, call->body, call->size, &error);
+    bool is_large = call->size > LARGE_QUERY_BYTES;
+    struct buffer last = {0};
 
-    if (!answer) {
-        call_refuse(call, HTTP_BADREQUEST, error.text);
-        return;
-    }
-    if (!gate_begin(caller, READER_PATIENCE_S)) {
+    if (answer) {
+        struct bytes piece;
+
+        call_begin(call, SEAL_CONTENT_TYPE, READER_PATIENCE_S);
+        log_guard_enter(readers->guard, &slot->reading);
+        store_watch(slot->store, STEPS_PER_LOOK, is_to_end, slot);
+        piece = write_pieces(slot, answer);
+        put_bytes(&last, piece.data, piece.size);
         answer_close(answer);
-        return;
+        log_guard_leave(readers->guard, &slot->reading);
+        readers->server->queries++;
     }
-    while ((piece = answer_next(answer)).size > 0 && wait_for_reader(store, caller, &waited) &&
-           call_write(call, piece.data, piece.size) == 0)
-        continue;
-    answer_close(answer);
-    server->queries++;
-    call_end(call);
+    /* The end of the call lets the user's next query in, so the memory goes first. */
+    if (is_large)
+        malloc_trim(0);
+    if (answer)
+        call_end(call, last.data, last.size);
+    else
+        call_refuse(call, HTTP_BADREQUEST, error.text);
+    free(last.data);
 }
 
 static ssize_t write_to_call(void *call, const char *data, size_t size)
@@ -150,10 +149,10 @@ static void answer_metrics(struct server *server, struct store *store, struct ca
         snapshot ? fopencookie(call, "w", (cookie_io_functions_t){.write = write_to_call}) : NULL;
 
     if (out) {
-        call_begin(call, NULL, "text/plain; version=0.0.4; charset=utf-8", REQUEST_SECONDS);
+        call_begin(call, "text/plain; version=0.0.4; charset=utf-8", REQUEST_SECONDS);
         metrics_print(out, server, snapshot);
         fclose(out);
-        call_end(call);
+        call_end(call, NULL, 0);
     } else {
         call_refuse(call, HTTP_SERVUNAVAIL, error.text);
     }
@@ -182,21 +181,21 @@ static void serve(struct call *call, void *arg)
 
     if (!anonymous && gate_admit(readers->server, call, &caller) < 0)
         return;
-    if (!(slot = take_slot(readers, call, anonymous ? ANONYMOUS : caller.signer.uid)))
+    if (!(slot = take_slot(readers, call)))
         return;
     if (anonymous)
         answer_metrics(readers->server, slot->store, call);
     else if (strcmp(call->path, PATH_STATUS) == 0)
         answer_status(readers->server, slot->store, &caller);
     else
-        answer_query(readers->server, slot->store, &caller);
+        answer_query(readers, slot, &caller);
     leave_slot(readers, slot);
 }
 
 static const struct pool_plan plan = {
     .max_threads = MAX_READERS,
     .max_waiting_calls = 256,
-    .max_waiting_bytes = 4 * REQUEST_MAX_BODY,
+    .max_waiting_bytes = 16 * REQUEST_MAX_BODY,
     .calls_at_once = 1,
     .work = serve,
 };
@@ -205,25 +204,23 @@ struct readers *readers_create(struct server *server)
 {
     struct readers *readers = calloc(1, sizeof *readers);
 
-    if (!readers || !(readers->pool = pool_create(&plan, readers))) {
-        free(readers);
+    if (!readers)
         return NULL;
-    }
     readers->server = server;
     pthread_mutex_init(&readers->lock, NULL);
-    return readers;
+    if ((readers->guard = log_guard_create(server)) &&
+        (readers->pool = pool_create(&plan, readers)))
+        return readers;
+    readers_destroy(readers);
+    return NULL;
 }
 
 void readers_destroy(struct readers *readers)
 {
     if (!readers)
         return;
-    pthread_mutex_lock(&readers->lock);
-    for (size_t i = 0; i < MAX_READERS; i++)
-        if (readers->slots[i].store)
-            store_interrupt(readers->slots[i].store);
-    pthread_mutex_unlock(&readers->lock);
     pool_destroy(readers->pool);
+    log_guard_destroy(readers->guard);
     for (size_t i = 0; i < MAX_READERS; i++)
         store_close(readers->slots[i].store);
     free(readers);

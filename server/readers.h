@@ -9,12 +9,11 @@
 #define PATH_METRICS "/metrics"
 
 #define MAX_READERS 64
-#define MAX_READERS_PER_USER 8
 #define READER_PATIENCE_S 600
 
 struct readers *readers_create(struct server *server);
 
-/* Interrupts the queries that run. The listener must be gone, or a write may wait for long. */
+/* The calls must have been hung up, which ends their queries. */
 void readers_destroy(struct readers *readers);
 
 void readers_submit(struct readers *readers, struct call *call);

@@ -5,7 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+
 #define CATCH_UP_PAUSE_US 100000
+#define REFUSAL_LOG_PAUSE_S 1.0
 
 int server_write(struct server *server, int (*write)(struct store *, void *, struct error *),
                  void *arg, struct error *error)
@@ -89,6 +92,20 @@ void server_set_problem(struct server *server, struct error *slot, const struct 
         log_line("this has cleared: %.*s", (int)strcspn(slot->text, ";"), slot->text);
     *slot = problem ? *problem : (struct error){""};
     pthread_mutex_unlock(&server->lock);
+}
+
+void server_note_refusal(struct server *server, const char *what, const char *peer, const char *why)
+{
+    double now = steady_seconds();
+    bool is_due;
+
+    server->refusals++;
+    pthread_mutex_lock(&server->lock);
+    if ((is_due = now - server->refusal_logged >= REFUSAL_LOG_PAUSE_S))
+        server->refusal_logged = now;
+    pthread_mutex_unlock(&server->lock);
+    if (is_due)
+        log_line("refused %s from %s: %s", what, peer, why);
 }
 
 static int write_cluster(struct store *store, void *name, struct error *error)

@@ -53,6 +53,7 @@ struct server {
 
     pthread_mutex_t lock;
     struct health health;
+    double refusal_logged; /* steady seconds */
 
 #define X(member, description) atomic_llong member;
     SERVER_COUNTERS(X)
@@ -71,6 +72,10 @@ struct health server_health(struct server *server);
 
 /* Set one of the health's problems, or clear it with NULL. A new one is logged. */
 void server_set_problem(struct server *server, struct error *slot, const struct error *problem);
+
+/* Count a refusal, and log it. Anyone can cause one, so at most one a second is logged. */
+void server_note_refusal(struct server *server, const char *what, const char *peer,
+                         const char *why);
 
 void server_set_cluster(struct server *server, const char *name);
 

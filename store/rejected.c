@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "store/rejected.h"
 
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "store/internal.h"
 #include "store/write.h"
 
-#define KEY_SIZE (BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1)
+#define KEY_SIZE (2 * crypto_hash_sha256_BYTES + 1)
 
 /* A digest of the members that tell an item from its later revisions, or else of all of it. */
 static void key_of(const char *node, const json_t *item, const char *text, char key[KEY_SIZE])
@@ -18,14 +17,11 @@ static void key_of(const char *node, const json_t *item, const char *text, char 
                                 json_object_get(item, "start_ms"), json_object_get(item, "step"),
                                 json_object_get(item, "state"));
     char *names = json_dumps(members, JSON_COMPACT);
-    uint8_t digest[SHA256_DIGEST_SIZE];
-    struct sha256_ctx context;
+    uint8_t digest[crypto_hash_sha256_BYTES];
 
-    sha256_init(&context);
-    sha256_update(&context, strlen(names ? names : text), (const uint8_t *)(names ? names : text));
-    sha256_digest(&context, sizeof digest, digest);
-    base16_encode_update(key, sizeof digest, digest);
-    key[KEY_SIZE - 1] = '\0';
+    crypto_hash_sha256(digest, (const uint8_t *)(names ? names : text),
+                       strlen(names ? names : text));
+    sodium_bin2hex(key, KEY_SIZE, digest, sizeof digest);
     free(names);
     json_decref(members);
 }

@@ -13,7 +13,6 @@
 
 #include "common/clock.h"
 
-#define BUSY_TIMEOUT_MS 10000
 #define PROGRESS_SECONDS 2
 
 static const char *advice(int code)
@@ -98,7 +97,7 @@ int sql_open(struct sql *sql, const char *path, int flags)
         make_private(path);
     note(sql, sqlite3_open_v2(path, &sql->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
     if (!sql->failure)
-        sqlite3_busy_timeout(sql->db, BUSY_TIMEOUT_MS);
+        sqlite3_busy_timeout(sql->db, SQL_BUSY_TIMEOUT_MS);
     return sql_status(sql, NULL);
 }
 

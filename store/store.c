@@ -36,8 +36,7 @@ static const char *network_file_system(const char *path)
     return NULL;
 }
 
-/* -1 if there is none. */
-static int64_t log_bytes(const char *path)
+int64_t store_log_bytes(const char *path)
 {
     char log[PATH_MAX];
     struct stat status;
@@ -46,9 +45,14 @@ static int64_t log_bytes(const char *path)
     return stat(log, &status) == 0 ? status.st_size : -1;
 }
 
-int64_t store_log_bytes(const struct store *store)
+int store_empty_log(struct store *store)
 {
-    return log_bytes(sqlite3_db_filename(store->sql.db, "main"));
+    int result;
+
+    sqlite3_busy_timeout(store->sql.db, 0);
+    result = sqlite3_wal_checkpoint_v2(store->sql.db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(store->sql.db, SQL_BUSY_TIMEOUT_MS);
+    return result == SQLITE_OK ? 0 : -1;
 }
 
 struct store *store_open(const char *path, enum store_mode mode, struct error *error)
@@ -62,7 +66,7 @@ struct store *store_open(const char *path, enum store_mode mode, struct error *e
     struct store *store;
 
     /* A backup has no write-ahead log, and can be read anywhere. */
-    if (remote && (mode != STORE_READ || log_bytes(path) >= 0)) {
+    if (remote && (mode != STORE_READ || store_log_bytes(path) >= 0)) {
         fail(error,
              "database %s is on %s, where SQLite's write-ahead log corrupts it; "
              "keep it on a local disk",
@@ -105,9 +109,9 @@ void store_close(struct store *store)
     free(store);
 }
 
-void store_interrupt(struct store *store)
+void store_watch(struct store *store, int steps, int (*is_to_end)(void *arg), void *arg)
 {
-    sqlite3_interrupt(store->sql.db);
+    sqlite3_progress_handler(store->sql.db, steps, is_to_end, arg);
 }
 
 sqlite3 *store_db(struct store *store)

@@ -30,11 +30,15 @@ enum fact_source {
 struct store *store_open(const char *path, enum store_mode mode, struct error *error);
 void store_close(struct store *store);
 
-/* Make a statement that is running fail. Any thread may call this. */
-void store_interrupt(struct store *store);
+/* Have a statement that runs call is_to_end after every so many of SQLite's instructions, and fail
+ * if that says so. NULL stops it. */
+void store_watch(struct store *store, int steps, int (*is_to_end)(void *arg), void *arg);
 
-/* The size of the write-ahead log. */
-int64_t store_log_bytes(const struct store *store);
+/* The size of a database's write-ahead log, or -1 if it has none. */
+int64_t store_log_bytes(const char *path);
+
+/* Write the log back, and empty it. Fails at once if a reader still needs it. */
+int store_empty_log(struct store *store);
 
 sqlite3 *store_db(struct store *store);
 

@@ -8,7 +8,7 @@
 #include "agent/jobs/checkpoint.h"
 
 #include <math.h>
-#include <nettle/sha2.h>
+#include <sodium.h>
 #include <stddef.h>
 
 #include "agent/attribute/attribute.h"
@@ -105,13 +105,10 @@ static const struct member step_members[] = {
 };
 /* NOLINTEND(bugprone-sizeof-expression) */
 
-static void digest_of(struct bytes bytes, uint8_t digest[SHA256_DIGEST_SIZE])
+static void digest_of(struct bytes bytes, uint8_t digest[crypto_hash_sha256_BYTES])
 {
-    struct sha256_ctx context;
 
-    sha256_init(&context);
-    sha256_update(&context, bytes.size, bytes.data);
-    sha256_digest(&context, SHA256_DIGEST_SIZE, digest);
+    crypto_hash_sha256(digest, bytes.data, bytes.size);
 }
 
 /* An entry's value is gathered first. */
@@ -214,7 +211,7 @@ void checkpoint_save(const struct node *node, struct buffer *out)
     double read_at = attribute_read_at(node);
     json_t *json = sockets_calibration(node);
     char *calibration = json_dumps(json, JSON_COMPACT);
-    uint8_t digest[SHA256_DIGEST_SIZE];
+    uint8_t digest[crypto_hash_sha256_BYTES];
 
     put_string(out, MAGIC);
     put_integer(&writer.value, protocol_now_ns() - (int64_t)((steady_seconds() - read_at) * 1e9));
@@ -383,8 +380,8 @@ static void resume_jobs(struct node *node, double downtime, double now)
 
 int checkpoint_restore(struct node *node, struct bytes checkpoint, struct error *error)
 {
-    struct bytes in = {checkpoint.data, checkpoint.size - SHA256_DIGEST_SIZE};
-    uint8_t digest[SHA256_DIGEST_SIZE];
+    struct bytes in = {checkpoint.data, checkpoint.size - crypto_hash_sha256_BYTES};
+    uint8_t digest[crypto_hash_sha256_BYTES];
     int64_t saved_ns = 0;
     double now = steady_seconds();
     int rc;

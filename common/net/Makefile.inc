@@ -5,8 +5,9 @@ common_net_libnet_la_SOURCES = \
 	common/net/batch.c common/net/batch.h \
 	common/net/client.c common/net/client.h \
 	common/net/report.c common/net/report.h \
+	common/net/seal.c common/net/seal.h \
 	common/net/tls.h
-common_net_libnet_la_LIBADD = $(EVENT_LIBS) $(JANSSON_LIBS) $(MUNGE_LIBS) $(NETTLE_LIBS)
+common_net_libnet_la_LIBADD = $(EVENT_LIBS) $(JANSSON_LIBS) $(MUNGE_LIBS) $(SODIUM_LIBS)
 
 pkglib_LTLIBRARIES += common/net/tls.la
 common_net_tls_la_SOURCES = common/net/tls_module.c

@@ -3,33 +3,10 @@
 
 #include <errno.h>
 #include <munge.h>
-#include <nettle/sha2.h>
+#include <netinet/in.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-
-#define PAYLOAD_SIZE (NONCE_SIZE + SHA256_DIGEST_SIZE)
-
-static void make_payload(const struct message *message, unsigned char payload[PAYLOAD_SIZE])
-{
-    static const char *const labels[] = {
-        [PURPOSE_REQUEST] = "jobmeter POST",
-        [PURPOSE_REPLY] = "jobmeter reply",
-        [PURPOSE_STREAM] = "jobmeter stream",
-    };
-    const char *label = labels[message->purpose];
-    struct sha256_ctx hash;
-
-    sha256_init(&hash);
-    sha256_update(&hash, strlen(label) + 1, (const uint8_t *)label);
-    sha256_update(&hash, strlen(message->path) + 1, (const uint8_t *)message->path);
-    sha256_update(&hash, NONCE_SIZE, message->nonce);
-    if (message->size > 0)
-        sha256_update(&hash, message->size, message->body);
-    memcpy(payload, message->nonce, NONCE_SIZE);
-    sha256_digest(&hash, SHA256_DIGEST_SIZE, payload + NONCE_SIZE);
-}
 
 static munge_ctx_t open_munge(const struct config *config)
 {
@@ -69,63 +46,51 @@ static int explain(munge_ctx_t munge, munge_err_t code, struct error *error)
     }
 }
 
-char *auth_sign(const struct config *config, struct message *message, uid_t reader,
-                struct error *error)
+char *auth_new_key(const struct config *config, uid_t reader, struct seal_key *key,
+                   struct error *error)
 {
-    unsigned char payload[PAYLOAD_SIZE];
     char *credential = NULL;
     munge_ctx_t munge;
     munge_err_t code;
 
-    if (message->purpose == PURPOSE_REQUEST &&
-        getrandom(message->nonce, NONCE_SIZE, 0) != NONCE_SIZE) {
-        fail(error, "cannot get random bytes: %s", strerror(errno));
-        return NULL;
-    }
-    if (!(munge = open_munge(config))) {
+    if (sodium_init() < 0 || !(munge = open_munge(config))) {
         fail(error, "out of memory");
         return NULL;
     }
-    make_payload(message, payload);
-    if ((code = munge_ctx_set(munge, MUNGE_OPT_UID_RESTRICTION, reader)) ||
+    randombytes_buf(key, sizeof *key);
+    /* Not munged's default cipher, which a site may have built as "none". */
+    if ((code = munge_ctx_set(munge, MUNGE_OPT_CIPHER_TYPE, MUNGE_CIPHER_AES128)) ||
+        (code = munge_ctx_set(munge, MUNGE_OPT_UID_RESTRICTION, reader)) ||
         (code = munge_ctx_set(munge, MUNGE_OPT_TTL, AUTH_LIFETIME_S)) ||
         (code = munge_ctx_set(munge, MUNGE_OPT_ZIP_TYPE, MUNGE_ZIP_NONE)) ||
-        (code = munge_encode(&credential, munge, payload, sizeof payload)))
+        (code = munge_encode(&credential, munge, key, sizeof *key)))
         explain(munge, code, error);
     munge_ctx_destroy(munge);
     return credential;
 }
 
-static int check_payload(struct message *message, const void *payload, int size,
-                         struct error *error)
+int auth_open(const struct config *config, const char *credential, struct seal_key *key,
+              struct signer *signer, struct error *error)
 {
-    unsigned char expected[PAYLOAD_SIZE];
-
-    if (size == PAYLOAD_SIZE && message->purpose == PURPOSE_REQUEST)
-        memcpy(message->nonce, payload, NONCE_SIZE);
-    make_payload(message, expected);
-    if (size != PAYLOAD_SIZE || memcmp(payload, expected, PAYLOAD_SIZE) != 0)
-        return fail(error, "the credential was made for another message");
-    return 0;
-}
-
-int auth_check(const struct config *config, const char *credential, struct message *message,
-               struct signer *signer, struct error *error)
-{
+    struct in_addr origin = {0};
     void *payload = NULL;
     munge_ctx_t munge;
     munge_err_t code;
-    int size = 0, rc;
+    int size = 0, rc = 0;
 
-    if (!credential)
-        return fail(error, "there is no MUNGE credential");
-    if (!(munge = open_munge(config))) {
+    if (sodium_init() < 0 || !(munge = open_munge(config))) {
         fail(error, "out of memory");
         return AUTH_UNAVAILABLE;
     }
     /* An expired or replayed credential comes with its payload too. */
-    code = munge_decode(credential, munge, &payload, &size, &signer->uid, &signer->gid);
-    rc = code ? explain(munge, code, error) : check_payload(message, payload, size, error);
+    if ((code = munge_decode(credential, munge, &payload, &size, &signer->uid, NULL)) ||
+        (code = munge_ctx_get(munge, MUNGE_OPT_ADDR4, &origin)))
+        rc = explain(munge, code, error);
+    else if (size != sizeof *key)
+        rc = fail(error, "the credential was made for another message");
+    else
+        memcpy(key, payload, sizeof *key);
+    signer->origin = origin.s_addr;
     free(payload);
     munge_ctx_destroy(munge);
     return rc;

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/net/address.h"
@@ -26,7 +27,8 @@
 struct request {
     struct address address;
     uid_t server_uid;
-    struct message message;
+    const char *path;
+    struct bytes body;
     const struct tls_module *tls;
     struct tls_context *tls_context;
     struct event_base *base;
@@ -35,8 +37,10 @@ struct request {
     struct evhttp_connection *connection;
 
     int status;
-    char *credential; /* the server's */
-    struct evbuffer *answer;
+    bool is_sealed; /* only a refusal may be in clear */
+    struct seal seal;
+    struct buffer arrived;
+    size_t taken; /* of what has arrived */
     enum {
         UNDER_WAY,
         COMPLETE,
@@ -47,21 +51,40 @@ struct request {
 
 static int on_headers(struct evhttp_request *http, void *arg)
 {
-    const char *credential =
-        evhttp_find_header(evhttp_request_get_input_headers(http), AUTH_REPLY_HEADER);
+    const char *type = evhttp_find_header(evhttp_request_get_input_headers(http), "Content-Type");
     struct request *request = arg;
 
     request->status = evhttp_request_get_response_code(http);
-    free(request->credential);
-    request->credential = credential ? strdup(credential) : NULL;
+    request->is_sealed = type && strcmp(type, SEAL_CONTENT_TYPE) == 0;
     return 0;
+}
+
+static struct bytes unread(const struct request *request)
+{
+    const struct buffer *arrived = &request->arrived;
+
+    return (struct bytes){arrived->data ? arrived->data + request->taken : NULL,
+                          arrived->size - request->taken};
 }
 
 static void on_piece(struct evhttp_request *http, void *arg)
 {
     struct request *request = arg;
+    struct evbuffer *piece = evhttp_request_get_input_buffer(http);
+    struct buffer *arrived = &request->arrived;
+    size_t size = evbuffer_get_length(piece);
 
-    evbuffer_add_buffer(request->answer, evhttp_request_get_input_buffer(http));
+    if (request->taken > 0) {
+        memmove(arrived->data, unread(request).data, unread(request).size);
+        arrived->size -= request->taken;
+        request->taken = 0;
+    }
+    if (!buffer_reserve(arrived, size)) {
+        request->state = BROKEN;
+        return;
+    }
+    evbuffer_remove(piece, arrived->data + arrived->size, size);
+    arrived->size += size;
 }
 
 static void on_error(enum evhttp_request_error cause, void *arg)
@@ -115,8 +138,7 @@ static void release_sigpipe(const sigset_t *before)
 /* Run until the answer has begun and that much of its body is here, or it has ended. */
 static void wait_for(struct request *request, size_t bytes)
 {
-    while (request->state == UNDER_WAY &&
-           (!request->status || evbuffer_get_length(request->answer) < bytes))
+    while (request->state == UNDER_WAY && (!request->status || unread(request).size < bytes))
         if (event_base_loop(request->base, EVLOOP_ONCE) != 0)
             request->state = BROKEN;
 }
@@ -131,7 +153,7 @@ static bool connect_to(struct request *request, const struct addrinfo *to)
     request->connection = NULL;
     if (getnameinfo(to->ai_addr, to->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST) != 0)
         return false;
-    if (request->tls && !(events = request->tls->connection(request->tls_context, request->base,
+    if (request->tls && !(events = request->tls->connection(request->tls_context, request->base, -1,
                                                             request->address.host)))
         return false;
     request->connection = evhttp_connection_base_bufferevent_new(request->base, NULL, events, host,
@@ -143,10 +165,9 @@ static bool connect_to(struct request *request, const struct addrinfo *to)
     return true;
 }
 
-static void post(struct request *request, const char *authorization)
+static void post(struct request *request, const char *authorization, const struct buffer *sealed)
 {
     struct evhttp_request *http = evhttp_request_new(on_end, request);
-    const struct message *message = &request->message;
     struct evkeyvalq *headers;
 
     request->state = BROKEN;
@@ -158,12 +179,11 @@ static void post(struct request *request, const char *authorization)
     headers = evhttp_request_get_output_headers(http);
     evhttp_add_header(headers, "Host", request->address.authority);
     evhttp_add_header(headers, "Connection", "close");
-    evhttp_add_header(headers, "Content-Type", "application/json");
-    evhttp_add_header(headers, AUTH_REQUEST_HEADER, authorization);
-    if (message->size > 0)
-        evbuffer_add(evhttp_request_get_output_buffer(http), message->body, message->size);
+    evhttp_add_header(headers, "Content-Type", SEAL_CONTENT_TYPE);
+    evhttp_add_header(headers, "Authorization", authorization);
+    evbuffer_add(evhttp_request_get_output_buffer(http), sealed->data, sealed->size);
     request->state = UNDER_WAY;
-    if (evhttp_make_request(request->connection, http, EVHTTP_REQ_POST, message->path) < 0)
+    if (evhttp_make_request(request->connection, http, EVHTTP_REQ_POST, request->path) < 0)
         request->state = BROKEN;
     wait_for(request, 0);
 }
@@ -176,7 +196,8 @@ static const char *tls_problem(const struct request *request)
 }
 
 /* libevent would try only a name's first address, and "localhost" often has two. */
-static int send_request(struct request *request, const char *credential, struct error *error)
+static int send_request(struct request *request, const char *credential,
+                        const struct buffer *sealed, struct error *error)
 {
     struct addrinfo *addresses = address_resolve(&request->address, error);
     const char *at = request->address.authority, *problem = NULL;
@@ -188,7 +209,7 @@ static int send_request(struct request *request, const char *credential, struct 
     for (const struct addrinfo *to = addresses;
          to && !request->status && !problem && request->state != TIMED_OUT; to = to->ai_next) {
         if (connect_to(request, to))
-            post(request, authorization);
+            post(request, authorization, sealed);
         problem = tls_problem(request);
     }
     freeaddrinfo(addresses);
@@ -220,7 +241,7 @@ static struct event_base *new_base(void)
 
 static int prepare(struct request *request, const struct config *config, struct error *error)
 {
-    if (request->message.size > REQUEST_MAX_BODY)
+    if (request->body.size > REQUEST_MAX_BODY - SEAL_OVERHEAD)
         return fail(error, "the request is larger than the server's limit of %d KiB; ask for less",
                     REQUEST_MAX_BODY / 1024);
     if (address_parse(&request->address, "server", config->cluster_server, error) < 0 ||
@@ -230,7 +251,7 @@ static int prepare(struct request *request, const struct config *config, struct 
         (!(request->tls = tls_load(error)) ||
          !(request->tls_context = request->tls->client(config->cluster_tls_ca, error))))
         return -1;
-    if (!(request->answer = evbuffer_new()) || !(request->base = new_base()))
+    if (!(request->base = new_base()))
         return fail(error, "cannot make a request: out of memory or descriptors");
     if (request->exchange && request->exchange->meanwhile &&
         (!(request->tick = event_new(request->base, request->exchange->fd, EV_READ | EV_PERSIST,
@@ -240,15 +261,74 @@ static int prepare(struct request *request, const struct config *config, struct 
     return 0;
 }
 
+static int cut_short(const struct request *request, struct error *error)
+{
+    return fail(error, "the answer of jobmeter-server at %s was cut short; try again",
+                request->address.authority);
+}
+
+/* request_read, for a caller that holds SIGPIPE. */
+static int read_frame(struct request *request, struct buffer *buffer, struct error *error)
+{
+    while (!request->seal.has_ended) {
+        struct bytes rest = unread(request);
+        int rc = request->is_sealed ? seal_take(&request->seal, &rest, buffer) : -1;
+
+        request->taken = request->arrived.size - rest.size;
+        if (rc > 0)
+            return 1;
+        if (rc < 0 && buffer->failed)
+            return fail(error, "out of memory");
+        if (rc < 0)
+            return fail(error,
+                        "what answers at %s has not proved to be jobmeter-server: its answer is "
+                        "not sealed with the request's key",
+                        request->address.authority);
+        if (request->state != UNDER_WAY)
+            return cut_short(request, error);
+        wait_for(request, rest.size + 1);
+    }
+    return 0;
+}
+
 static void refusal(struct request *request, struct error *error)
 {
+    struct buffer opened = {0};
+    struct bytes text;
     char why[400] = "";
 
-    wait_for(request, sizeof why);
-    evbuffer_remove(request->answer, why, sizeof why - 1);
+    if (request->is_sealed)
+        read_frame(request, &opened, NULL);
+    else
+        wait_for(request, sizeof why);
+    text = request->is_sealed ? (struct bytes){opened.data, opened.size} : unread(request);
+    if (text.data)
+        memcpy(why, text.data, MIN(text.size, sizeof why - 1));
+    free(opened.data);
     why[why[0] == '<' ? 0 : strcspn(why, "\r\n")] = '\0';
     fail(error, "jobmeter-server at %s refused (%d)%s%s", request->address.authority,
          request->status, why[0] ? ": " : "", why);
+}
+
+/* A credential is good once, so each try has a key of its own. */
+static int try_once(struct request *request, const struct config *config, struct error *error)
+{
+    struct buffer sealed = {0};
+    struct seal_key key;
+    char *credential = auth_new_key(config, request->server_uid, &key, error);
+    int rc;
+
+    if (!credential)
+        return -1;
+    request->status = 0;
+    request->arrived.size = request->taken = 0;
+    seal_request(&key, request->path, request->body, &sealed);
+    seal_init(&request->seal, &key, SEAL_ANSWER, request->path);
+    rc = sealed.failed ? fail(error, "cannot make a request: out of memory")
+                       : send_request(request, credential, &sealed, error);
+    free(sealed.data);
+    free(credential);
+    return rc;
 }
 
 static int begin(struct request *request, const struct config *config, struct error *error)
@@ -256,40 +336,15 @@ static int begin(struct request *request, const struct config *config, struct er
     if (prepare(request, config, error) < 0)
         return -1;
     for (int tries = 1;; tries++) {
-        char *credential = auth_sign(config, &request->message, request->server_uid, error);
-        int rc = credential ? send_request(request, credential, error) : -1;
-
-        free(credential);
-        if (rc < 0 || request->status == HTTP_OK)
-            return rc;
+        if (try_once(request, config, error) < 0)
+            return -1;
+        if (request->status == HTTP_OK)
+            return 0;
         refusal(request, error);
         if (request->status != HTTP_BUSY || request->exchange || tries == BUSY_TRIES)
             return -1;
-        request->status = 0;
-        evbuffer_drain(request->answer, evbuffer_get_length(request->answer));
         usleep((useconds_t)tries * BUSY_PAUSE_US);
     }
-}
-
-static int check_server(struct request *request, const struct config *config, enum purpose purpose,
-                        const void *body, size_t size, struct error *error)
-{
-    struct signer signer;
-    struct error why;
-    int rc;
-
-    request->message.purpose = purpose;
-    request->message.body = body;
-    request->message.size = size;
-    rc = auth_check(config, request->credential, &request->message, &signer, &why);
-    if (rc == AUTH_UNAVAILABLE)
-        return fail(error, "%s", why.text);
-    if (rc == 0 && signer.uid != request->server_uid)
-        rc = fail(&why, "it runs as uid %u, not as server_user", (unsigned)signer.uid);
-    if (rc < 0)
-        return fail(error, "what answers at %s has not proved to be jobmeter-server: %s",
-                    request->address.authority, why.text);
-    return 0;
 }
 
 static struct request *request_create(const char *path, const void *body, size_t size,
@@ -298,7 +353,7 @@ static struct request *request_create(const char *path, const void *body, size_t
     struct request *request = calloc(1, sizeof *request);
 
     if (request)
-        request->message = (struct message){PURPOSE_REQUEST, path, {0}, body, size};
+        *request = (struct request){.path = path, .body = {body, size}};
     else
         fail(error, "cannot make a request: out of memory");
     return request;
@@ -310,8 +365,7 @@ struct request *request_open(const struct config *config, const char *path, cons
     struct request *request = request_create(path, body, size, error);
     sigset_t signals = hold_sigpipe();
 
-    if (request && (begin(request, config, error) < 0 ||
-                    check_server(request, config, PURPOSE_STREAM, NULL, 0, error) < 0)) {
+    if (request && begin(request, config, error) < 0) {
         request_close(request);
         request = NULL;
     }
@@ -321,23 +375,13 @@ struct request *request_open(const struct config *config, const char *path, cons
     return request;
 }
 
-static int cut_short(const struct request *request, struct error *error)
+int request_read(struct request *request, struct buffer *buffer, struct error *error)
 {
-    return fail(error, "the answer of jobmeter-server at %s was cut short; try again",
-                request->address.authority);
-}
+    sigset_t signals = hold_sigpipe();
+    int rc = read_frame(request, buffer, error);
 
-ssize_t request_read(struct request *request, void *buffer, size_t size, struct error *error)
-{
-    if (evbuffer_get_length(request->answer) == 0) {
-        sigset_t signals = hold_sigpipe();
-
-        wait_for(request, 1);
-        release_sigpipe(&signals);
-    }
-    if (evbuffer_get_length(request->answer) > 0)
-        return evbuffer_remove(request->answer, buffer, size);
-    return request->state == COMPLETE ? 0 : cut_short(request, error);
+    release_sigpipe(&signals);
+    return rc;
 }
 
 void request_close(struct request *request)
@@ -350,32 +394,23 @@ void request_close(struct request *request)
         event_free(request->tick);
     if (request->base)
         event_base_free(request->base);
-    if (request->answer)
-        evbuffer_free(request->answer);
     if (request->tls_context)
         request->tls->destroy(request->tls_context);
-    free(request->credential);
+    free(request->arrived.data);
     free(request);
 }
 
-static json_t *read_json(struct request *request, const struct config *config, struct error *error)
+static json_t *read_json(struct request *request, struct error *error)
 {
-    const char *body;
-    json_t *json;
-    size_t size;
+    struct buffer text = {0};
+    json_t *json = NULL;
+    int rc;
 
-    evhttp_connection_set_max_body_size(request->connection, MAX_SMALL_ANSWER);
-    wait_for(request, MAX_SMALL_ANSWER);
-    if (request->state != COMPLETE) {
-        cut_short(request, error);
-        return NULL;
-    }
-    size = evbuffer_get_length(request->answer);
-    body = (const char *)evbuffer_pullup(request->answer, -1);
-    if (check_server(request, config, PURPOSE_REPLY, body, body ? size : 0, error) < 0)
-        return NULL;
-    if (!(json = json_loadb(body, size, 0, NULL)))
+    while ((rc = read_frame(request, &text, error)) > 0 && text.size <= MAX_SMALL_ANSWER)
+        continue;
+    if (rc > 0 || (rc == 0 && !(json = json_loadb((const char *)text.data, text.size, 0, NULL))))
         fail(error, "the answer of jobmeter-server at %s is not JSON", request->address.authority);
+    free(text.data);
     return json;
 }
 
@@ -389,7 +424,7 @@ json_t *request_exchange(const struct config *config, const char *path, const vo
     if (request)
         request->exchange = exchange;
     if (request && begin(request, config, error) == 0)
-        json = read_json(request, config, error);
+        json = read_json(request, error);
     exchange->status = request ? request->status : 0;
     request_close(request);
     release_sigpipe(&signals);

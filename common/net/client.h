@@ -5,29 +5,30 @@
 
 #include <sys/types.h>
 
+#include "common/bytes.h"
 #include "common/config.h"
 
 #define PATH_QUERY "/v2/query"
-#define PATH_STATUS "/v1/status"
+#define PATH_STATUS "/v2/status"
 #define PATH_BATCH "/v2/batch"
 
-#define REQUEST_MAX_BODY (1024 * 1024)
+#define REQUEST_MAX_BODY (1024 * 1024) /* once sealed */
 #define HTTP_BUSY 429
 
 struct request;
 
-/* POST a body to the configured server, and wait until it begins to answer and has proved who it
- * is. A refusal gives NULL, with the server's reason. SIGPIPE is not raised. */
+/* POST a body to the configured server, and wait until it begins to answer.
+ * A refusal gives NULL, with the server's reason. SIGPIPE is not raised. */
 struct request *request_open(const struct config *config, const char *path, const void *body,
                              size_t size, struct error *error);
 
-/* The next bytes of the answer: their number, 0 at its end, or -1 if it was cut short. */
-ssize_t request_read(struct request *request, void *buffer, size_t size, struct error *error);
+/* Add the answer's next bytes to the buffer, once their seal has held. Returns 1, 0 at the
+ * answer's end, or -1 if it was cut short or is not the server's. */
+int request_read(struct request *request, struct buffer *buffer, struct error *error);
 
 void request_close(struct request *request);
 
-/* A whole request whose answer is small and JSON. The server's credential vouches for every byte
- * of the result, which the caller releases. */
+/* A whole request whose answer is small and JSON. The caller releases the result. */
 struct json_t *request_json(const struct config *config, const char *path, const void *body,
                             size_t size, struct error *error);
 

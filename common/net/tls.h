@@ -16,9 +16,9 @@ struct tls_module {
     struct tls_context *(*server)(const char *certificate, const char *key, struct error *error);
     void (*destroy)(struct tls_context *context);
 
-    /* A client's connection, which checks the host's name, or with a NULL host a server's. It has
-     * no socket yet, and may outlive the context. */
-    struct bufferevent *(*connection)(struct tls_context *context, struct event_base *base,
+    /* A client's connection, which checks the host's name, or with a NULL host a server's. A
+     * client's socket is -1 at first. The connection may outlive the context. */
+    struct bufferevent *(*connection)(struct tls_context *context, struct event_base *base, int fd,
                                       const char *host);
 
     /* Why the connection failed, or NULL if TLS was not the cause. */

@@ -71,7 +71,7 @@ static bool expect_host(SSL *ssl, const char *host)
            (SSL_set1_host(ssl, host) == 1 && SSL_set_tlsext_host_name(ssl, host) == 1);
 }
 
-static struct bufferevent *connection(struct tls_context *context, struct event_base *base,
+static struct bufferevent *connection(struct tls_context *context, struct event_base *base, int fd,
                                       const char *host)
 {
     SSL *ssl = SSL_new((SSL_CTX *)context);
@@ -82,7 +82,7 @@ static struct bufferevent *connection(struct tls_context *context, struct event_
         return NULL;
     }
     events = bufferevent_openssl_socket_new(
-        base, -1, ssl, host ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
+        base, fd, ssl, host ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
         BEV_OPT_CLOSE_ON_FREE);
     /* HTTP says where a message ends. */
     if (events)

@@ -12,7 +12,6 @@
 #include "report/model/job_id.h"
 #include "store/query/wire.h"
 
-#define READ_SIZE (64 * 1024)
 #define NAMES_CACHED 1024
 #define MAX_NAME_ENTRY (1024 * 1024) /* a group's entry lists all its members */
 
@@ -138,14 +137,12 @@ static int read_more(struct request *request, struct buffer *buffer, struct byte
     if (buffer->data && unread->size > 0)
         memmove(buffer->data, unread->data, unread->size);
     buffer->size = unread->size;
-    if (!buffer_reserve(buffer, READ_SIZE))
-        return fail(error, "out of memory");
-    ssize_t size = request_read(request, buffer->data + buffer->size, READ_SIZE, error);
-    if (size < 0)
+    int result = request_read(request, buffer, error);
+    if (result < 0)
         return -1;
-    if (size == 0)
+    if (result == 0)
         return fail(error, "the server's reply was cut short: see its log, and try again");
-    *unread = (struct bytes){buffer->data, buffer->size + (size_t)size};
+    *unread = (struct bytes){buffer->data, buffer->size};
     return 0;
 }
 

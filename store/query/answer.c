@@ -63,6 +63,19 @@ struct bytes answer_next(struct answer *answer)
     return (struct bytes){answer->writer.out.data, answer->writer.out.size};
 }
 
+bool answer_has_ended(const struct answer *answer)
+{
+    return answer->ended;
+}
+
+struct bytes answer_fail(struct answer *answer, const struct error *why)
+{
+    answer->ended = true;
+    answer->writer.out.size = 0;
+    wire_put_end(&answer->writer, why);
+    return (struct bytes){answer->writer.out.data, answer->writer.out.size};
+}
+
 void answer_close(struct answer *answer)
 {
     if (!answer)

@@ -13,6 +13,12 @@ struct answer *answer_open(struct store *store, const struct viewer *viewer, con
  * after the last. A failure on the way is part of the reply, so there is none to handle. */
 struct bytes answer_next(struct answer *answer);
 
+/* Whether that piece was the last. */
+bool answer_has_ended(const struct answer *answer);
+
+/* A last piece that reports a failure. It may also stand in for a last piece that was not sent. */
+struct bytes answer_fail(struct answer *answer, const struct error *why);
+
 void answer_close(struct answer *answer);
 
 #endif

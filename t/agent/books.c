@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <nettle/sha2.h>
+#include <sodium.h>
 
 #include "agent/attribute/by_socket.h"
 #include "agent/jobs/checkpoint.h"
@@ -307,15 +307,13 @@ static void a_restart_keeps_a_groups_extras_by_their_names(void **state)
 /* As a later release would write it: one tally's name is unknown, and there is a new entry. */
 static void rename_and_add_entries(unsigned char *data, size_t *size)
 {
-    struct sha256_ctx context;
 
     unsigned char *step = memmem(data, *size, "series", 7);
 
     memcpy(memmem(step, data + *size - step, "cycles", 7), "wheels", 7);
     memcpy(memmem(data, *size, "next_step", 10), "next_hope", 10);
-    sha256_init(&context);
-    sha256_update(&context, *size - SHA256_DIGEST_SIZE, data);
-    sha256_digest(&context, SHA256_DIGEST_SIZE, data + *size - SHA256_DIGEST_SIZE);
+    crypto_hash_sha256(data + *size - crypto_hash_sha256_BYTES, data,
+                       *size - crypto_hash_sha256_BYTES);
 }
 
 static void unknown_names_in_a_checkpoint_cost_nothing_else(void **state)

@@ -3,7 +3,7 @@
  * must be able to go on from whatever it restores. */
 #include "t/unit.h"
 
-#include <nettle/sha2.h>
+#include <sodium.h>
 
 #include "agent/jobs/checkpoint.h"
 #include "agent/records/live_rates.h"
@@ -32,13 +32,10 @@ static void go_on(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    uint8_t digest[SHA256_DIGEST_SIZE];
+    uint8_t digest[crypto_hash_sha256_BYTES];
     struct buffer checkpoint = {0};
-    struct sha256_ctx context;
 
-    sha256_init(&context);
-    sha256_update(&context, size, data);
-    sha256_digest(&context, sizeof digest, digest);
+    crypto_hash_sha256(digest, data, size);
     put_bytes(&checkpoint, data, size);
     put_bytes(&checkpoint, digest, sizeof digest);
     fake_open("pack:2 core:3 pu:2");

@@ -5,7 +5,8 @@ t_server_libsamples_la_CFLAGS = $(TEST_CFLAGS)
 SERVER_TEST_LIBS = t/server/libsamples.la server/libserver.la agent/libdelivery.la \
 	common/libcommon.la
 
-check_PROGRAMS += t/server/peer t/server/load t/server/fuzz_batch t/server/fuzz_listing
+check_PROGRAMS += t/server/peer t/server/load t/server/fuzz_batch t/server/fuzz_http \
+	t/server/fuzz_listing
 
 t_server_peer_CFLAGS = $(TEST_CFLAGS)
 t_server_peer_LDADD = $(SERVER_TEST_LIBS)
@@ -16,11 +17,14 @@ t_server_load_LDADD = $(SERVER_TEST_LIBS)
 t_server_fuzz_batch_CFLAGS = $(TEST_CFLAGS)
 t_server_fuzz_batch_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)
 
+t_server_fuzz_http_CFLAGS = $(TEST_CFLAGS)
+t_server_fuzz_http_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)
+
 t_server_fuzz_listing_CFLAGS = $(TEST_CFLAGS)
 t_server_fuzz_listing_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)
 
 SERVER_TESTS = t/server/attempts.t t/server/growth.t t/server/listing.t t/server/migration.t \
-	t/server/outbox.t t/server/totals.t
+	t/server/outbox.t t/server/protocol.t t/server/totals.t
 check_PROGRAMS += $(SERVER_TESTS)
 TESTS += $(SERVER_TESTS)
 
@@ -43,6 +47,10 @@ t_server_migration_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 t_server_outbox_t_SOURCES = t/server/outbox.c
 t_server_outbox_t_CFLAGS = $(TEST_CFLAGS)
 t_server_outbox_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
+
+t_server_protocol_t_SOURCES = t/server/protocol.c
+t_server_protocol_t_CFLAGS = $(TEST_CFLAGS)
+t_server_protocol_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
 t_server_totals_t_SOURCES = t/server/totals.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_totals_t_CFLAGS = $(TEST_CFLAGS)

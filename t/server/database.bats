@@ -47,9 +47,9 @@ serve_copy() {
 }
 
 @test "prune drops the series of old jobs, online, and keeps every total" {
-    peer batch n1 9000 1000 | peer post /v1/batch
+    peer batch n1 9000 1000 | peer post /v2/batch
     peer batch n1 9001 1000 | jq -c '.records[0] |= (.start_ms = 1000000000000 | .end_ms = 1000000010000) |
-        .series[0].start_ms = 1000000000000 | .node = "old" | .report_age = 1e7' | peer post /v1/batch
+        .series[0].start_ms = 1000000000000 | .node = "old" | .report_age = 1e7' | peer post /v2/batch
     before=$(jobmeter acct -j 9000,9001 --json)
     run -0 jobmeter db prune --before now-30days --dry-run
     [[ $output == "Would drop 1 time series"* ]]

@@ -81,8 +81,8 @@ waiting() {
 @test "a false server cannot make a node drop a record" {
     port=$(free_ports 1)
     configure cluster server "127.0.0.1:$port"
-    for how in unsigned other-nonce other-body signed; do
-        if [ "$how" = signed ]; then
+    for how in plain other-key other-body unfinished sealed; do
+        if [ "$how" = sealed ]; then
             ((EUID == 0)) || continue
             daemon_define impostor setpriv --reuid nobody peer false-server "$port" "$how"
         elif ((EUID == 0)); then
@@ -93,7 +93,7 @@ waiting() {
         daemon_start impostor
         daemon_await impostor port_listens "$port"
         holds "$(peer deliver "$NODE" jobs "$FIRST-$LAST" await problem)" \
-            '.problem | test("has not proved to be jobmeter-server")'
+            '.problem | test("has not proved to be jobmeter-server|cut short")'
         [ "$(waiting)" = 20 ]
         daemon_kill impostor KILL
     done

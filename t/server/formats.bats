@@ -56,9 +56,12 @@ post() {
     metric_is server_rejected_items 0
 }
 
-@test "a node of 0.1.0 is taken, and its client is told to upgrade" {
-    holds "$(post 5 'del(.records[0].format)' /v1/batch)" '.stored == 2'
+@test "programs of 0.1.0 are told to upgrade, and the records that its nodes have kept are taken" {
+    for path in /v1/batch /v1/query /v1/status; do
+        run -1 post 5 . "$path"
+        [[ $output == *'(426)'*'upgrade jobmeter on this host'* ]]
+    done
+    none_stored 5 5
+    holds "$(post 5 'del(.records[0].format)')" '.stored == 2'
     stored 5 5
-    run -1 peer post /v1/query <<<'{"kind": "jobs"}'
-    [[ $output == *'upgrade jobmeter on this host'* ]]
 }

@@ -88,7 +88,7 @@ web() {
 # http PATH BODY-FILE [CREDENTIAL]: print the answer, and then its status on a line of its own.
 http() {
     web --write-out '\n%{http_code}' ${3:+--header "Authorization: MUNGE $3"} \
-        --header Expect: --data-binary "@$2" "$CLUSTER_URL$1" | grep -v '^$'
+        --header Expect: --data-binary "@$2" "$CLUSTER_URL$1" | tr -d '\0' | grep -av '^$'
 }
 
 metric() {
@@ -100,7 +100,7 @@ metric_is() {
 }
 
 status_holds() {
-    peer post /v1/status </dev/null | jq -e "$1" >/dev/null
+    peer post /v2/status </dev/null | jq -e "$1" >/dev/null
 }
 
 logged() {

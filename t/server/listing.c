@@ -9,7 +9,6 @@
 
 #include "common/record.h"
 #include "server/listing.h"
-#include "server/nonces.h"
 #include "server/program.h"
 
 #define SACCT_TAIL "4|4|2||4000M|n[1-2]|main|physics|normal||||"
@@ -152,20 +151,6 @@ static void a_command_that_fails_hangs_or_stops_short_is_a_failure(void **state)
     close(stop_fd);
 }
 
-static void a_nonce_is_taken_once(void **state)
-{
-    struct nonces *nonces = nonces_create();
-
-    for (int round = 0; round < 2; round++) {
-        for (uint64_t i = 0; i < 20000; i++) {
-            uint64_t nonce[2] = {i, 0};
-
-            assert_int_equal(nonces_add(nonces, (unsigned char *)nonce), round == 0);
-        }
-    }
-    nonces_destroy(nonces);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,7 +162,6 @@ int main(void)
         cmocka_unit_test(a_suspended_job_reads_the_same_at_each_poll),
         cmocka_unit_test(a_long_output_comes_whole_and_in_pieces),
         cmocka_unit_test(a_command_that_fails_hangs_or_stops_short_is_a_failure),
-        cmocka_unit_test(a_nonce_is_taken_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@
  *   load trickle FIRST NODES [-- PROBE...]  the same, one at a time
  *   load rates FIRST NODES [-- PROBE...]    only the report, one at a time
  *
- * The batches are made and signed before the clock starts, and the acknowledgements checked after
+ * The batches are made and sealed before the clock starts, and the acknowledgements checked after
  * it stops: on a cluster, each node does that for itself. A node that is refused backs off as the
  * agent does. Meanwhile the PROBE command runs over and over. Prints one JSON object. */
 #include <arpa/inet.h>
@@ -39,7 +39,7 @@
 #define LONG_AGO 1767225600 /* so that a second run updates what the first has stored */
 
 struct sending {
-    struct message message;
+    struct seal_key key;
     char *request;
     size_t size;
     size_t written;
@@ -125,11 +125,11 @@ static void prepare(struct sending *sending, const char *mode, uint32_t first, s
     size_t index = (size_t)(sending - sendings);
     bool is_job = strcmp(mode, "job") == 0;
     struct node_report report = sample_report();
-    char node[NAME_SIZE], *credential;
+    char node[NAME_SIZE];
     struct batch_head head = {.cluster = "", .node = node};
     struct job_rates job = {first + (is_job ? 0 : (uint32_t)index), SAMPLE_UID, 4};
     struct batch_writer batch;
-    uid_t uid;
+    struct buffer request = {0};
 
     for (int q = 0; q < NQUANTITIES; q++)
         job.rates[q] = amount_of(report.rates[q], QUALITY_MEASURED);
@@ -142,17 +142,12 @@ static void prepare(struct sending *sending, const char *mode, uint32_t first, s
     if (strcmp(mode, "rates") != 0)
         fill(&batch, mode, node, first, index, count);
     check(batch_end(&batch) == 0, "out of memory");
-    sending->message = (struct message){PURPOSE_REQUEST, PATH_BATCH, {0}, batch.text, batch.size};
-    check(auth_find_user("server_user", config->cluster_server_user, &uid, &error) == 0,
+    check(sample_request(config, PATH_BATCH,
+                         (struct bytes){(unsigned char *)batch.text, batch.size}, &sending->key,
+                         &request, &error) == 0,
           error.text);
-    check((credential = auth_sign(config, &sending->message, uid, &error)), error.text);
-    sending->size =
-        (size_t)asprintf(&sending->request,
-                         "POST " PATH_BATCH " HTTP/1.1\r\nHost: load\r\n"
-                         "Connection: close\r\nContent-Length: %zu\r\n" AUTH_REQUEST_HEADER
-                         ": " AUTH_SCHEME "%s\r\n\r\n%s",
-                         batch.size, credential, batch.text);
-    free(credential);
+    sending->request = (char *)request.data;
+    sending->size = request.size;
     free(batch.text);
     json_decref(head.report);
 }
@@ -230,18 +225,17 @@ static void on_event(evutil_socket_t fd, short what, void *arg)
 
 static void verify(struct sending *sending)
 {
-    char *credential = strstr(sending->answer, AUTH_REPLY_HEADER ": ");
-    char *body = strstr(sending->answer, "\r\n\r\n");
-    struct signer signer;
+    const char *gap = strstr(sending->answer, "\r\n\r\n");
+    struct bytes body = {(unsigned char *)sending->answer, sending->answered};
+    struct buffer text = {0};
+    struct seal seal;
 
-    check(credential && body, "an acknowledgement has no credential");
-    credential += strlen(AUTH_REPLY_HEADER ": ");
-    sending->message.purpose = PURPOSE_REPLY;
-    sending->message.body = body + 4;
-    sending->message.size = strlen(body + 4);
-    check(strstr(body, "\"rejected\":0"), body);
-    credential[strcspn(credential, "\r")] = '\0';
-    check(auth_check(config, credential, &sending->message, &signer, &error) == 0, error.text);
+    check(gap && take_bytes(&body, (size_t)(gap + 4 - sending->answer)), sending->answer);
+    seal_init(&seal, &sending->key, SEAL_ANSWER, PATH_BATCH);
+    check(seal_take(&seal, &body, &text) > 0, "an acknowledgement is not sealed");
+    put_string(&text, "");
+    check(strstr((char *)text.data, "\"rejected\":0"), (char *)text.data);
+    free(text.data);
 }
 
 /* It starts before the sockets are open, with descriptors of its own: else each process that it

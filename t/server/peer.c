@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Stands in for the server's peers, by $JOBMETER_CONF.
  *
- *   peer sign PATH <BODY            print a request's credential
+ *   peer seal PATH FILE <BODY       print a request's credential, and write its body to FILE
  *   peer post PATH <BODY            send a request, and print the answer
  *   peer batch NODE JOB UID         print a batch of one record, its series and a report
  *   peer deliver NODE [VERB ARG]... run an agent's delivery, and print its status at the end:
@@ -11,10 +11,14 @@
  *       checkpoint TEXT
  *       await empty|problem|acknowledged|calibration|input|forever
  *   peer false-server PORT HOW      acknowledge everything:
- *       unsigned | signed (under this user) | other-nonce | other-body */
+ *       plain | other-key | other-body | unfinished | sealed (if this user can open the credential)
+ *   peer relay PORT FILE            pass connections on to the server, and copy their bytes to FILE
+ */
+#include <arpa/inet.h>
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +26,7 @@
 
 #include "agent/delivery/delivery.h"
 #include "common/clock.h"
+#include "common/net/address.h"
 #include "common/net/auth.h"
 #include "common/net/client.h"
 #include "t/server/samples.h"
@@ -49,23 +54,29 @@ static uint32_t number(const char *text)
     return (uint32_t)strtoul(text, NULL, 10);
 }
 
-static struct message read_request(const char *path)
+static struct bytes read_body(void)
 {
-    static char body[2 * REQUEST_MAX_BODY];
+    static unsigned char body[2 * REQUEST_MAX_BODY];
 
-    return (struct message){PURPOSE_REQUEST, path, {0}, body, fread(body, 1, sizeof body, stdin)};
+    return (struct bytes){body, fread(body, 1, sizeof body, stdin)};
 }
 
-static void sign(const char *path)
+static void seal(const char *path, const char *file)
 {
-    struct message message = read_request(path);
+    FILE *out = fopen(file, "w");
+    struct buffer sealed = {0};
+    struct seal_key key;
     char *credential;
     uid_t server;
 
+    check(out);
     check(auth_find_user("server_user", config->cluster_server_user, &server, &error) == 0);
-    check((credential = auth_sign(config, &message, server, &error)));
+    check((credential = auth_new_key(config, server, &key, &error)));
+    seal_request(&key, path, read_body(), &sealed);
+    check(fwrite(sealed.data, sealed.size, 1, out) == 1 && fclose(out) == 0);
     puts(credential);
     free(credential);
+    free(sealed.data);
 }
 
 static void print_json(json_t *json)
@@ -78,9 +89,9 @@ static void print_json(json_t *json)
 
 static void post(const char *path)
 {
-    struct message message = read_request(path);
+    struct bytes body = read_body();
 
-    print_json(request_json(config, path, message.body, message.size, &error));
+    print_json(request_json(config, path, body.data, body.size, &error));
 }
 
 static void print_batch(const char *node, uint32_t job_id, uint32_t uid)
@@ -170,30 +181,32 @@ static void deliver(char **script)
     delivery_destroy(delivery);
 }
 
-/* Under server_user it can learn the nonce, which an impostor could not. */
+/* Under server_user it can learn the key, which an impostor could not. */
 static void pretend(struct evhttp_request *request, void *how)
 {
-    struct evbuffer *in = evhttp_request_get_input_buffer(request);
+    static const unsigned char answer[] = "{\"stored\":2,\"rejected\":0}";
     const char *header =
-        evhttp_find_header(evhttp_request_get_input_headers(request), AUTH_REQUEST_HEADER);
-    struct message message = {
-        PURPOSE_REQUEST, PATH_BATCH, {0}, evbuffer_pullup(in, -1), evbuffer_get_length(in)};
-    const char *answer = "{\"stored\":2,\"rejected\":0}";
+        evhttp_find_header(evhttp_request_get_input_headers(request), "Authorization");
+    struct bytes text = {answer, sizeof answer - 1};
+    struct seal_key key = {0};
+    struct buffer body = {0};
     struct signer sender;
-    char *credential;
+    struct seal seal;
 
-    auth_check(config, header + strlen(AUTH_SCHEME), &message, &sender, NULL);
-    message.purpose = PURPOSE_REPLY;
-    message.nonce[0] ^= is(how, "other-nonce");
-    message.body = answer;
-    message.size = strlen(answer) - is(how, "other-body");
-    check(auth_find_user("agent_user", config->cluster_agent_user, &sender.uid, &error) == 0);
-    check((credential = auth_sign(config, &message, sender.uid, &error)));
-    if (!is(how, "unsigned"))
-        evhttp_add_header(evhttp_request_get_output_headers(request), AUTH_REPLY_HEADER,
-                          credential);
-    free(credential);
-    evbuffer_add(evhttp_request_get_output_buffer(request), answer, strlen(answer));
+    auth_open(config, header + strlen(AUTH_SCHEME), &key, &sender, NULL);
+    key.bytes[0] ^= is(how, "other-key");
+    seal_init(&seal, &key, SEAL_ANSWER, PATH_BATCH);
+    if (is(how, "plain")) {
+        put_bytes(&body, text.data, text.size);
+    } else {
+        seal_put(&seal, text, !is(how, "unfinished"), &body);
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                          SEAL_CONTENT_TYPE);
+    }
+    check(body.data);
+    body.data[body.size / 2] ^= is(how, "other-body");
+    evbuffer_add(evhttp_request_get_output_buffer(request), body.data, body.size);
+    free(body.data);
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
@@ -209,14 +222,56 @@ static void false_server(uint16_t port, char *how)
     event_base_dispatch(base);
 }
 
+/* Until either end closes. */
+static void pass_on(int client, int server, FILE *copy)
+{
+    struct pollfd ends[] = {{client, POLLIN, 0}, {server, POLLIN, 0}};
+    char bytes[16384];
+
+    while (poll(ends, 2, -1) > 0) {
+        int from = ends[0].revents ? 0 : 1;
+        ssize_t size = read(ends[from].fd, bytes, sizeof bytes);
+
+        if (size <= 0 || fwrite(bytes, (size_t)size, 1, copy) != 1 || fflush(copy) != 0 ||
+            send(ends[!from].fd, bytes, (size_t)size, MSG_NOSIGNAL) != size)
+            return;
+    }
+}
+
+/* Both ports are on the loopback. */
+static void relay(uint16_t port, const char *file)
+{
+    struct sockaddr_in at = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    int listening = socket(AF_INET, SOCK_STREAM, 0), client;
+    FILE *copy = fopen(file, "w");
+    struct address address;
+
+    check(address_parse(&address, "listen", config->server_listen, &error) == 0);
+    fail(&error, "cannot listen on port %d, or write %s", port, file);
+    check(copy && listening >= 0 && bind(listening, (struct sockaddr *)&at, sizeof at) == 0 &&
+          listen(listening, 16) == 0);
+    at.sin_port = htons(address.port);
+    while ((client = accept(listening, NULL, NULL)) >= 0) {
+        int server = socket(AF_INET, SOCK_STREAM, 0);
+
+        if (server >= 0 && connect(server, (struct sockaddr *)&at, sizeof at) == 0)
+            pass_on(client, server, copy);
+        close(server);
+        close(client);
+    }
+    fclose(copy);
+}
+
 int main(int argc, char **argv)
 {
     log_open("peer", false);
     fail(&error, "see t/server/peer.c for its usage");
     check(argc >= 3);
     check((config = config_load(NULL, is(argv[1], "deliver") ? argv[2] : NULL, &error)));
-    if (is(argv[1], "sign"))
-        sign(argv[2]);
+    if (is(argv[1], "seal") && argc == 4)
+        seal(argv[2], argv[3]);
+    else if (is(argv[1], "relay") && argc == 4)
+        relay((uint16_t)number(argv[2]), argv[3]);
     else if (is(argv[1], "post"))
         post(argv[2]);
     else if (is(argv[1], "batch") && argc == 5)

@@ -104,7 +104,7 @@ after() {
     need_root
     mock sacct 'echo "error: job 77 of ada" >&2; exit 1'
     wait_until status_holds '.slurm.problem // "" | test("ada")'
-    holds "$(as_user nobody peer post /v1/status </dev/null)" '.slurm.problem | test("ada") | not'
+    holds "$(as_user nobody peer post /v2/status </dev/null)" '.slurm.problem | test("ada") | not'
 }
 
 @test "output in another format is reported, and makes no job" {

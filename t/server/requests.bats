@@ -13,11 +13,14 @@ teardown_file() {
 }
 
 setup() {
-    JOB=$((100 + BATS_TEST_NUMBER)) BODY=$CLUSTER/work/body
+    JOB=$((100 + BATS_TEST_NUMBER)) BODY=$CLUSTER/work/body SEALED=$CLUSTER/work/sealed
     peer batch n1 "$JOB" 1000 >"$BODY"
+    install -m 666 /dev/null "$SEALED"
 }
 
 teardown() {
+    daemon_kill relay KILL
+    daemon_kill other-munged KILL
     munged_up
     if ! cmp -s "$JOBMETER_CONF" "$CLUSTER/etc/first.conf"; then
         cp "$CLUSTER/etc/first.conf" "$JOBMETER_CONF"
@@ -32,8 +35,16 @@ refused() {
     [[ ${lines[-1]} = "$1" && $output == *"$2"* ]] && none_stored "$JOB" "$JOB"
 }
 
-send_signed() {
-    run http "$1" "$BODY" "$(peer sign "$1" <"$BODY")"
+# post_refused PATH STATUS TEXT: of $BODY.
+post_refused() {
+    run -1 peer post "$1" <"$BODY"
+    echo "$output"
+    [[ $output == *"refused ($2)"*"$3"* ]] && none_stored "$JOB" "$JOB"
+}
+
+# seal PATH: put $BODY into $SEALED, and print its credential.
+seal() {
+    peer seal "$1" "$SEALED" <"$BODY"
 }
 
 connect() {
@@ -41,9 +52,8 @@ connect() {
 }
 
 @test "a batch from the agent's user is stored, and storing it again changes nothing" {
-    send_signed /v2/batch
-    holds "${lines[0]}" '.stored == 2 and .rejected == 0'
-    send_signed /v2/batch
+    holds "$(peer post /v2/batch <"$BODY")" '.stored == 2 and .rejected == 0'
+    peer post /v2/batch <"$BODY"
     stored "$JOB" "$JOB"
     sql_is 'SELECT count(*) FROM series' 1
 }
@@ -58,7 +68,7 @@ connect() {
 }
 
 @test "no path but /metrics answers without a valid credential" {
-    for path in /v2/batch /v2/query /v1/status; do
+    for path in /v2/batch /v2/query /v2/status; do
         run http "$path" "$BODY"
         refused 401 "no MUNGE credential"
         run http "$path" "$BODY" MUNGE:AAAA:
@@ -70,53 +80,84 @@ connect() {
     refused 405 "use GET"
 }
 
-@test "a body that was altered is refused" {
-    credential=$(peer sign /v2/batch <"$BODY")
-    sed -i 's/"uid":1000/"uid":1001/' "$BODY"
-    run http /v2/batch "$BODY" "$credential"
-    refused 401 "another message"
+@test "a relay between client and server sees no job's name, and no record" {
+    port=$(free_ports 1)
+    daemon_define relay peer relay "$port" "$CLUSTER/work/heard"
+    daemon_start relay
+    daemon_await relay port_listens "$port"
+    configure cluster server "127.0.0.1:$port"
+    peer deliver overheard-node jobs "$JOB-$JOB" await empty
+    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "UPDATE jobs SET name = 'secret-name' WHERE job_id = $JOB"
+    [ "$(jobmeter acct -X -n -P -j "$JOB" --name secret-name -o JobName)" = secret-name ]
+    run -1 peer post /v2/query <<<'{"ids": ["secret-typo"]}'
+    [[ $output == *secret-typo* ]]
+    (($(grep -ac 'HTTP/1.1 [24]00' "$CLUSTER/work/heard") >= 3))
+    run ! grep -aE 'secret|overheard|job_id|stored' "$CLUSTER/work/heard"
+}
+
+@test "a body that was altered, cut short, added to or never sealed is refused" {
+    for change in 'printf xxxxxxxx | dd bs=1 seek=99 conv=notrunc of=@' 'truncate -s -1 @' 'echo >>@' "cp $BODY @"; do
+        credential=$(seal /v2/batch)
+        eval "${change/@/$SEALED}"
+        run http /v2/batch "$SEALED" "$credential"
+        refused 401 "another message"
+    done
 }
 
 @test "a credential for another path, or for something else altogether, is refused" {
-    run http /v2/batch "$BODY" "$(peer sign /v1/status <"$BODY")"
+    run http /v2/batch "$SEALED" "$(seal /v2/status)"
     refused 401 "another message"
     run http /v2/batch "$BODY" "$(munge --no-input --socket "$CLUSTER/run/munge.sock")"
     refused 401 "another message"
 }
 
 @test "a replay is refused, also after munged has restarted and forgotten it" {
-    credential=$(peer sign /v1/status <"$BODY")
-    run http /v1/status "$BODY" "$credential"
+    credential=$(seal /v2/status)
+    run http /v2/status "$SEALED" "$credential"
     [ "${lines[-1]}" = 200 ]
-    run http /v1/status "$BODY" "$credential"
+    run http /v2/status "$SEALED" "$credential"
     refused 401 eplay
     daemon_kill munged KILL
     munged_up
-    run http /v1/status "$BODY" "$credential"
+    run http /v2/status "$SEALED" "$credential"
     refused 401 "is a replay"
 }
 
 @test "a credential under another MUNGE key is refused" {
-    credential=$(peer sign /v2/batch <"$BODY")
+    credential=$(seal /v2/batch)
     daemon_kill munged KILL
     head -c 128 /dev/urandom >"$CLUSTER/etc/munge.key"
     munged_up
-    run http /v2/batch "$BODY" "$credential"
+    run http /v2/batch "$SEALED" "$credential"
     refused 401 "same MUNGE key"
 }
 
-@test "a user cannot pose as a node" {
+@test "a user cannot pose as a node, and is told so also after a long body" {
     need_root
-    run http /v2/batch "$BODY" "$(as_user nobody peer sign /v2/batch <"$BODY")"
-    refused 403 "not agent_user"
+    printf '%900000s' '' >>"$BODY"
+    run -1 as_user nobody peer post /v2/batch <"$BODY"
+    [[ $output == *"(403)"*"not agent_user"* ]]
+    none_stored "$JOB" "$JOB"
 }
 
 @test "only the server's user can open a credential, and it names the real caller" {
     need_root
-    credential=$(as_user nobody peer sign /v1/status <"$BODY")
+    credential=$(as_user nobody peer seal /v2/status "$SEALED" <"$BODY")
     run ! as_user daemon unmunge --socket "$CLUSTER/run/munge.sock" <<<"$credential"
-    run http /v1/status "$BODY" "$credential"
-    holds "${lines[0]}" ".uid == $(id -u nobody) and .admin == false"
+    holds "$(as_user nobody peer post /v2/status </dev/null)" ".uid == $(id -u nobody) and .admin == false"
+}
+
+@test "the server's user is an admin on the server's host, and not on another" {
+    need_root
+    status() { as_user "$(cluster_server_user)" peer post /v2/status </dev/null; }
+    holds "$(status)" '.admin == true'
+    daemon_define other-munged munged --foreground --force --key-file="$CLUSTER/etc/munge.key" --origin=192.0.2.7 \
+        --socket="$CLUSTER/run/other.sock" --pid-file="$CLUSTER/run/other.pid" --seed-file="$CLUSTER/state/other.seed"
+    daemon_start other-munged
+    daemon_await other-munged test -S "$CLUSTER/run/other.sock"
+    configure cluster munge_socket "$CLUSTER/run/other.sock"
+    holds "$(status)" '.admin == false'
+    status_holds '.admin == true'
 }
 
 @test "the server is unprivileged, and its files are for it alone" {
@@ -140,22 +181,17 @@ connect() {
     jq -c '.records[0] as $r | .records = [range(1001) | {job_id: $r.job_id}]' "$BODY" >"$BODY.long"
     jq -c '.cluster = "other"' "$BODY" >"$BODY.other"
     printf '[%.0s' {1..100000} >"$BODY"
-    send_signed /v2/batch
-    refused 400 "nested more than 16"
-    send_signed /v2/query
-    refused 400 ""
+    post_refused /v2/batch 400 "nested more than 16"
+    post_refused /v2/query 400 ""
     echo '{"node": "n1", "records": [' >"$BODY"
-    send_signed /v2/batch
-    refused 400 "not valid"
+    post_refused /v2/batch 400 "not valid"
     mv "$BODY.long" "$BODY"
-    send_signed /v2/batch
-    refused 400 "more than 1000 items"
+    post_refused /v2/batch 400 "more than 1000 items"
     configure cluster name mine
     daemon_kill server
     server_up
     mv "$BODY.other" "$BODY"
-    send_signed /v2/batch
-    refused 409 "serves the cluster mine"
+    post_refused /v2/batch 409 "serves the cluster mine"
 }
 
 @test "one impossible record is kept apart and counted, and the rest of its batch is stored" {
@@ -170,14 +206,15 @@ connect() {
 
 @test "a request that trickles in is cut off, and others are served meanwhile" {
     connect
-    printf 'POST /v2/batch HTTP/1.1\r\nContent-Length: 1000\r\n\r\n' >&"$FD"
+    printf 'POST /v2/batch HTTP/1.1\r\nAuthorization: MUNGE %s\r\nContent-Length: 1000\r\n\r\n' \
+        "$(seal /v2/batch)" >&"$FD"
     status_holds .version
     sent=0
     while ((sent < 200)) && (printf x >&"$FD") 2>/dev/null; do
         sleep 0.5
         sent=$((sent + 1))
     done
-    ((sent < 200))
+    ((sent > 4 && sent < 200))
 }
 
 @test "unfinished requests cannot fill the server's memory" {
@@ -201,9 +238,9 @@ connect() {
     daemon_define reader bash -c "exec jobmeter acct -j 3000 -P >$CLUSTER/work/pager"
     daemon_start reader
     truncate -s 300M "$CLUSTER_DB-wal"
-    wait_until logged server "read too slowly"
+    wait_until logged server "ended a query"
     cat <&"$pager" >/dev/null 3>&- &
-    wait_until logged reader "cut short"
+    wait_until logged reader "log grew too large"
     kill $!
 }
 
@@ -216,9 +253,9 @@ connect() {
 }
 
 @test "while munged is down, requests fail with the cause, and /metrics still answers" {
-    credential=$(peer sign /v2/batch <"$BODY")
+    credential=$(seal /v2/batch)
     daemon_kill munged KILL
-    run http /v2/batch "$BODY" "$credential"
+    run http /v2/batch "$SEALED" "$credential"
     refused 503 "munged does not answer"
     run -1 jobmeter acct
     [[ $output == *"munged does not answer"* ]]
@@ -244,8 +281,7 @@ connect() {
     configure cluster agent_user 4242
     daemon_kill server HUP
     wait_until logged server "read the configuration again"
-    send_signed /v2/batch
-    refused 403 "not agent_user"
+    post_refused /v2/batch 403 "not agent_user"
     configure server admin_group no-such-group
     run -1 jobmeter-server -t
     [[ $output == *'"no-such-group"'* ]]

@@ -67,3 +67,21 @@ struct node_report sample_report(void)
                   [Q_ENERGY] = 100},
     };
 }
+
+int sample_request(const struct config *config, const char *path, struct bytes body,
+                   struct seal_key *key, struct buffer *out, struct error *error)
+{
+    char head[1024], *credential;
+    uid_t server;
+
+    if (auth_find_user("server_user", config->cluster_server_user, &server, error) < 0 ||
+        !(credential = auth_new_key(config, server, key, error)))
+        return -1;
+    snprintf(head, sizeof head,
+             "POST %s HTTP/1.1\r\nContent-Length: %zu\r\nAuthorization: " AUTH_SCHEME "%s\r\n\r\n",
+             path, body.size + SEAL_OVERHEAD, credential);
+    free(credential);
+    put_bytes(out, head, strlen(head));
+    seal_request(key, path, body, out);
+    return out->failed ? fail(error, "out of memory") : 0;
+}

@@ -3,6 +3,7 @@
 #ifndef JOBMETER_T_SAMPLES_H
 #define JOBMETER_T_SAMPLES_H
 
+#include "common/net/auth.h"
 #include "common/net/report.h"
 #include "common/series_pack.h"
 
@@ -17,5 +18,9 @@ struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node,
 struct packed_series sample_series(const struct record *record);
 
 struct node_report sample_report(void);
+
+/* Add a whole HTTP request, sealed under a new key, to out. */
+int sample_request(const struct config *config, const char *path, struct bytes body,
+                   struct seal_key *key, struct buffer *out, struct error *error);
 
 #endif

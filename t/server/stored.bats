@@ -63,7 +63,7 @@ block() {
 
 @test "the manual's query and batch work, and it lists every metric" {
     [[ $(sql "$(block sql schema.md)") == physics\|4\|0.001 ]]
-    holds "$(block json http.md | peer post /v1/batch)" '. == {stored: 1, rejected: 0, hold: 0}'
+    holds "$(block json http.md | peer post /v2/batch)" '. == {stored: 1, rejected: 0, hold: 0}'
     peer deliver n1 report null await acknowledged
     diff <(web "$CLUSTER_URL/metrics" | sed -n 's/^# TYPE jobmeter_\(\w*\).*/\1/p' | sort) \
         <(grep -E '^\| .(node|server)' "$TOP/doc/http.md" | cut -d '|' -f 2 | grep -oE '\w+' |

@@ -46,11 +46,11 @@ sql_is() {
     wait_until grep -q 'migrated' "$CLUSTER/log/server.log"
     run -1 "$OLD/build/stage/bin/jobmeter" acct
     [[ $output == *'upgrade jobmeter on this host'* ]]
-    wait_until sql_is "SELECT max(elapsed) > 4 FROM records" 1
+    wait_until grep -q 'upgrade jobmeter on this host; records wait' "$CLUSTER/log/agent-n1.log"
 
     upgrade bin sbin
     restart agent-n1
-    wait_until sql_is "SELECT min(revision) > 64 FROM records" 1
+    wait_until sql_is "SELECT min(revision) > 64 AND max(elapsed) > 4 FROM records" 1
     touch upgraded
     holds "$(job_json "$id")" ".state == \"COMPLETED\" and (step(\"0\") | .running == false and (.quantities |
         (.cycles | .quality == \"partial\" and (.reason | test(\"restarted\")) and .coverage > 0.8 and
@@ -58,6 +58,17 @@ sql_is() {
         .l2_load_bytes.value > 0 and .cpu_time.quality == \"measured\"))"
     jobmeter show "$id" --html | grep -q '<svg'
     jobmeter db check
+}
+
+@test "records of a 0.1.0 node wait while its server is ahead, and arrive once it is upgraded" {
+    start_old_cluster
+    upgrade sbin/jobmeter-server
+    restart server
+    wait_until grep -q 'refused (426)' "$CLUSTER/log/agent-n1.log"
+    id=$(submit --wait --wrap 'srun model-dgemm 1')
+    upgrade bin sbin lib
+    restart agent-n1
+    holds "$(job_json "$id")" 'step("0").quantities.flops.quality == "measured"'
 }
 
 @test "records of an agent that is upgraded before its server wait for it" {

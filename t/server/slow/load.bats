@@ -5,7 +5,7 @@ load ../lib
 
 setup_file() {
     server_start
-    peer batch n1 1 0 | peer post /v1/batch
+    peer batch n1 1 0 | peer post /v2/batch
 }
 
 teardown_file() {
@@ -37,7 +37,7 @@ teardown_file() {
     done
     at_limit() { jobmeter acct -j 1 2>&1 | grep -q "8 queries running"; }
     wait_until at_limit
-    peer batch n1 3 "$(id -u nobody)" | peer post /v1/batch
+    peer batch n1 3 "$(id -u nobody)" | peer post /v2/batch
     as_user nobody jobmeter acct -j 3
     (($(peak_kib) < 100 * 1024))
     kill "${readers[@]}"
