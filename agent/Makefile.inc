@@ -17,7 +17,9 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/by_step.c agent/attribute/by_step.h \
 	agent/attribute/cpu.h \
 	agent/attribute/cpu_owners.c agent/attribute/cpu_owners.h \
+	agent/attribute/foreign_work.c agent/attribute/foreign_work.h \
 	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
+	agent/attribute/suspension.c agent/attribute/suspension.h \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
 	agent/hooks/job_summary.c agent/hooks/job_summary.h \
 	agent/hooks/listener.c agent/hooks/listener.h \

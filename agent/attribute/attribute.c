@@ -8,6 +8,7 @@
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/cpu_owners.h"
+#include "agent/attribute/foreign_work.h"
 #include "agent/attribute/unowned_load.h"
 #include "agent/host/timer.h"
 #include "common/clock.h"
@@ -127,9 +128,17 @@ static void read_all_cpus(struct node *node, double now)
 
 void attribute_all(struct node *node, double now)
 {
-    if (node->counting)
-        unowned_load_update(node, now);
+    bool checks = node->counting && foreign_work_is_possible(node);
+    bool has_times = (checks || (node->counting && unowned_load_is_possible(node))) &&
+                     cpus_read_times(node, now);
+
+    if (has_times)
+        unowned_load_update(node);
     read_all_cpus(node, now);
+    if (has_times)
+        foreign_work_add_times(node);
+    if (checks)
+        foreign_work_check(node, now);
 }
 
 void attribute_sample(struct node *node, double now)

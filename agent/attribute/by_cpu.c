@@ -3,7 +3,9 @@
  *
  * - each owner's cgroup, where the CPU is counted that way; or else
  * - the owners that no step of their job outranks and that are not suspended. If there are several,
- *   they share by their CPU time, and their counts are apportioned.
+ *   they share by their CPU time, and their counts are apportioned. So are those of an interval at
+ *   whose end one has been resumed beside another, since that came at some time before.
+ * - If all are suspended, the counts are of one that works all the same or has just been resumed.
  *
  * The same read notes what each step did on the socket, by which by_socket.c later splits the
  * socket's meters, and adds to core_time.
@@ -53,7 +55,8 @@ bool by_cpu_needs_scan(const struct node *node)
 
     for (const struct cpu *cpu = node->cpus->all; cpu < node->cpus->all + node->cpus->limit; cpu++)
         for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));)
-            if (depends_on_cpu_time(cpu, owner, is_metered) && by_step_needs_scan(owner->step))
+            if ((owner->step->use.is_suspended || depends_on_cpu_time(cpu, owner, is_metered)) &&
+                by_step_needs_scan(owner->step))
                 return true;
     return false;
 }
@@ -144,7 +147,7 @@ static void note_activity(const struct node *node, const struct cpu *cpu, struct
 
     for (enum activity a = 0; a < NACTIVITIES; a++)
         activity[a] = share->reading ? share->reading->activity[a] * share->fraction : NAN;
-    activity[ACTIVITY_CPU_TIME] = busy_per_cpu(step) * share->seconds;
+    activity[ACTIVITY_CPU_TIME] = step->use.is_suspended ? 0 : busy_per_cpu(step) * share->seconds;
     if (share->reading)
         note_remote_traffic(node, cpu, step, activity,
                             share->reading->remote_bytes * share->fraction);
@@ -155,17 +158,42 @@ static void note_activity(const struct node *node, const struct cpu *cpu, struct
     tally_add_interval(&step->tallies[Q_CORE_TIME], &core_time, share->seconds, false);
 }
 
+/* The owners that have the strongest claim to a CPU's counts get them all. */
+enum claim_strength {
+    CLAIM_NONE,
+    CLAIM_SUSPENDED, /* but without a cgroup to show that none of its processes has run */
+    CLAIM_RESUMED,
+    CLAIM_RUNNING,
+};
+
+static enum claim_strength claim_of(const struct owner *owner)
+{
+    const struct cpu_use *use = &owner->step->use;
+
+    if (!owner->is_top)
+        return CLAIM_NONE;
+    if (!use->is_suspended)
+        return CLAIM_RUNNING;
+    if (use->is_switching || (owner->step->tasks.cgroup.gave_times && !use->was_still))
+        return CLAIM_RESUMED;
+    return owner->step->tasks.cgroup.gave_times ? CLAIM_NONE : CLAIM_SUSPENDED;
+}
+
 /* The owners that share a CPU's counts. */
 struct sharers {
-    size_t count;
+    enum claim_strength strongest;
+    size_t count; /* of those that have the strongest claim */
     size_t allotted;
     double busy;
+    bool several_steps;
     bool several_jobs;
 };
 
-static bool is_sharer(const struct owner *owner)
+static bool is_sharer(const struct sharers *sharers, const struct owner *owner)
 {
-    return owner->is_top && !owner->step->use.is_suspended;
+    enum claim_strength claim = claim_of(owner);
+
+    return claim >= CLAIM_RESUMED || (claim > CLAIM_NONE && claim == sharers->strongest);
 }
 
 static struct sharers find_sharers(const struct cpu *cpu)
@@ -174,24 +202,47 @@ static struct sharers find_sharers(const struct cpu *cpu)
     const struct job *job = NULL;
 
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
-        if (!is_sharer(owner))
+        if (claim_of(owner) > sharers.strongest)
+            sharers.strongest = claim_of(owner);
+    }
+    for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
+        if (!is_sharer(&sharers, owner))
+            continue;
+        sharers.several_steps |= job != NULL;
+        sharers.several_jobs |= job && job != owner->step->job;
+        job = owner->step->job;
+        if (claim_of(owner) < sharers.strongest)
             continue;
         sharers.count++;
         sharers.allotted += owner->is_allotted;
         sharers.busy += busy_per_cpu(owner->step);
-        sharers.several_jobs |= job && job != owner->step->job;
-        job = owner->step->job;
     }
     return sharers;
 }
 
 static void share_by_time(struct share *share, const struct sharers *sharers,
-                          const struct step *step)
+                          const struct owner *owner)
 {
-    share->fraction =
-        sharers->busy > 0 ? busy_per_cpu(step) / sharers->busy : 1 / (double)sharers->count;
-    share->step_has_all = sharers->count == 1;
+    if (claim_of(owner) < sharers->strongest)
+        share->fraction = 0;
+    else if (sharers->busy > 0)
+        share->fraction = busy_per_cpu(owner->step) / sharers->busy;
+    else
+        share->fraction = 1 / (double)sharers->count;
+    share->step_has_all = !sharers->several_steps;
     share->job_has_all = !sharers->several_jobs;
+}
+
+static void note_sole_job(struct cpu *cpu, double seconds)
+{
+    if (cpu->nowners == 0 || cpu->is_by_cgroup || cpu_has_several_jobs(cpu))
+        return;
+    if (!cpu->sole_job) {
+        cpu->sole_job = cpu->owners[0].step->job;
+        cpu->sole_seconds = 0;
+    }
+    if (cpu->sole_job == cpu->owners[0].step->job)
+        cpu->sole_seconds += seconds;
 }
 
 static const char *why_not_counted(const struct cpu *cpu, const struct step *step)
@@ -215,18 +266,19 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
     if (seconds <= 0)
         return;
     cpu->read_at = now;
+    note_sole_job(cpu, seconds);
     const struct reading *whole =
         cpu->counters ? source_read(&cores_source, cpu->counters, &sink) : NULL;
 
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
         struct share share = {whole, NULL, seconds, 1, true, true};
-        bool holds_core = is_sharer(owner) && owner->is_allotted;
+        bool holds_core = claim_of(owner) == CLAIM_RUNNING && owner->is_allotted;
 
         if (owner->counters)
             share.reading = source_read(&cores_source, owner->counters, &sink);
-        else if (is_sharer(owner))
-            share_by_time(&share, &sharers, step);
+        else if (is_sharer(&sharers, owner))
+            share_by_time(&share, &sharers, owner);
         else
             continue;
         if (!share.reading || step->distrust) {
@@ -235,6 +287,8 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
         }
         if (step->plan->counts && !step->policy.off)
             add_counts(step, &share);
+        if (step->use.is_suspended && claim_of(owner) != CLAIM_RESUMED)
+            continue;
         note_activity(node, cpu, step, &share,
                       holds_core ? cpu->core_share / (double)sharers.allotted : 0);
     }

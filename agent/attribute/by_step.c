@@ -12,6 +12,9 @@
 /* The CPU time that tasks may show for being stopped. */
 #define STOPPING_SECONDS 0.025
 
+/* A step that keeps this many CPUs busy is at work, although its first task is stopped. */
+#define WORKING_CPUS 0.1
+
 /* A total never falls, although /proc is not read in an instant and its sums can. Its quality is
  * the latest reading's. */
 static void set_total(struct tally *tally, struct amount amount)
@@ -50,57 +53,61 @@ static double take_cpu_time(struct step *step, double at)
 {
     struct cpu_use *use = &step->use;
     double used = step->tallies[Q_CPU_TIME].value - use->cpu_time;
+    double paused = use->paused;
 
-    use->busy = used / (at - use->read_at);
+    if (use->is_suspended)
+        paused += fmax(0, at - fmax(use->switched_at, use->read_at));
+    if (paused == 0 || at - use->read_at - paused >= MIN_PROC_SECONDS)
+        use->busy = used / (at - use->read_at - paused);
     use->cpu_time += used;
     use->read_at = at;
+    use->paused = 0;
     return used;
-}
-
-/* Slurm calls no hook when it suspends a job: it freezes the cgroup, or else sends SIGSTOP. */
-static bool is_stopped(const struct step_tasks *tasks)
-{
-    struct process task;
-
-    return cgroup_is_frozen(&tasks->cgroup) ||
-           (process_read(&task, tasks->family.first_task) == 0 && task.state == 'T');
-}
-
-static void follow_cgroup(struct step *step, double now)
-{
-    struct cpu_use *use = &step->use;
-    bool is_still = take_cpu_time(step, now) <= 0;
-
-    /* A task runs for a moment to be stopped or resumed, which cgroup v2 would have shown. */
-    if (!(is_still && use->was_still && step->tasks.cgroup.folders[CGROUP_UNIFIED]))
-        use->is_suspended = is_still && is_stopped(&step->tasks);
-    use->was_still = is_still;
-}
-
-/* A step counts as suspended for an interval at both of whose ends its first task was stopped,
- * unless the last scan showed it at work all the same. */
-static void follow_processes(struct step *step, double now)
-{
-    struct cpu_use *use = &step->use;
-
-    if (step->tasks.end.cpu_time > 0 && now > use->read_at)
-        take_cpu_time(step, now);
-    if (!is_stopped(&step->tasks))
-        use->stopped_since = 0;
-    else if (use->stopped_since == 0)
-        use->stopped_since = now;
-    use->is_suspended = use->stopped_since > 0 && use->stopped_since < now && !use->works_on;
 }
 
 static void follow(struct step *step, double now)
 {
-    if (now <= step->use.looked_at)
+    struct cpu_use *use = &step->use;
+    double since = use->read_at;
+
+    if (now <= use->looked_at)
         return;
-    step->use.looked_at = now;
-    if (!step->tasks.cgroup.gave_times)
-        follow_processes(step, now);
-    else if (now > step->use.read_at)
-        follow_cgroup(step, now);
+    use->looked_at = now;
+    if (now <= since || !(step->tasks.cgroup.gave_times || step->tasks.end.cpu_time > 0))
+        return;
+    double used = take_cpu_time(step, now);
+
+    use->was_still = used <= 0;
+    if (use->stopped_since > 0 && use->stopped_since <= since)
+        use->works_on = used > WORKING_CPUS * (now - since);
+}
+
+bool by_step_is_stopped(struct step *step, double now)
+{
+    struct cpu_use *use = &step->use;
+    bool is_frozen = cgroup_is_frozen(&step->tasks.cgroup);
+
+    if (!is_frozen && !family_is_stopped(&step->tasks.family)) {
+        use->stopped_since = 0;
+        use->works_on = false;
+        return false;
+    }
+    if (use->stopped_since == 0)
+        use->stopped_since = now;
+    if (cgroup_has_times(&step->tasks.cgroup))
+        by_step_read(step, now);
+    return is_frozen || !use->works_on;
+}
+
+void by_step_switch(struct step *step, double now)
+{
+    struct cpu_use *use = &step->use;
+
+    if (use->is_suspended)
+        use->paused += fmax(0, now - fmax(use->switched_at, use->read_at));
+    use->is_suspended = !use->is_suspended;
+    use->is_switching = false;
+    use->switched_at = now;
 }
 
 void by_step_read(struct step *step, double now)
@@ -192,8 +199,7 @@ static void take_scan(struct step *step, const struct scanned_family *found, dou
     read_sources(step, WITH_RATES);
     if (at - use->read_at < MIN_PROC_SECONDS)
         return;
-    /* It may run between two looks that both find it stopped, as under gang scheduling; or only its
-     * first task is stopped. Then it has used more than it could before it was first seen so. */
+    /* If only its first task is stopped, it has used more than it could before that was seen. */
     double most_before =
         fmax(0, use->stopped_since - use->read_at) * hwloc_bitmap_weight(step->placement.reach);
 

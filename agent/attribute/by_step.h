@@ -7,9 +7,15 @@
 #include "agent/jobs/job_table.h"
 #include "agent/node.h"
 
-/* Read the sources of the quantities that have a rate, and find how busy the step has been and
- * whether it is suspended. Without a cgroup, that goes by the last scan of /proc. */
+/* Read the sources of the quantities that have a rate, and find how busy the step has been.
+ * Without a cgroup, that goes by the last scan of /proc. */
 void by_step_read(struct step *step, double now);
+
+/* Whether its cgroup is frozen, or its first task is stopped and no other is known to work. */
+bool by_step_is_stopped(struct step *step, double now);
+
+/* Take a step that ran for suspended from now on, or the reverse. */
+void by_step_switch(struct step *step, double now);
 
 /* Read the other sources, which only a record needs. */
 void by_step_read_for_record(struct step *step);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One CPU's state, for the files that work on it: cpu_owners.c, by_cpu.c and unowned_load.c. */
+/* One CPU's state, for the files of this folder that work on it. */
 #ifndef JOBMETER_CPU_H
 #define JOBMETER_CPU_H
 
@@ -25,19 +25,25 @@ struct cpu {
     size_t nowners;
     size_t ntop;
 
-    bool was_free; /* ever since user_time was read */
-    double user_time;
+    struct counters_cpu_time times; /* the kernel's, since boot */
+    struct counters_cpu_time spent; /* between the last two readings of those */
+    const struct job *sole_job;     /* the first since then to own it alone; may have been freed */
+    double sole_seconds;            /* for how long it has */
+    bool was_free;                  /* ever since then */
     double unowned_load; /* the share of the time before in which it was busy, if it was free */
 };
 
 struct cpus {
     struct cpu *all; /* by number */
     int limit;
-    double load_read_at;
+    double times_at;      /* when the CPUs' times were last read */
+    double times_seconds; /* since the reading before */
 };
 
 /* The next CPU of the set that the node has, after the given one or from the start for NULL. */
 struct cpu *next_cpu(const struct node *node, hwloc_const_bitmap_t set, const struct cpu *cpu);
+
+bool cpu_has_several_jobs(const struct cpu *cpu);
 
 /* Whether a step of the job, or of any job for NULL, runs a profiler that can reach this CPU. */
 bool cpu_is_profiled(const struct cpu *cpu, const struct job *job);

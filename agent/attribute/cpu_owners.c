@@ -18,6 +18,9 @@
 /* Each owner that is counted by cgroup takes descriptors on each of its CPUs. */
 #define MAX_CGROUP_OWNERS 16
 
+/* The kernel counts in hundredths of a second, and is slow to list a large node's CPUs. */
+#define LEAST_TIMES_SECONDS 1.0
+
 struct cpus *cpus_create(const struct counters_hardware *hardware)
 {
     struct cpus *cpus = calloc(1, sizeof *cpus);
@@ -308,6 +311,45 @@ bool cpus_are_read(const struct node *node, hwloc_const_bitmap_t set, double now
         if (cpu->nowners > 0 && cpu->read_at != now)
             return false;
     }
+    return true;
+}
+
+bool cpu_has_several_jobs(const struct cpu *cpu)
+{
+    for (size_t i = 1; i < cpu->nowners; i++) {
+        if (cpu->owners[i].step->job != cpu->owners[0].step->job)
+            return true;
+    }
+    return false;
+}
+
+bool cpus_mix_jobs(const struct node *node)
+{
+    for (const struct cpu *cpu = node->cpus->all; cpu < node->cpus->all + node->cpus->limit;
+         cpu++) {
+        if (!cpu->is_by_cgroup && cpu_has_several_jobs(cpu))
+            return true;
+    }
+    return false;
+}
+
+bool cpus_read_times(struct node *node, double now)
+{
+    struct cpus *cpus = node->cpus;
+    struct counters_cpu_time *times;
+
+    if (now - cpus->times_at < LEAST_TIMES_SECONDS ||
+        !(times = reallocarray(NULL, (size_t)cpus->limit, sizeof(*times))))
+        return false;
+    counters_node_cpu_times(plans_node(node->plans), times);
+    cpus->times_seconds = now - cpus->times_at;
+    cpus->times_at = now;
+    for (struct cpu *cpu = cpus->all; cpu < cpus->all + cpus->limit; cpu++) {
+        cpu->spent.user_s = times[cpu->number].user_s - cpu->times.user_s;
+        cpu->spent.busy_s = times[cpu->number].busy_s - cpu->times.busy_s;
+        cpu->times = times[cpu->number];
+    }
+    free(times);
     return true;
 }
 

@@ -27,6 +27,12 @@ void cpus_program(struct node *node, const struct step *step);
 /* Whether all of these CPUs that have an owner were read at that time. */
 bool cpus_are_read(const struct node *node, hwloc_const_bitmap_t set, double now);
 
+/* Whether some CPU's counts are of several jobs, which cgroups do not tell apart. */
+bool cpus_mix_jobs(const struct node *node);
+
+/* Read the time that the kernel has booked to each CPU, unless that was done a moment ago. */
+bool cpus_read_times(struct node *node, double now);
+
 /* Whether the CPU is left to a profiler by its socket's meters too. */
 bool cpus_is_vacated(const struct node *node, int number);
 

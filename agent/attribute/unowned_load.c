@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "agent/attribute/unowned_load.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #include "agent/attribute/cpu.h"
 
-/* The kernel counts in hundredths of a second, and is slow to list a large node's CPUs. */
-#define MIN_SECONDS 1.0
 #define MIN_BUSY_CPUS 0.5
 
 static bool has_free_cpu(const struct cpus *cpus)
@@ -19,25 +14,20 @@ static bool has_free_cpu(const struct cpus *cpus)
     return false;
 }
 
-void unowned_load_update(struct node *node, double now)
+bool unowned_load_is_possible(const struct node *node)
+{
+    return plans_default(node->plans)->has_meters && has_free_cpu(node->cpus);
+}
+
+void unowned_load_update(struct node *node)
 {
     struct cpus *cpus = node->cpus;
-    double seconds = now - cpus->load_read_at;
-    struct counters_cpu_time *times;
 
-    if (seconds < MIN_SECONDS || !plans_default(node->plans)->has_meters || !has_free_cpu(cpus) ||
-        !(times = reallocarray(NULL, (size_t)cpus->limit, sizeof(*times))))
-        return;
-    counters_node_cpu_times(plans_node(node->plans), times);
-    cpus->load_read_at = now;
     for (struct cpu *cpu = cpus->all; cpu < cpus->all + cpus->limit; cpu++) {
-        double user_time = times[cpu->number].user_s;
-
-        cpu->unowned_load = cpu->was_free ? fmax(0, user_time - cpu->user_time) / seconds : 0;
+        cpu->unowned_load =
+            cpu->was_free && cpu->spent.user_s > 0 ? cpu->spent.user_s / cpus->times_seconds : 0;
         cpu->was_free = cpu->nowners == 0;
-        cpu->user_time = user_time;
     }
-    free(times);
 }
 
 void unowned_load_forget(struct node *node)

@@ -6,8 +6,11 @@
 
 #include "agent/node.h"
 
-/* Find how busy the free CPUs have been, unless that was done a moment ago. */
-void unowned_load_update(struct node *node, double now);
+/* Whether there are meters to share out, and CPUs that no step owns. */
+bool unowned_load_is_possible(const struct node *node);
+
+/* Find how busy the free CPUs have been, from the CPUs' times that have just been read. */
+void unowned_load_update(struct node *node);
 
 /* How many of the socket's free CPUs were then busy; 0 for what a node's daemons do. */
 double unowned_load_of(const struct node *node, const struct counters_domain *socket);

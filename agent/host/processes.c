@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,6 +45,22 @@ double process_age(const struct process *process)
     return clock_seconds(CLOCK_BOOTTIME) - (double)process->birth / (double)sysconf(_SC_CLK_TCK);
 }
 
+size_t process_children(pid_t pid, pid_t *children, size_t room)
+{
+    char path[64], word[16];
+    size_t count = 0;
+
+    snprintf(path, sizeof(path), "/proc/%d/task/%d/children", (int)pid, (int)pid);
+    FILE *file = pid > 0 ? fopen(path, "re") : NULL;
+
+    if (!file)
+        return 0;
+    while (count < room && fscanf(file, "%15s", word) == 1)
+        children[count++] = (pid_t)strtol(word, NULL, 10);
+    fclose(file);
+    return count;
+}
+
 void family_init(struct family *family, pid_t stepd, pid_t first_task)
 {
     struct process process = {0};
@@ -61,6 +78,17 @@ bool family_stepd_lives(const struct family *family)
 
     return process_read(&stepd, family->stepd) == 0 && stepd.state != 'Z' &&
            stepd.birth == family->stepd_birth;
+}
+
+bool family_is_stopped(const struct family *family)
+{
+    struct process task;
+    pid_t oldest;
+
+    if (process_read(&task, family->first_task) < 0 &&
+        (process_children(family->stepd, &oldest, 1) == 0 || process_read(&task, oldest) < 0))
+        return false;
+    return task.state == 'T';
 }
 
 void family_read_reaped(struct family *family)

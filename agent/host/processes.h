@@ -45,8 +45,15 @@ struct family {
     bool missed_survivors; /* some outlived the tasks, and no scan came in time */
 };
 
+/* The children of a process's first thread, oldest first. Returns how many were put in the list. */
+size_t process_children(pid_t pid, pid_t *children, size_t room);
+
 void family_init(struct family *family, pid_t stepd, pid_t first_task);
 bool family_stepd_lives(const struct family *family);
+
+/* Whether its first task is stopped by a signal, or after that one's end the oldest that is left.
+ */
+bool family_is_stopped(const struct family *family);
 
 /* Once the tasks have ended, take their time from slurmstepd's own entry in /proc. */
 void family_read_reaped(struct family *family);

@@ -24,6 +24,8 @@
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/cpu_owners.h"
+#include "agent/attribute/foreign_work.h"
+#include "agent/attribute/suspension.h"
 #include "agent/host/list.h"
 #include "common/clock.h"
 
@@ -186,6 +188,23 @@ static double lateness(const struct request *request)
     return fmax(0, (double)(protocol_now_ns() - request->deadline_ns) * 1e-9);
 }
 
+/* The extern step has no task. Under cgroup v1 the child that stands for one is in more of the
+ * step's cgroups than slurmstepd is. */
+static void find_cgroup(struct step *step, const struct request *request)
+{
+    struct cgroup *cgroup = &step->tasks.cgroup;
+    pid_t task = request->pids[0];
+
+    if (task <= 0 && process_children(request->stepd_pid, &task, 1) == 0)
+        task = request->stepd_pid;
+    cgroup_find(cgroup, task);
+    if (request->pids[0] <= 0 && !cgroup->folders[CGROUP_UNIFIED] &&
+        !cgroup->folders[CGROUP_FREEZER]) {
+        cgroup_release(cgroup);
+        cgroup_find(cgroup, request->stepd_pid);
+    }
+}
+
 struct step *step_start(struct node *node, const struct request *request)
 {
     node_announce(node, NODE_STEP_STARTS);
@@ -193,13 +212,14 @@ struct step *step_start(struct node *node, const struct request *request)
     struct step *step = step_from(node, request);
     if (!step)
         return NULL;
-    cgroup_find(&step->tasks.cgroup, request->pids[0] > 0 ? request->pids[0] : request->stepd_pid);
+    find_cgroup(step, request);
     placement_find(&step->placement, node->hardware->topology, request, &step->tasks.cgroup);
     cpus_prepare(node, step);
 
     double now = steady_seconds();
     set_start(step, now);
     attribute_step(node, step, now);
+    suspension_follow_beside(node, step, now);
     inform_extern(node, step, now);
     cpus_place(node, step);
 
@@ -320,6 +340,7 @@ void step_resume(struct node *node, struct step *step, double downtime, double n
     step->started_at = saved_at - step->elapsed;
     step->use = (struct cpu_use){.read_at = saved_at, .cpu_time = step->tallies[Q_CPU_TIME].value};
     step->gpus_from = now;
+    foreign_work_vouch(step);
     if (step->phase != PHASE_RUNNING) {
         step->stopped_at = saved_at;
         return;

@@ -93,6 +93,7 @@ int placement_find(struct placement *placement, hwloc_topology_t topology,
         return hwloc_bitmap_copy(placement->reach, allotted);
     if (cgroup_cpuset(cgroup, found) == 0 && confines(topology, found, slurm_cores))
         return hwloc_bitmap_copy(allotted, found);
+    placement->is_unconfined = true;
     read_affinity(topology, request, found);
     if (!hwloc_bitmap_isincluded(found, allotted) && confines(topology, found, slurm_cores))
         return hwloc_bitmap_copy(allotted, found);

@@ -10,6 +10,7 @@
 struct placement {
     hwloc_bitmap_t allotted; /* what Slurm gave it */
     hwloc_bitmap_t reach;    /* where it can run */
+    bool is_unconfined;      /* no cpuset keeps it there, nor other jobs away */
 };
 
 int placement_init(struct placement *placement);

@@ -89,12 +89,21 @@ struct step {
         double scanned_at; /* when the last scan of /proc that had it began */
         double read_at;    /* when it had this CPU time */
         double cpu_time;
-        double busy;          /* CPUs, between the last two readings */
+        double busy;          /* CPUs, between the last two readings and while not suspended */
         bool was_still;       /* it used none then */
         double stopped_since; /* its tasks were first seen stopped then; else 0 */
         bool works_on;        /* it has used CPU time since then all the same */
         bool is_suspended;
+        bool is_switching;  /* that is about to change, once its CPUs have been read */
+        double switched_at; /* when it last did */
+        double paused;      /* seconds of the suspensions that have ended since read_at */
     } use;
+    struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
+        double value, counted;
+    } * vouched;
+    size_t nvouched;
+    bool was_mixed_up; /* the two have disagreed */
+    bool hid_logins;   /* and it is an extern step whose CPU time lacks the difference */
     struct socket_activity *activities; /* by socket */
     struct tally tallies[NQUANTITIES];
     struct extra_tally *extras; /* of its group */
@@ -127,6 +136,16 @@ struct job {
     /* attribute/, while it ranks the owners of one CPU or GPU */
     int top_rank;
     bool is_allotted;
+
+    /* attribute/: since its CPUs were last held against its CPU time. */
+    struct job_balance {
+        double since;
+        double cpu_time, system_time; /* its own, then */
+        double skew;                  /* seconds between the readings of the two sides then */
+        double least_done, most_done; /* CPU time that its CPUs have spent while it held them */
+        double ncpus;
+        bool has_lost_steps; /* which have left the table, so their CPUs are not known */
+    } balance;
 
     /* records/ */
     struct tally *closed; /* of the steps that have left the table; NULL before the first */

@@ -12,6 +12,7 @@
 #include "agent/attribute/by_device.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
+#include "agent/attribute/suspension.h"
 #include "agent/hooks/missed_starts.h"
 #include "agent/host/timer.h"
 #include "agent/jobs/lifecycle.h"
@@ -33,9 +34,11 @@ struct sampler {
     struct event *change_timer;
     struct event *weigh_timer;
     struct event *poll_timer;
+    struct event *suspension_timer;
     bool has_change;   /* since the node was last read for one */
     bool change_waits; /* for the slow sources */
     double weigh_delay;
+    double look_at; /* when suspension_timer is due */
     double charged; /* CPU time of the agent that has been added to some agent_time */
 };
 
@@ -106,6 +109,39 @@ static void on_poll_timer(evutil_socket_t fd, short what, void *arg)
     arm_poll_timer(sampler);
 }
 
+static void arm_weigh_timer(struct sampler *sampler);
+
+static void begin_weighing(struct sampler *sampler)
+{
+    sampler->weigh_delay = CHANGE_DELAY_SECONDS;
+    arm_weigh_timer(sampler);
+}
+
+/* A look that is due later than a sample is left to that. */
+static void arm_suspension_timer(struct sampler *sampler)
+{
+    double now = steady_seconds(), seconds = suspension_look_interval(sampler->node, now);
+
+    if (seconds >= node_sample_interval(sampler->node) ||
+        (evtimer_pending(sampler->suspension_timer, NULL) && sampler->look_at < now + seconds))
+        return;
+    sampler->look_at = now + seconds;
+    timer_arm(sampler->suspension_timer, seconds);
+}
+
+static void follow_suspensions(struct sampler *sampler, double now)
+{
+    if (suspension_follow(sampler->node, now))
+        begin_weighing(sampler);
+    arm_suspension_timer(sampler);
+}
+
+static void on_suspension_timer(evutil_socket_t fd, short what, void *sampler)
+{
+    (void)fd, (void)what;
+    follow_suspensions(sampler, steady_seconds());
+}
+
 static double max_wait(const struct node *node)
 {
     return fmin(MAX_WAIT_SECONDS, node_sample_interval(node));
@@ -127,7 +163,10 @@ static void follow_node_changes(struct sampler *sampler)
 
 static void sample(struct sampler *sampler)
 {
-    attribute_sample(sampler->node, steady_seconds());
+    double now = steady_seconds();
+
+    follow_suspensions(sampler, now);
+    attribute_sample(sampler->node, now);
     charge_common_time(sampler);
     live_rates_sample(&sampler->live, sampler->node);
 }
@@ -201,8 +240,7 @@ static void finish_change(bool is_fresh, void *arg)
     attribute_all(sampler->node, steady_seconds());
     if (publish_change(sampler->publisher) || sampler->has_change)
         arm_change_timer(sampler);
-    sampler->weigh_delay = CHANGE_DELAY_SECONDS;
-    arm_weigh_timer(sampler);
+    begin_weighing(sampler);
 }
 
 /* The slow sources that the shares, records and timelines after a change depend on. */
@@ -242,6 +280,7 @@ static void on_change_timer(evutil_socket_t fd, short what, void *arg)
 void sampler_note_change(struct sampler *sampler)
 {
     arm_poll_timer(sampler);
+    arm_suspension_timer(sampler);
     publisher_note_change(sampler->publisher);
     sampler->has_change = true;
     arm_change_timer(sampler);
@@ -271,6 +310,7 @@ static void free_sampler(struct sampler *sampler)
     timer_free(sampler->change_timer);
     timer_free(sampler->weigh_timer);
     timer_free(sampler->poll_timer);
+    timer_free(sampler->suspension_timer);
     publisher_destroy(sampler->publisher);
     free(sampler);
 }
@@ -289,6 +329,7 @@ struct sampler *sampler_create(struct node *node, struct delivery *delivery)
         !(sampler->change_timer = evtimer_new(node->base, on_change_timer, sampler)) ||
         !(sampler->weigh_timer = evtimer_new(node->base, on_weigh_timer, sampler)) ||
         !(sampler->poll_timer = evtimer_new(node->base, on_poll_timer, sampler)) ||
+        !(sampler->suspension_timer = evtimer_new(node->base, on_suspension_timer, sampler)) ||
         !(sampler->publisher = publisher_create(node, delivery, &sampler->live))) {
         free_sampler(sampler);
         return NULL;

@@ -104,6 +104,13 @@ static struct amount amount_of_quantity(const struct node *node, const struct st
         mark_end(step, &amount);
     else if (quantity != Q_AGENT_TIME)
         mark_losses(step, scope, &amount);
+    if (step->hid_logins && (quantity == Q_CPU_TIME || quantity == Q_SYSTEM_TIME))
+        amount_weaken(&amount, QUALITY_PARTIAL,
+                      "the job's CPUs did work outside its steps, as in a login over ssh, whose "
+                      "CPU time cgroup v1 does not tell without jobacct_gather/cgroup");
+    /* The socket's meters were split by counts that were not all the step's own. */
+    if (step->was_mixed_up && scope == SCOPE_SOCKET)
+        amount_weaken(&amount, QUALITY_ESTIMATED, NULL);
     if (step->is_profiled && scope == SCOPE_SOCKET && !quantities[quantity].is_held) {
         amount_weaken(&amount, QUALITY_PARTIAL,
                       "the job used the counters itself, so its traffic is an estimate");

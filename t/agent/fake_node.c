@@ -113,7 +113,7 @@ const char *counters_node_problem(const struct counters_node *node, size_t index
 void counters_node_cpu_times(const struct counters_node *node, struct counters_cpu_time *cpus)
 {
     for (int cpu = 0; cpu < node->hardware.cpu_limit; cpu++)
-        cpus[cpu].user_s = cpu_totals[cpu][FLOPS] / FAKE_FLOPS;
+        cpus[cpu].busy_s = cpus[cpu].user_s = cpu_totals[cpu][FLOPS] / FAKE_FLOPS;
 }
 
 const struct counters_group *counters_node_find_group(const struct counters_node *node,

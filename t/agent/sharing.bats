@@ -5,6 +5,9 @@ load lib
 
 teardown() {
     if [ -s "${CLUSTER:-}/task" ]; then kill -s CONT "$(<"$CLUSTER/task")" || true; fi
+    for job in 1 2; do
+        if [ -s "${CLUSTER:-}/task.$job" ]; then signal_step $job CONT 2>/dev/null || true; fi
+    done
     agent_teardown
     if [ "${CGROUP:-}" ]; then wait_until -10 find "$CGROUP" -depth -type d -delete; fi
 }
@@ -155,6 +158,67 @@ both_get_their_traffic() {
     kill -s CONT "$(<"$CLUSTER/task")"
     holds "$(record 2 0)" ".quantities | .energy.quality == \"measured\" and
         (.flops | .quality == \"measured\" and (.value | near($(truth 2 flops); 0.001)))"
+}
+
+# signal_step JOB SIGNAL: as Slurm does, to all its processes.
+signal_step() {
+    kill -s "$2" -- "-$(<"$CLUSTER/task.$1")"
+}
+
+@test "jobs that take turns on their CPUs between two samples each get their own FLOP and cores" {
+    agent_setup icx
+    agent_start
+    hold 1 0 0-7 "echo \$\$ >$CLUSTER/task.1; model-dgemm --truth $CLUSTER/truth.1 4"
+    sleep 2
+    signal_step 1 TSTP
+    hold 2 0 0-7 "echo \$\$ >$CLUSTER/task.2; model-mixed --clock 0.25 --truth $CLUSTER/truth.2 4"
+    sleep 2
+    signal_step 2 TSTP
+    signal_step 1 CONT
+    release 1 0
+    signal_step 2 CONT
+    release 2 0
+    for job in 1 2; do
+        holds "$(record $job 0)" ".quantities | (.core_time.value | near(8 * 4; 0.2)) and
+            (.flops | (.quality | . == \"measured\" or . == \"apportioned\") and
+                (.value | near($(truth $job flops); 0.15)))"
+    done
+}
+
+@test "a step that is suspended between two samples holds no cores meanwhile, and loses no FLOP" {
+    agent_setup icx
+    agent_start
+    hold 1 0 0-3 "echo \$\$ >$CLUSTER/task.1; model-dgemm --truth $CLUSTER/truth.1 2"
+    sleep 1
+    signal_step 1 TSTP
+    sleep 3
+    signal_step 1 CONT
+    release 1 0
+    holds "$(record 1 0)" ".elapsed > 5 and (.quantities | (.core_time.value | near(4 * 2; 0.3)) and
+        (.flops | .quality == \"measured\" and (.value | near($(truth 1 flops); 0.001))))"
+}
+
+@test "without a cpuset, a task that moves to another job's CPUs marks both jobs, and no third" {
+    agent_setup icx
+    agent_start
+    work 1 0-3 model-scalar --cpus 1 3
+    work 3 8-11 model-dgemm 3
+    step 2 0 4-7 taskset -c 1-3 model-dgemm 3
+    wait "${HELD[@]}"
+    holds "$(record 1 0)" ".quantities | .energy.quality == \"estimated\" and (.flops |
+        (.value // 0) <= $(truth 1 flops) and (.coverage // 0) < 0.5 and (.reason | test(\"other processes\")))"
+    holds "$(record 2 0)" '.quantities.flops | (.coverage // 0) < 0.5 and (.reason | test("had not given"))'
+    holds "$(record 3 0)" '.quantities.flops.quality == "measured"'
+}
+
+@test "another's work costs a step the counts of that stretch only" {
+    agent_setup icx 'sample_interval = 1' 'report_interval = 1'
+    agent_start
+    work 1 0-3 model-scalar --cpus 1 6
+    record 1 0 '.elapsed > 2'
+    env "${ON_NODE[@]}" taskset -c 1-3 model-dgemm 1
+    wait "${HELD[@]}"
+    holds "$(record 1 0)" ".quantities.flops | .quality == \"partial\" and .coverage > 0.4"
 }
 
 @test "a step whose first task is stopped while others work is not taken for suspended" {

@@ -86,6 +86,25 @@ static double renew(struct node *node, struct activity **own, int count)
     return left;
 }
 
+static volatile sig_atomic_t is_told_to_stop;
+
+static void note_stop(int number)
+{
+    (void)number;
+    is_told_to_stop = true;
+}
+
+/* Slurm suspends a job with SIGTSTP first. The work ends at that moment, and not with its lease. */
+static void stop(struct node *node, struct activity **own, int count)
+{
+    for (int i = 0; i < count; i++)
+        own[i]->lease = node->now;
+    is_told_to_stop = false;
+    node_unlock(node);
+    raise(SIGSTOP);
+    node_lock(node);
+}
+
 static void wait_for_end(struct node *node, struct activity **own, int count)
 {
     double nap = node->switches.fast ? FAST_RENEW_SECONDS : RENEW_SECONDS;
@@ -97,6 +116,8 @@ static void wait_for_end(struct node *node, struct activity **own, int count)
         usleep((useconds_t)(fmin(left, nap) * 1e6) + 1);
         node_lock(node);
         node_advance(node);
+        if (is_told_to_stop)
+            stop(node, own, count);
         if (node->skipped != skipped)
             last_skip = node->now;
         else if (node->switches.fast && node->now - last_skip > PATIENCE_SECONDS(node))
@@ -112,6 +133,7 @@ double pretend(struct node *node, const struct thread *threads, int count, doubl
     double calm = getenv("SLURM_JOB_ID") ? CALM_SECONDS : 0;
     double began, ended;
 
+    signal(SIGTSTP, note_stop);
     node_lock(node);
     node_advance(node);
     began = ended = node->now;
@@ -127,5 +149,6 @@ double pretend(struct node *node, const struct thread *threads, int count, doubl
         node->nactivities--;
     node->calm_until = node->now + calm;
     node_unlock(node);
+    signal(SIGTSTP, SIG_DFL);
     return ended - began;
 }

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Noticing that Slurm has suspended or resumed a step, for which it calls no hook. */
+#ifndef JOBMETER_SUSPENSION_H
+#define JOBMETER_SUSPENSION_H
+
+#include "agent/jobs/job_table.h"
+#include "agent/node.h"
+
+/* Look at every running step. Returns whether one has been suspended or resumed since the last
+ * look; then its CPUs have been read. */
+bool suspension_follow(struct node *node, double now);
+
+/* The same for the steps that have a CPU in common with one that has just started. */
+void suspension_follow_beside(struct node *node, const struct step *step, double now);
+
+/* Seconds until the next look is due; INFINITY without steps. */
+double suspension_look_interval(const struct node *node, double now);
+
+#endif
