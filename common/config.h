@@ -37,6 +37,7 @@
     X(server, database, PATH, "/var/lib/jobmeter/jobmeter.db")                                     \
     X(server, admin_group, TEXT, "")                                                               \
     X(server, slurm_interval, SECONDS, "2")                                                        \
+    X(server, job_metrics, BOOL, "no")                                                             \
     X(server, tls_certificate, PATH, "")                                                           \
     X(server, tls_key, PATH, "")                                                                   \
     X(reports, co2_per_kwh, NUMBER, "0")                                                           \

@@ -25,7 +25,7 @@ int quantity_with_number(unsigned number)
     return -1;
 }
 
-/* Unrolled, these two loops become constants. */
+/* Unrolled, these loops become constants. */
 bit_set energy_domains(void)
 {
     bit_set set = 0;
@@ -43,5 +43,15 @@ bit_set quantities_with_rates(void)
 #pragma GCC unroll 64
     for (int q = 0; q < NQUANTITIES; q++)
         set |= quantity_has_rate(q) ? BIT(q) : 0;
+    return set;
+}
+
+bit_set quantities_with_counters(void)
+{
+    bit_set set = energy_domains();
+
+#pragma GCC unroll 64
+    for (int q = 0; q < NQUANTITIES; q++)
+        set |= quantities[q].counter_name ? BIT(q) : 0;
     return set;
 }

@@ -37,6 +37,10 @@ struct quantity_info {
     const char *rate_name;  /* jobmeter_node_NAME in /metrics */
     const char *rate_label; /* heads its timeline */
 
+    /* Set it to give /metrics the counters jobmeter_node_NAME_total and the like. A part of
+     * "energy" has them anyway. */
+    const char *counter_name;
+
     const char *help;
 };
 
@@ -44,7 +48,8 @@ struct quantity_info {
 /* clang-format off */
 #define QUANTITIES(X)                                                                              \
     X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
-      .rate_name = "busy_cpus", .rate_label = "Busy CPUs", .help = "user and system CPU time")     \
+      .rate_name = "busy_cpus", .rate_label = "Busy CPUs", .counter_name = "cpu_seconds",          \
+      .help = "user and system CPU time")                                                          \
     X(SYSTEM_TIME, "system_time", .number = 18, .unit = "s", .scope = SCOPE_STEP,                  \
       .rate_name = "system_cpus", .rate_label = "In the kernel",                                   \
       .help = "CPU time in the kernel")                                                            \
@@ -57,7 +62,7 @@ struct quantity_info {
       .is_detail = true, .rate_name = "cycles_per_second", .rate_label = "Cycles",                 \
       .help = "core cycles")                                                                       \
     X(FLOPS, "flops", .number = 4, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,         \
-      .rate_name = "flops", .rate_label = "FLOP/s",                                                \
+      .rate_name = "flops", .rate_label = "FLOP/s", .counter_name = "flop",                        \
       .help = "floating-point operations of any precision")                                        \
     X(FLOPS_DP, "flops_dp", .number = 5, .unit = "FLOP", .scope = SCOPE_CPU, .is_integer = true,   \
       .is_detail = true, .help = "double-precision operations")                                    \
@@ -66,7 +71,8 @@ struct quantity_info {
     X(FLOPS_SCALAR, "flops_scalar", .number = 7, .unit = "FLOP", .scope = SCOPE_CPU,               \
       .is_integer = true, .is_detail = true, .help = "operations done by scalar instructions")     \
     X(MEM_BYTES, "mem_bytes", .number = 8, .unit = "B", .scope = SCOPE_SOCKET, .is_integer = true, \
-      .rate_name = "memory_bytes_per_second", .rate_label = "Bandwidth", .help = "memory traffic") \
+      .rate_name = "memory_bytes_per_second", .rate_label = "Bandwidth",                           \
+      .counter_name = "memory_bytes", .help = "memory traffic")                                    \
     X(MEM_READ_BYTES, "mem_read_bytes", .number = 9, .unit = "B", .scope = SCOPE_SOCKET,           \
       .is_integer = true, .is_detail = true, .help = "bytes read from memory")                     \
     X(MEM_WRITE_BYTES, "mem_write_bytes", .number = 10, .unit = "B", .scope = SCOPE_SOCKET,        \
@@ -130,8 +136,9 @@ static inline size_t count_bits(bit_set set)
            (size_t)__builtin_popcountll((uint64_t)(set >> 64));
 }
 
-/* The quantities that add up to "energy", and those that have a rate. */
+/* The quantities that add up to "energy", those that have a rate, and those with counters. */
 bit_set energy_domains(void);
 bit_set quantities_with_rates(void);
+bit_set quantities_with_counters(void);
 
 #endif

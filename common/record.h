@@ -50,6 +50,12 @@ struct record {
     json_t *definitions; /* of its group: {name: {"unit", "help", and for a metric "formula"}} */
 };
 
+/* Whether it is of a node's hour, and not of a step. */
+static inline bool record_is_of_node(const struct record *record)
+{
+    return record->origin.job_id == JOB_IDLE;
+}
+
 #define RECORD_MAX_DEVICES 256
 
 /* The part of a record's amounts that one GPU, network port or file system had. */

@@ -15,6 +15,9 @@ jobmeter_server_SOURCES = \
 	server/listener.c server/listener.h \
 	server/log_guard.c server/log_guard.h \
 	server/main.c \
+	server/metrics.c server/metrics.h \
+	server/metrics_token.c server/metrics_token.h \
+	server/nodes_off.c server/nodes_off.h \
 	server/poller.c server/poller.h \
 	server/pool.c server/pool.h \
 	server/readers.c server/readers.h \

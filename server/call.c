@@ -312,8 +312,7 @@ void calls_hang_up(struct calls *calls)
     if (!calls)
         return;
     pthread_mutex_lock(&calls->lock);
-    LIST_FOREACH(state, &calls->all, entry)
-    {
+    LIST_FOREACH (state, &calls->all, entry) {
         if (state->connection)
             connection_close(state->connection, 0);
         state->connection = NULL;
@@ -334,8 +333,8 @@ void calls_destroy(struct calls *calls)
 
     if (!calls)
         return;
-    LIST_FOREACH(state, &calls->all, entry)
-    state->ticket.granted = stay;
+    LIST_FOREACH (state, &calls->all, entry)
+        state->ticket.granted = stay;
     for (state = LIST_FIRST(&calls->all); state; state = next) {
         next = LIST_NEXT(state, entry);
         state_free(state);

@@ -15,9 +15,11 @@
 
 #define GROUP_CALLS 128
 
-/* Storing a node's running totals writes a dozen pages, and its report alone two. So nodes are
- * asked to hold the totals back for so long that this many send them in a second. */
-#define TOTALS_PER_SECOND 20
+/* On a cluster that would send more running totals than this in a second, nodes are asked to hold
+ * them back. Those for which memory has no room are written, which costs a dozen pages each. */
+#define TOTALS_PER_SECOND 400
+#define WRITTEN_TOTALS_PER_SECOND 20
+#define MIN_HOLD_S 30
 #define MAX_HOLD_S 600
 
 struct arrival {
@@ -29,7 +31,8 @@ struct arrival {
 
 struct group {
     size_t count;
-    int64_t nodes;
+    int64_t hold_s;
+    bool must_write; /* only a write can show that the database takes them again */
     struct arrival arrivals[GROUP_CALLS];
 };
 
@@ -72,8 +75,9 @@ static bool admit(struct server *server, struct call *call, struct group *group)
     return status == HTTP_OK;
 }
 
-/* Records need the report's hardware, and the report's rates need the records' jobs. */
-static int write_arrival(struct store *store, struct arrival *arrival, struct error *error)
+/* Records need the report's hardware. */
+static int write_arrival(struct store *store, struct arrival *arrival, bool must_write,
+                         struct error *error)
 {
     const struct batch *batch = &arrival->batch;
     const char *node = batch->sender.node;
@@ -87,17 +91,17 @@ static int write_arrival(struct store *store, struct arrival *arrival, struct er
     }
     if (store_put_self_check(store, node, batch->self_check, error) < 0)
         return -1;
-    for (size_t i = 0; i < batch->nrecords; i++)
-        if (store_put_record(store, &batch->records[i], error) < 0)
-            return -1;
-    for (size_t i = 0; i < batch->nseries; i++)
-        if (store_put_series(store, &batch->series[i], error) < 0)
-            return -1;
     if (store_put_rejected(store, node, batch->rejected, error) < 0)
         return -1;
-    if (batch->has_report && store_put_report(store, node, &batch->report, seen_ms, error) < 0)
-        return -1;
-    return store_put_health(store, node, &batch->outbox, error);
+    return recent_put_batch(store, batch, seen_ms, must_write || batch->report.is_last, error);
+}
+
+static int64_t hold_seconds(struct store *store)
+{
+    int64_t seconds = store_count_nodes(store) /
+                      (recent_is_full(store) ? WRITTEN_TOTALS_PER_SECOND : TOTALS_PER_SECOND);
+
+    return seconds > MIN_HOLD_S ? MIN(seconds, MAX_HOLD_S) : 0;
 }
 
 static int write_group(struct store *store, void *arg, struct error *error)
@@ -105,16 +109,15 @@ static int write_group(struct store *store, void *arg, struct error *error)
     struct group *group = arg;
 
     for (size_t i = 0; i < group->count; i++)
-        if (write_arrival(store, &group->arrivals[i], error) < 0)
+        if (write_arrival(store, &group->arrivals[i], group->must_write, error) < 0)
             return -1;
-    group->nodes = store_count_nodes(store);
+    group->hold_s = hold_seconds(store);
     return 0;
 }
 
-static void acknowledge(struct server *server, struct arrival *arrival, int64_t nodes)
+static void acknowledge(struct server *server, struct arrival *arrival, int64_t hold_s)
 {
     const struct batch *batch = &arrival->batch;
-    int64_t hold_s = MIN(nodes / TOTALS_PER_SECOND, MAX_HOLD_S);
     size_t nrejected = json_array_size(batch->rejected);
     json_t *reason = json_object_get(json_array_get(batch->rejected, 0), "reason");
 
@@ -148,11 +151,12 @@ static void ingest(struct call *calls, void *arg)
     }
     if (group.count == 0)
         return;
-    if ((stored = server_write(server, write_group, &group, &error) == 0))
+    group.must_write = server_health(server).store_problem.text[0];
+    if ((stored = server_write(server, write_group, &group, &error) == 0) && group.must_write)
         server_set_problem(server, &server->health.store_problem, NULL);
     for (struct arrival *a = group.arrivals; a < group.arrivals + group.count; a++) {
         if (stored)
-            acknowledge(server, a, group.nodes);
+            acknowledge(server, a, group.hold_s);
         else
             call_refuse(a->caller.call, HTTP_SERVUNAVAIL, error.text);
         json_decref(a->calibration);

@@ -13,9 +13,11 @@
 #include <unistd.h>
 
 #include "server/admission.h"
+#include "server/metrics_token.h"
 #include "server/nonces.h"
 #include "server/poller.h"
 #include "server/settings.h"
+#include "store/recent/recent.h"
 #include "store/rejected.h"
 
 #define EXIT_USAGE 2
@@ -121,8 +123,10 @@ static int start(struct daemon *daemon, struct error *error)
     server->database = config->server_database;
     if (settings_check_user(server->settings, error) < 0 || start_loop(daemon, error) < 0 ||
         lock_database(daemon, error) < 0 ||
-        !(server->store = store_open(server->database, STORE_CREATE, error)))
+        !(server->store = store_open(server->database, STORE_CREATE, error)) ||
+        !(server->recent = recent_create(server->store, error)))
         return -1;
+    metrics_token_make(server->database);
     server_write(server, store_retry_rejected, NULL, error);
     if (config->cluster_name[0])
         server_set_cluster(server, config->cluster_name);
@@ -150,6 +154,7 @@ static void stop(struct daemon *daemon)
         event_base_free(daemon->base);
     nonces_destroy(daemon->server.nonces);
     store_close(daemon->server.store);
+    recent_destroy(daemon->server.recent);
     settings_destroy(daemon->server.settings);
     if (daemon->lock_fd >= 0)
         close(daemon->lock_fd);

@@ -31,8 +31,8 @@ struct run {
 };
 
 static const char *const dropped[] = {
-    "SACCT",           "SQUEUE_",      "SCONTROL_", "SLURM_TIME_", "SLURM_BITSTR_",
-    "SLURM_CLUSTERS=", "SLURM_DEBUG_", "TZ=",       "LC_ALL="};
+    "SACCT",         "SQUEUE_",         "SINFO_",       "SCONTROL_", "SLURM_TIME_",
+    "SLURM_BITSTR_", "SLURM_CLUSTERS=", "SLURM_DEBUG_", "TZ=",       "LC_ALL="};
 static const char *const added[] = {"SLURM_BITSTR_LEN=0", "TZ=UTC0", "LC_ALL=C"};
 
 static const char **environment(const char *variable)

@@ -7,9 +7,11 @@
 
 #include "server/gate.h"
 #include "server/log_guard.h"
+#include "server/metrics.h"
 #include "server/status.h"
 #include "store/query/answer.h"
 #include "store/query/cursor.h"
+#include "store/recent/recent.h"
 
 /* Connections beyond these have a small cache, and are closed after use. */
 #define WARM_SLOTS 4
@@ -77,8 +79,10 @@ static struct db_slot *take_slot(struct readers *readers, struct call *call)
         slot->store = store_open(readers->server->database, STORE_READ, &error);
     if (slot->store && slot - readers->slots >= WARM_SLOTS)
         cursor_expect_few(slot->store);
-    if (slot->store)
+    if (slot->store) {
+        recent_share(readers->server->recent, slot->store);
         return slot;
+    }
     leave_slot(readers, slot);
     call_refuse(call, HTTP_SERVUNAVAIL, error.text);
     return NULL;
@@ -136,40 +140,15 @@ static void answer_query(struct readers *readers, struct db_slot *slot, struct c
     free(last.data);
 }
 
-static ssize_t write_to_call(void *call, const char *data, size_t size)
-{
-    return call_write(call, data, size) == 0 ? (ssize_t)size : 0;
-}
-
-static void answer_metrics(struct server *server, struct store *store, struct call *call)
-{
-    struct error error = {"it is out of memory"};
-    struct node_snapshot *snapshot = node_snapshot_take(store, &error);
-    FILE *out =
-        snapshot ? fopencookie(call, "w", (cookie_io_functions_t){.write = write_to_call}) : NULL;
-
-    if (out) {
-        call_begin(call, "text/plain; version=0.0.4; charset=utf-8", REQUEST_SECONDS);
-        metrics_print(out, server, snapshot);
-        fclose(out);
-        call_end(call, NULL, 0);
-    } else {
-        call_refuse(call, HTTP_SERVUNAVAIL, error.text);
-    }
-    node_snapshot_destroy(snapshot);
-}
-
 static void answer_status(struct server *server, struct store *store, struct caller *caller)
 {
     struct error error;
-    struct node_snapshot *snapshot = node_snapshot_take(store, &error);
+    json_t *status = status_json(server, store, caller->signer.uid, gate_is_admin(caller), &error);
 
-    if (snapshot)
-        gate_reply(caller,
-                   status_json(server, snapshot, caller->signer.uid, gate_is_admin(caller)));
+    if (status)
+        gate_reply(caller, status);
     else
         call_refuse(caller->call, HTTP_SERVUNAVAIL, error.text);
-    node_snapshot_destroy(snapshot);
 }
 
 static void serve(struct call *call, void *arg)
@@ -184,7 +163,7 @@ static void serve(struct call *call, void *arg)
     if (!(slot = take_slot(readers, call)))
         return;
     if (anonymous)
-        answer_metrics(readers->server, slot->store, call);
+        metrics_answer(readers->server, slot->store, call);
     else if (strcmp(call->path, PATH_STATUS) == 0)
         answer_status(readers->server, slot->store, &caller);
     else

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "store/recent/recent.h"
 
 #define CATCH_UP_PAUSE_US 100000
 #define REFUSAL_LOG_PAUSE_S 1.0
@@ -69,7 +70,8 @@ void server_stop(struct server *server)
     pthread_cond_signal(&server->lag_began);
     pthread_mutex_unlock(&server->writing);
     pthread_join(server->catcher, NULL);
-    if (store_begin(server->store, NULL) < 0 || store_commit_all(server->store, NULL) < 0)
+    if (store_begin(server->store, NULL) < 0 || recent_finish(server->store, NULL) < 0 ||
+        store_commit_all(server->store, NULL) < 0)
         store_rollback(server->store);
 }
 

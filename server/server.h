@@ -46,6 +46,7 @@ struct server {
 
     pthread_mutex_t writing;
     struct store *store;
+    struct recent *recent;
     bool totals_lag;
     pthread_cond_t lag_began;
     pthread_t catcher; /* brings lagging totals up to date when no write comes */

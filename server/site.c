@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/grow.h"
+#include "server/nodes_off.h"
 #include "server/program.h"
 #include "store/facts.h"
 
@@ -187,8 +188,10 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
 
     if (site->settings != server->settings) {
         site->settings = server->settings;
-        site->next_config = site->next_users = 0;
+        site->next_config = site->next_users = site->next_nodes = 0;
     }
+    if (now >= site->next_nodes)
+        site->next_nodes = now + nodes_off_refresh(server, stop_fd, interval);
     if (now < site->next_config && now < site->next_users)
         return;
     if (site->users_read == 0)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What changes seldom: the cluster's name, whether it has slurmdbd, who coordinates which account,
- * and whether Slurm lets the server see every job. */
+ * which nodes are off, and whether Slurm lets the server see every job. */
 #ifndef JOBMETER_SITE_H
 #define JOBMETER_SITE_H
 
@@ -17,6 +17,7 @@ struct site {
     double next_config;              /* steady seconds */
     double next_users;
     double users_read;
+    double next_nodes;
 };
 
 /* Ask Slurm again for what is due, and after a reload for all. The interval is the poller's. */

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How the nodes and the server are, for Prometheus and for jobmeter doctor. */
+/* How the nodes and the server are, for jobmeter doctor. */
 #ifndef JOBMETER_STATUS_H
 #define JOBMETER_STATUS_H
 
-#include <stdio.h>
-
 #include "server/server.h"
+#include "store/nodes.h"
 
-/* Every node's last report, copied so that a slow reader holds nothing of the database. */
-struct node_snapshot *node_snapshot_take(struct store *store, struct error *error);
-void node_snapshot_destroy(struct node_snapshot *snapshot);
+struct node_counts {
+    size_t known;
+    size_t silent;
+    size_t off;
+};
 
-/* Anyone may read this, so it tells nothing of a user or a job. */
-void metrics_print(FILE *out, struct server *server, const struct node_snapshot *snapshot);
+void count_node(const struct node_state *node, void *counts);
 
-json_t *status_json(struct server *server, const struct node_snapshot *snapshot, uid_t uid,
-                    bool admin);
+/* Seconds since Slurm last answered, or NAN. */
+double slurm_age(const struct health *health);
+
+json_t *status_json(struct server *server, struct store *store, uid_t uid, bool admin,
+                    struct error *error);
 
 #endif

@@ -9,6 +9,14 @@ store_libstore_la_SOURCES = \
 	store/marks.c \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
+	store/recent/arrivals.c \
+	store/recent/counters.c \
+	store/recent/internal.h \
+	store/recent/item.c \
+	store/recent/preview.c \
+	store/recent/recent.c store/recent/recent.h \
+	store/recent/reports.c \
+	store/recent/view.c store/recent/view.h \
 	store/rejected.c store/rejected.h \
 	store/self_checks.c store/self_checks.h \
 	store/sql.c store/sql.h \

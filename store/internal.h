@@ -25,6 +25,8 @@ struct store {
     char *put_node_rates; /* statements that name every rate's column */
     char *put_job_rates;
     char *get_nodes;
+    int64_t node_count;
+    double next_node_count; /* steady seconds */
 
     /* The attempt that Slurm last told of. */
     uint32_t told_job_id;
@@ -33,6 +35,7 @@ struct store {
 
     double next_turn[2]; /* steady seconds until which the totals of open and of ended jobs wait */
     bool lags;
+    struct recent *recent; /* NULL outside the server */
 };
 
 /* columns.c */
@@ -108,12 +111,28 @@ void attempts_settle(struct store *store, const struct record_key *seen, int64_t
 
 /* write.c */
 
+/* What the database has under the key of a step's record, or of a series. */
+struct stored_record {
+    int64_t job; /* SQL_NULL if it has nothing */
+    int64_t revision;
+    int64_t state;
+};
+
+struct stored_record record_find(struct store *store, const struct record *record);
+struct stored_record series_find_stored(struct store *store, const struct packed_series *series);
+
 /* Move a step's record, or a series, between rows of jobs. */
 void record_key_move(struct store *store, const struct record_key *key, int64_t from, int64_t to);
 
 /* nodes.c */
 
 int64_t node_id(struct store *store, const char *name);
+
+/* The parts of store_put_report(). */
+void node_put_rates(struct store *store, const char *name, const struct node_report *report,
+                    int64_t seen_ms, bool with_jobs);
+int64_t node_hardware(struct store *store, const char *name);
+void node_put_calibration(struct store *store, int64_t hardware, const char *json);
 
 /* stale.c */
 

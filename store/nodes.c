@@ -4,10 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "store/internal.h"
+#include "store/recent/view.h"
 
 #define HEALTH_COLUMNS "outbox_items, outbox_bytes, dropped_series, dropped_records"
 #define QUALITY_BITS 3
+#define NODE_COUNT_SECONDS 10
 
 int64_t node_id(struct store *store, const char *name)
 {
@@ -54,8 +57,8 @@ static const char *put_node_rates_sql(struct store *store)
     if (!store->put_node_rates) {
         sqlite3_str *text = sqlite3_str_new(NULL);
 
-        sqlite3_str_appendall(text, "UPDATE nodes SET hardware = ?2, version = ?3, seen_ms = ?4,"
-                                    " report_interval = ?5, jobs = ?6, cpus_held = ?7");
+        sqlite3_str_appendall(text, "UPDATE nodes SET version = ?2, seen_ms = ?3,"
+                                    " report_interval = ?4, jobs = ?5, cpus_held = ?6");
         append_for_rates(text, ", %s_rate = ?");
         sqlite3_str_appendall(text, " WHERE id = ?1");
         store->put_node_rates = sqlite3_str_finish(text);
@@ -146,7 +149,12 @@ static void put_live(struct store *store, int64_t node, const struct node_report
 
 int64_t store_count_nodes(struct store *store)
 {
-    return sql_number(&store->sql, "SELECT coalesce(max(id), 0) FROM nodes", NULL);
+    if (steady_seconds() >= store->next_node_count) {
+        store->node_count = sql_number(
+            &store->sql, "SELECT count(*) FROM nodes WHERE seen_ms AND id NOT IN nodes_off", NULL);
+        store->next_node_count = steady_seconds() + NODE_COUNT_SECONDS;
+    }
+    return store->node_count;
 }
 
 int store_put_hardware(struct store *store, const char *name, const struct hardware *hardware,
@@ -159,41 +167,90 @@ int store_put_hardware(struct store *store, const char *name, const struct hardw
     return sql_status(&store->sql, error);
 }
 
-int store_put_report(struct store *store, const char *name, const struct node_report *report,
-                     int64_t seen_ms, struct error *error)
+void node_put_rates(struct store *store, const char *name, const struct node_report *report,
+                    int64_t seen_ms, bool with_jobs)
 {
     int64_t node = node_id(store, name);
-    int64_t hardware = put_hardware(store, node, &report->hardware);
-    char *calibration = report->calibration ? json_dumps(report->calibration, JSON_COMPACT) : NULL;
     struct sql_value rates[NQUANTITIES + 1];
 
     sql_do(&store->sql, put_node_rates_sql(store),
-           VALUES(INT(node), INT(hardware), TEXT(report->version), INT(seen_ms),
-                  REAL(report->interval), INT((int64_t)report->njobs), INT(report->cpus_held),
+           VALUES(INT(node), TEXT(report->version), INT(seen_ms), REAL(report->interval),
+                  INT((int64_t)report->njobs), INT(report->cpus_held),
                   LIST(rate_values(report->rates, rates))));
-    put_live(store, node, report);
+    if (with_jobs)
+        put_live(store, node, report);
+}
+
+void node_put_calibration(struct store *store, int64_t hardware, const char *json)
+{
+    sql_do(&store->sql,
+           "INSERT INTO calibrations VALUES (?1, ?2)"
+           " ON CONFLICT (hardware) DO UPDATE SET json = ?2 WHERE json != ?2",
+           VALUES(INT(hardware), TEXT(json)));
+}
+
+int64_t node_hardware(struct store *store, const char *name)
+{
+    return sql_number(&store->sql, "SELECT hardware FROM nodes WHERE name = ?", VALUES(TEXT(name)));
+}
+
+int store_put_report(struct store *store, const char *name, const struct node_report *report,
+                     int64_t seen_ms, struct error *error)
+{
+    char *calibration = report->calibration ? json_dumps(report->calibration, JSON_COMPACT) : NULL;
+
+    store_put_hardware(store, name, &report->hardware, NULL);
+    node_put_rates(store, name, report, seen_ms, true);
     if (calibration)
-        sql_do(&store->sql, "REPLACE INTO calibrations VALUES (?, ?)",
-               VALUES(INT(hardware), TEXT(calibration)));
+        node_put_calibration(store, node_hardware(store, name), calibration);
     free(calibration);
     return sql_status(&store->sql, error);
 }
 
+/* A node's count begins again when it loses its outbox. The cluster's never goes down. */
 int store_put_health(struct store *store, const char *node, const struct outbox_health *health,
                      struct error *error)
 {
+    int64_t before =
+        sql_number(&store->sql, "SELECT coalesce(dropped_records, 0) FROM nodes WHERE name = ?",
+                   VALUES(TEXT(node)));
+    int64_t dropped = health->dropped_records;
+
+    if (before != SQL_NULL && dropped > 0 && dropped != before)
+        sql_do(&store->sql,
+               "INSERT INTO meta VALUES ('dropped_records', ?1)"
+               " ON CONFLICT (key) DO UPDATE SET value = value + ?1",
+               VALUES(INT(dropped > before && before > 0 ? dropped - before : dropped)));
     sql_do(&store->sql, "UPDATE nodes SET (" HEALTH_COLUMNS ") = (?, ?, ?, ?) WHERE name = ?",
-           VALUES(INT(health->items), INT(health->bytes), INT(health->dropped_series),
-                  INT(health->dropped_records), TEXT(node)));
+           VALUES(INT(health->items), INT(health->bytes), INT(health->dropped_series), INT(dropped),
+                  TEXT(node)));
+    return sql_status(&store->sql, error);
+}
+
+int64_t store_count_dropped(struct store *store)
+{
+    return sql_number(&store->sql,
+                      "SELECT coalesce((SELECT value FROM meta WHERE key = 'dropped_records'), 0)",
+                      NULL);
+}
+
+int store_put_node_off(struct store *store, const char *node, bool is_off, struct error *error)
+{
+    sql_do(&store->sql,
+           is_off ? "INSERT OR IGNORE INTO nodes_off SELECT id FROM nodes WHERE name = ?"
+                  : "DELETE FROM nodes_off WHERE node = (SELECT id FROM nodes WHERE name = ?)",
+           VALUES(TEXT(node)));
     return sql_status(&store->sql, error);
 }
 
 json_t *store_calibration(struct store *store, const char *node)
 {
-    sqlite3_stmt *row = sql_query(
-        &store->sql, "SELECT json FROM nodes JOIN calibrations USING (hardware) WHERE name = ?",
-        VALUES(TEXT(node)));
-    json_t *json = sql_next(&store->sql, row) ? json_loads(sql_text(row, 0), 0, NULL) : NULL;
+    int64_t hardware = node_hardware(store, node);
+    const char *held = recent_calibration(store, node, hardware);
+    sqlite3_stmt *row = sql_query(&store->sql, "SELECT json FROM calibrations WHERE hardware = ?",
+                                  VALUES(INT(hardware)));
+    json_t *json =
+        sql_next(&store->sql, row) ? json_loads(held ? held : sql_text(row, 0), 0, NULL) : NULL;
 
     sqlite3_reset(row);
     return json;
@@ -205,7 +262,8 @@ static const char *get_nodes_sql(struct store *store)
         sqlite3_str *text = sqlite3_str_new(NULL);
 
         sqlite3_str_appendall(
-            text, "SELECT name, seen_ms, report_interval, cpus, jobs, cpus_held, " HEALTH_COLUMNS);
+            text, "SELECT name, nodes.id IN nodes_off, seen_ms, report_interval, cpus, jobs,"
+                  " cpus_held, " HEALTH_COLUMNS);
         append_for_rates(text, ", %s_rate");
         sqlite3_str_appendall(
             text, " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware ORDER BY name");
@@ -220,9 +278,9 @@ static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node
     int column = 0;
 
     node->name = sql_text(row, column++);
+    node->is_off = sqlite3_column_int(row, column++);
     node->age = (double)(now_ms - sqlite3_column_int64(row, column++)) / 1000;
     report->interval = sqlite3_column_double(row, column++);
-    node->silent = node_is_silent(node->age, report->interval);
     report->hardware.cpus = (uint32_t)sqlite3_column_int(row, column++);
     report->njobs = (size_t)sqlite3_column_int(row, column++);
     report->cpus_held = (uint32_t)sqlite3_column_int(row, column++);
@@ -247,6 +305,9 @@ int store_each_node(struct store *store, int64_t now_ms,
         struct node_state node = {0};
 
         read_node(rows, now_ms, &node);
+        recent_view_node(store, now_ms, &node);
+        node.is_up = !node.is_off && !node_is_silent(node.age, node.report.interval);
+        node.is_awaited &= !node.is_up && !node.is_off;
         visit(&node, arg);
     }
     return sql_status(&store->sql, error);

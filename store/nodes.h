@@ -3,13 +3,19 @@
 #ifndef JOBMETER_STORE_NODES_H
 #define JOBMETER_STORE_NODES_H
 
-#include "store/write.h"
+#include "store/recent/recent.h"
 
 struct node_state {
     const char *name;
     double age; /* seconds since its rates were read */
-    bool silent;
+
+    /* At most one of these holds. If none does, the node is silent. */
+    bool is_up;
+    bool is_off;     /* Slurm has powered it down, or no longer has it */
+    bool is_awaited; /* it was up, and the server has only just started */
+
     struct node_report report; /* without jobs and calibration, but with njobs */
+    struct usage_counters counters;
 };
 
 /* Visit every node that has reported, by name. */
@@ -17,7 +23,7 @@ int store_each_node(struct store *store, int64_t now_ms,
                     void (*visit)(const struct node_state *node, void *arg), void *arg,
                     struct error *error);
 
-/* Those that have ever sent anything. */
+/* Those that have reported, and are not off, as of some seconds ago. */
 int64_t store_count_nodes(struct store *store);
 
 /* The calibration kept for the node's present hardware, or NULL. The caller releases it. */
@@ -25,5 +31,11 @@ json_t *store_calibration(struct store *store, const char *node);
 
 int store_put_health(struct store *store, const char *node, const struct outbox_health *health,
                      struct error *error);
+
+/* The records that all outboxes have dropped; SQL_NULL after a failure. */
+int64_t store_count_dropped(struct store *store);
+
+/* A node is no longer off once it reports. */
+int store_put_node_off(struct store *store, const char *node, bool is_off, struct error *error);
 
 #endif

@@ -15,7 +15,7 @@
 #define SQL_NULL INT64_MIN
 #define SQL_IN_MEMORY ":memory:" /* as a path */
 #define SQL_BUSY_TIMEOUT_MS 10000
-#define SQL_MAX_STATEMENTS 128
+#define SQL_MAX_STATEMENTS 256
 
 struct sql {
     sqlite3 *db;

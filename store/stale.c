@@ -3,7 +3,7 @@
  * job of thousands of nodes or steps would take time quadratic in its size, so that one waits its
  * turn, while its small steps go ahead. */
 #include "common/clock.h"
-#include "store/internal.h"
+#include "store/recent/internal.h"
 
 #define LARGE 128 /* records or steps */
 
@@ -14,6 +14,7 @@
 
 void stale_mark(struct store *store, int64_t job, int64_t step_id, enum priority priority)
 {
+    recent_note_change(store, job);
     sql_do(&store->sql,
            "INSERT INTO stale VALUES (?1, ?2, ?3)"
            " ON CONFLICT (job, step_id) DO UPDATE SET haste = ?3 WHERE ?3 = 2",

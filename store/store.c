@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "store/internal.h"
+#include "store/recent/internal.h"
 
 extern const char *const store_schema_files[][2];
 
@@ -131,13 +131,18 @@ void store_rollback(struct store *store)
     amounts_forget_marks(store);
     store->told_job_id = 0;
     store->sweeping = false;
+    recent_rolled_back(store);
 }
 
 static int commit(struct store *store, bool all_totals, struct error *error)
 {
+    recent_before_commit(store);
     store->lags = stale_update(store, all_totals);
     sql_do(&store->sql, "COMMIT", NULL);
-    return sql_status(&store->sql, error);
+    if (sql_status(&store->sql, error) < 0)
+        return -1;
+    store->lags |= recent_committed(store);
+    return 0;
 }
 
 int store_commit(struct store *store, struct error *error)

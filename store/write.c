@@ -92,21 +92,45 @@ static void mark_died(struct store *store, int64_t job, const struct record_key 
         stale_mark(store, job, key->step_id, PRIORITY_USUAL);
 }
 
-static void put_step_record(struct store *store, const struct record *record)
+static struct stored_record read_stored(struct store *store, sqlite3_stmt *row)
 {
-    struct record_key key = key_of(store, &record->origin, (int32_t)record->step_id);
-    sqlite3_stmt *old = sql_query(
+    struct stored_record stored = {.job = SQL_NULL};
+
+    if (sql_next(&store->sql, row))
+        stored =
+            (struct stored_record){sql_integer(row, 0), sql_integer(row, 1), sql_integer(row, 2)};
+    sqlite3_reset(row);
+    return stored;
+}
+
+static struct stored_record find_record(struct store *store, const struct record_key *key)
+{
+    sqlite3_stmt *row = sql_query(
         &store->sql,
         "SELECT r.job, r.revision, r.state FROM jobs j CROSS JOIN stored_records r ON r.job = j.id"
         " WHERE r.step_id = ?3 AND r.node = ?4 AND r.start_ms = ?5 AND " ATTEMPTS_AROUND,
-        VALUES(INT(key.job_id), INT(key.start_ms / 1000), INT(key.step_id), INT(key.node),
-               INT(key.start_ms)));
-    bool known = sql_next(&store->sql, old);
-    bool newer = !known || replaces(record, sql_integer(old, 1), sql_integer(old, 2));
-    bool died = record->state == RECORD_DIED || (known && sql_integer(old, 2) == RECORD_DIED);
-    int64_t job = known ? sql_integer(old, 0) : attempt_of(store, &key);
+        VALUES(INT(key->job_id), INT(key->start_ms / 1000), INT(key->step_id), INT(key->node),
+               INT(key->start_ms)));
 
-    sqlite3_reset(old);
+    return read_stored(store, row);
+}
+
+struct stored_record record_find(struct store *store, const struct record *record)
+{
+    struct record_key key = key_of(store, &record->origin, (int32_t)record->step_id);
+
+    return find_record(store, &key);
+}
+
+static void put_step_record(struct store *store, const struct record *record)
+{
+    struct record_key key = key_of(store, &record->origin, (int32_t)record->step_id);
+    struct stored_record old = find_record(store, &key);
+    bool known = old.job != SQL_NULL;
+    bool newer = !known || replaces(record, old.revision, old.state);
+    bool died = record->state == RECORD_DIED || (known && old.state == RECORD_DIED);
+    int64_t job = known ? old.job : attempt_of(store, &key);
+
     if (newer)
         write_record(store, job, &key, record,
                      sql_number(&store->sql, "SELECT hardware FROM nodes WHERE id = ?",
@@ -140,21 +164,29 @@ static void put_idle_record(struct store *store, const struct record *record)
 
 int store_put_record(struct store *store, const struct record *record, struct error *error)
 {
-    if (record->origin.job_id == JOB_IDLE)
+    if (record_is_of_node(record))
         put_idle_record(store, record);
     else
         put_step_record(store, record);
     return sql_status(&store->sql, error);
 }
 
+struct stored_record series_find_stored(struct store *store, const struct packed_series *series)
+{
+    struct record_key key = key_of(store, &series->origin, SQL_NULL);
+    sqlite3_stmt *row = sql_query(
+        &store->sql,
+        "SELECT s.job, s.revision, 0 FROM jobs j CROSS JOIN series s ON s.job = j.id"
+        " WHERE s.node = ?3 AND s.start_ms = ?4 AND " ATTEMPTS_AROUND,
+        VALUES(INT(key.job_id), INT(key.start_ms / 1000), INT(key.node), INT(key.start_ms)));
+
+    return read_stored(store, row);
+}
+
 int store_put_series(struct store *store, const struct packed_series *series, struct error *error)
 {
     struct record_key key = key_of(store, &series->origin, SQL_NULL);
-    int64_t job = sql_number(
-        &store->sql,
-        "SELECT s.job FROM jobs j CROSS JOIN series s ON s.job = j.id"
-        " WHERE s.node = ?3 AND s.start_ms = ?4 AND " ATTEMPTS_AROUND,
-        VALUES(INT(key.job_id), INT(key.start_ms / 1000), INT(key.node), INT(key.start_ms)));
+    int64_t job = series_find_stored(store, series).job;
 
     if (job == SQL_NULL)
         job = attempt_of(store, &key);

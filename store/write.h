@@ -15,7 +15,7 @@ void store_rollback(struct store *store);
  * it has thousands of records, may be left for a later commit. */
 int store_commit(struct store *store, struct error *error);
 
-/* Whether the last commit left such a job. */
+/* Whether the last commit left such a job, or other work for the next. */
 bool store_lags(const struct store *store);
 
 /* Commit, and leave none. */

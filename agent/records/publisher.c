@@ -185,6 +185,7 @@ static void put_node_report(struct publisher *publisher, bool is_last)
 
     describe_node(node, publisher->live, &report);
     report.interval = report_interval(node);
+    report.is_last = is_last;
     if (is_last || attribute_read_at(node) - publisher->calibrated_at >= CALIBRATION_SECONDS) {
         report.calibration = sockets_calibration(node);
         publisher->calibrated_at = attribute_read_at(node);

@@ -83,14 +83,14 @@ json_t *report_to_json(const struct node_report *report)
         json_array_append_new(jobs, job_to_json(&report->jobs[i]));
     return json_pack(
         "{s:{s:o, s:o, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:b},"
-        " s:s, s:f, s:I, s:o, s:o, s:O*}",
+        " s:s, s:f, s:I, s:o, s:o, s:O*, s:o*}",
         "hardware", "arch", printable(h->arch), "cpu", printable(h->cpu), "sockets",
         (json_int_t)h->sockets, "cores", (json_int_t)h->cores, "cpus", (json_int_t)h->cpus, "gpus",
         (json_int_t)h->gpus, "peak_flops_dp", or_zero(h->peak_flops_dp), "peak_flops_sp",
         or_zero(h->peak_flops_sp), "peak_bandwidth", or_zero(h->peak_bandwidth), "peaks_measured",
         (int)h->peaks_measured, "version", report->version, "interval", report->interval,
         "cpus_held", (json_int_t)report->cpus_held, "rates", rates_to_json(report->rates), "jobs",
-        jobs, "calibration", report->calibration);
+        jobs, "calibration", report->calibration, "is_last", report->is_last ? json_true() : NULL);
 }
 
 /* A member that is absent or out of range counts as 0. */
@@ -164,6 +164,7 @@ int report_from_json(struct node_report *report, const json_t *json, struct erro
     hardware_from_json(&report->hardware, hardware);
     text_in(json, "version", report->version, sizeof report->version);
     report->interval = number_in(json, "interval");
+    report->is_last = json_is_true(json_object_get(json, "is_last"));
     report->cpus_held = count_in(json, "cpus_held");
     rates_from_json(report->rates, json_object_get(json, "rates"));
     for (; report->njobs < njobs; report->njobs++)

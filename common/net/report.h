@@ -40,6 +40,7 @@ struct outbox_health {
 struct node_report {
     struct hardware hardware;
     double interval; /* seconds until the next report */
+    bool is_last;    /* the agent is stopping */
     uint32_t cpus_held;
     double rates[NQUANTITIES]; /* of the whole node, idle included; NAN if not counted */
     size_t njobs;

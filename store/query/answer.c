@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "store/query/wire.h"
+#include "store/recent/view.h"
 
 #define PIECE_SIZE (64 * 1024)
 
@@ -33,11 +34,24 @@ struct answer *answer_open(struct store *store, const struct viewer *viewer, con
     return answer;
 }
 
+static bool reads_reports(const struct query *query)
+{
+    return query->kind == QUERY_NODES || query->kind == QUERY_LIVE;
+}
+
+static int open_cursor(struct answer *answer, struct error *error)
+{
+    if (reads_reports(&answer->query) &&
+        recent_view_reports(answer->store, answer->query.kind == QUERY_LIVE, error) < 0)
+        return -1;
+    answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error);
+    return answer->cursor ? 0 : -1;
+}
+
 /* 1 if the piece is full, 0 after the last row, or -1. */
 static int fill_piece(struct answer *answer, struct error *error)
 {
-    if (!answer->cursor &&
-        !(answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error)))
+    if (!answer->cursor && open_cursor(answer, error) < 0)
         return -1;
     while (answer->writer.out.size < PIECE_SIZE) {
         const struct row *row;
@@ -81,6 +95,8 @@ void answer_close(struct answer *answer)
     if (!answer)
         return;
     cursor_close(answer->cursor);
+    if (reads_reports(&answer->query))
+        recent_end_view(answer->store);
     query_clear(&answer->query);
     free(answer->writer.out.data);
     free(answer);

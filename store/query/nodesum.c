@@ -205,6 +205,7 @@ static void finish_sum(struct nodesum *sums, const struct total *total, size_t c
 {
     struct row *sum = sums->sum;
     struct extent extent = extent_of(sums->spans, count);
+    sum->step_id = ROW_NONE;
     sum->start_ms = extent.start_ms;
     sum->end_ms = extent.end_ms;
     sum->elapsed = extent.longest;

@@ -2,10 +2,12 @@
 #include "store/query/reader.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/net/report.h"
 #include "store/extent.h"
+#include "store/recent/view.h"
 
 #define NOW "CAST(strftime('%s') AS INTEGER)"
 
@@ -91,6 +93,7 @@ static const struct layout {
                       AMOUNTS_STORED,
                       {
                           HARDWARE_COLUMNS,
+                          [F_STEP_ID] = "r.step_id & 0xffffffff",
                           [F_CPUS] = "r.cpus",
                           [F_GPUS] = "r.gpus",
                           [F_START_MS] = "r.start_ms",
@@ -229,6 +232,9 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
         reader->fields |= BIT(F_EXTRAS);
     if (has_totals(reader))
         reader->fields |= BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED);
+    if (reader->quantities || reader->fields & RECENT_FIELDS)
+        reader->key_fields = recent_key_fields(store, kind);
+    reader->fields |= reader->key_fields;
 
     sqlite3_str *sql = sqlite3_str_new(store_db(store));
     append_columns(sql, reader);
@@ -244,12 +250,14 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
 void reader_close(struct reader *reader)
 {
     sqlite3_finalize(reader->statement);
+    free(reader->copy);
 }
 
 void reader_seek(struct reader *reader, int64_t key)
 {
     sqlite3_reset(reader->statement);
     sqlite3_bind_int64(reader->statement, 1, key);
+    reader->job = key;
 }
 
 static void read_field(sqlite3_stmt *statement, int column, struct row *row, enum field field)
@@ -301,14 +309,7 @@ static void read_json_amounts(const struct reader *reader, int column, struct ro
     const char *text = (const char *)sqlite3_column_text(reader->statement, column);
     json_t *json = text ? json_loads(text, 0, NULL) : NULL;
 
-    for (bit_set left = reader->quantities; left; left &= left - 1) {
-        unsigned quantity = first_bit(left);
-        const json_t *member = json_object_get(json, quantities[quantity].name);
-        if (!member)
-            row->amounts[quantity] = amount_not_applicable("it is not counted for such a device");
-        else if (amount_from_json(&row->amounts[quantity], member, NULL) < 0)
-            row->amounts[quantity] = amount_unavailable("the database is damaged");
-    }
+    device_read_amounts(json, reader->quantities, row->amounts);
     json_decref(json);
 }
 
@@ -349,6 +350,9 @@ int reader_next(struct reader *reader, struct row *row, struct error *error)
     for (bit_set left = reader->fields; left; left &= left - 1)
         read_field(reader->statement, column++, row, first_bit(left));
     read_amounts(reader, column, row);
+    if (reader->key_fields)
+        recent_view_row(reader->store, reader->kind == ROW_JOB ? row->key : reader->job, row,
+                        reader->fields, reader->quantities, &reader->copy);
     if (has_totals(reader))
         reader_mark_silence(row);
     return 1;

@@ -14,6 +14,9 @@ struct reader {
     enum row_kind kind;
     bit_set fields; /* those asked for that this kind of row has */
     bit_set quantities;
+    bit_set key_fields; /* by which the server finds a row in its memory; else empty */
+    int64_t job;        /* as last sought */
+    void *copy;         /* of what the server holds in memory for the row */
 };
 
 /* Needs reader_close() even if it fails. For a ROW_JOB_NODE, the reader gives single records. */

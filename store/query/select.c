@@ -370,7 +370,8 @@ void select_idle(sqlite3_str *sql, const struct selection *selection)
 
 void select_nodes(sqlite3_str *sql, const struct selection *selection)
 {
-    sqlite3_str_appendall(sql, " FROM nodes n JOIN hardware h ON h.id = n.hardware WHERE 1");
+    sqlite3_str_appendall(sql, " FROM nodes n JOIN hardware h ON h.id = n.hardware"
+                               " WHERE n.id NOT IN nodes_off");
     where_on_nodes(sql, selection->query);
 }
 

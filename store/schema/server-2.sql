@@ -35,3 +35,6 @@ CREATE TABLE self_checks (
     time_ms INTEGER NOT NULL,           -- by the node's clock
     json TEXT NOT NULL                  -- all of it: "failed" has a member for each quantity
 );
+
+-- Nodes that do not report because Slurm has powered them down or no longer has them.
+CREATE TABLE nodes_off (node INTEGER PRIMARY KEY);

@@ -10,7 +10,7 @@ t_acct_mkdb_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
 t_acct_fill_CFLAGS = $(TEST_CFLAGS)
 t_acct_fill_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
 
-ACCT_TEST_LIBS = t/acct/libfixture.la store/libstore.la $(REPORT_LIBS)
+ACCT_TEST_LIBS = t/acct/libfixture.la $(REPORT_LIBS) $(STORE_TEST_LIBS)
 
 check_PROGRAMS += t/acct/cursor.t t/acct/timespec.t t/acct/wire.t
 TESTS += t/acct/cursor.t t/acct/timespec.t t/acct/wire.t

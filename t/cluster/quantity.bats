@@ -17,7 +17,7 @@ teardown_file() {
 }
 
 kernel_is_busy() {
-    curl --silent --noproxy '*' "$CLUSTER_URL/metrics" |
+    curl --silent --noproxy '*' --oauth2-bearer "$(cat "${CLUSTER_DB%/*}/metrics.token")" "$CLUSTER_URL/metrics" |
         awk '/^jobmeter_node_system_cpus\{/ && $2 > 0.1 { found = 1 } END { exit !found }'
 }
 

@@ -58,6 +58,9 @@ server_has() {
         exact("instructions", "flops"), has_quality("energy"; "measured")'
     holds "$(jobmeter top --json | jq '.nodes | INDEX(.node)')" \
         '.n3.bandwidth.value == null and .n3.power.value > 0 and .n1.bandwidth.value > 0'
+    daemon_kill server # which writes what it holds
+    daemon_start server
+    daemon_await server port_listens "${CLUSTER_URL##*:}"
     holds "$(sqlite3 -readonly -json "$CLUSTER_DB" "SELECT mem_bytes, energy FROM idle JOIN nodes
         ON node = id WHERE name = 'n3' ORDER BY start_ms")" '.[-1] | .mem_bytes == null and .energy > 0'
 }

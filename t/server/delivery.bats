@@ -196,7 +196,9 @@ waiting() {
 }
 
 @test "on a large cluster running totals wait, but not past a step's end or the agent's" {
-    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "INSERT INTO nodes (id, name) VALUES (20000, 'last')"
+    daemon_kill server
+    sqlite3 "$CLUSTER_DB" "INSERT INTO nodes (name, seen_ms) SELECT 'many' || value, 1 FROM generate_series(1, 50000)"
+    server_up
     first_report=(report null await acknowledged)
     deliver_meanwhile "${first_report[@]}" running "$FIRST-$FIRST" report null await forever
     wait_until metric_is "node_outbox_items{node=\"$NODE\"}" 2

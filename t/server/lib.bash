@@ -91,8 +91,13 @@ http() {
         --header Expect: --data-binary "@$2" "$CLUSTER_URL$1" | tr -d '\0' | grep -av '^$'
 }
 
+# All of /metrics, as the bearer of the token gets it.
+scrape() {
+    web --header "Authorization: Bearer $(cat "${CLUSTER_DB%/*}/metrics.token")" "$@" "$CLUSTER_URL/metrics"
+}
+
 metric() {
-    web "$CLUSTER_URL/metrics" | awk -v name="jobmeter_$1" '$1 == name { print $2 }'
+    scrape | awk -v name="jobmeter_$1" '$1 == name { print $2 }'
 }
 
 metric_is() {

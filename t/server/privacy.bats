@@ -6,6 +6,10 @@
 load ../lib
 load lib
 
+all_live() {
+    holds "$(jobmeter top --jobs --json)" '.jobs | length == 3'
+}
+
 setup_file() {
     ((EUID == 0)) || return 0
     cluster_start --accounting --model icx --plugin-args timeout=5000 --slurm-conf PrivateData=jobs,users \
@@ -24,7 +28,8 @@ setup_file() {
     for pair in nobody:physics daemon:optics games:biology; do
         as_user "${pair%:*}" sbatch -n 1 -A "${pair#*:}" -J "secret-${pair%:*}" --wrap 'sleep 600'
     done
-    wait_until -120 sql_is 'SELECT count(*) FROM live JOIN jobs ON id = job WHERE source = 2' 3
+    wait_until -120 sql_is 'SELECT count(*) FROM jobs WHERE source = 2 AND running' 3
+    wait_until -120 all_live
     wait_until -120 sql_is 'SELECT count(*) FROM coordinators' 2
 }
 

@@ -62,9 +62,9 @@ connect() {
     jq -c --argjson id "$JOB" '.records[0].state = "running" |
         .report.jobs = [{job_id: $id, uid: 1000, cpus_held: 4, per_second: {flops: 5}}]' "$BODY" |
         peer post /v2/batch
-    sql_is "SELECT flops_rate FROM live JOIN jobs ON id = job WHERE job_id = $JOB" 5.0
+    holds "$(jobmeter top --jobs --json)" '[.jobs[].flop_rate.value] == [5]'
     peer post /v2/batch <"$BODY"
-    sql_is 'SELECT count(*) FROM live' 0
+    holds "$(jobmeter top --jobs --json)" '.jobs == []'
 }
 
 @test "no path but /metrics answers without a valid credential" {
@@ -267,7 +267,7 @@ connect() {
     metric_is 'node_power_watts{node="a\\"b\\\\c"}' 100
     web --http1.0 "$CLUSTER_URL/metrics" | grep -q '^jobmeter_nodes '
     command -v promtool >/dev/null || skip "needs promtool"
-    web "$CLUSTER_URL/metrics" | promtool check metrics
+    scrape | promtool check metrics
 }
 
 @test "a node that has gone silent shows as such, and its old rates do not" {

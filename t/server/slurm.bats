@@ -38,13 +38,17 @@ agent_up() {
     holds "$job" '.quantities.cpu_time.quality == "partial" and step("batch").quantities.cpu_time.quality == "measured"'
 }
 
+flops_on_n2() {
+    jobmeter show "$1" --json | jq -e '.nodes[] | select(.node == "n2").figures.flops.value | select(. > 0)'
+}
+
 @test "a node that loses its state folder mid-job costs only its unsent part, marked partial" {
     id=$(submit -N 2 --exclusive --wrap "srun sh -c 'until [ -e go ]; do model-dgemm 0.5; done'")
     of_node="FROM records r JOIN jobs j ON j.id = r.job JOIN nodes n ON n.id = r.node
         WHERE job_id = $id AND step_id = 0 AND n.name ="
-    wait_until sql_is "SELECT r.flops > 0 $of_node 'n2'" 1
+    wait_until flops_on_n2 "$id"
     daemon_kill agent-n2 KILL
-    sent=$(sql "SELECT r.flops $of_node 'n2'")
+    sent=$(flops_on_n2 "$id")
     rm -r "$CLUSTER/state/agent-n2"
     agent_up n2
     sleep 2

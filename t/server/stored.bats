@@ -53,7 +53,7 @@ teardown_file() {
     holds "$(peer deliver n1 await empty)" '.dropped_records == 0'
     metric_is server_records_total 4
     metric_is server_series_total 1
-    sql_is "SELECT count(*), cpu_time > $before FROM jobs WHERE job_id = 4" '1|1'
+    holds "$(jobmeter acct -D -X -j 4 --json)" "[.jobs[].quantities.cpu_time.value > $before] == [true]"
 }
 
 # block LANGUAGE PAGE: the example in that language.
@@ -65,7 +65,8 @@ block() {
     [[ $(sql "$(block sql schema.md)") == physics\|4\|0.001 ]]
     holds "$(block json http.md | peer post /v2/batch)" '. == {stored: 1, rejected: 0, hold: 0}'
     peer deliver n1 report null await acknowledged
-    diff <(web "$CLUSTER_URL/metrics" | sed -n 's/^# TYPE jobmeter_\(\w*\).*/\1/p' | sort) \
-        <(grep -E '^\| .(node|server)' "$TOP/doc/http.md" | cut -d '|' -f 2 | grep -oE '\w+' |
-            grep -vx server_slurm_age_seconds | sort)
+    peer batch n1 99 1000 | peer post /v2/batch
+    diff <(scrape | sed -n 's/^# TYPE jobmeter_\(\w*\).*/\1/p' | sed -E 's/^(node|cluster|account|partition)_//' | sort -u) \
+        <(sed -n '/^## Prometheus/,/^## [^P]/p' "$TOP/doc/http.md" | grep '^| `' | cut -d '|' -f 2 | grep -oE '\w+' |
+            sed -E 's/^(node|cluster|LEVEL)_//' | grep -vx server_slurm_age_seconds | sort -u)
 }

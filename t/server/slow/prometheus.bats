@@ -6,6 +6,8 @@ load ../lib
 setup_file() {
     cluster_start --nodes 2 --model icx --plugin-args timeout=5000 \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 2' --jobmeter-conf 'report_interval = 2'
+    PORT=$(free_ports 1)
+    export PORT
 }
 
 teardown_file() {
@@ -29,11 +31,11 @@ agrees_with_top() {
 
 @test "Prometheus has the figures that jobmeter top shows" {
     command -v prometheus >/dev/null || skip "needs prometheus"
-    PORT=$(free_ports 1)
     cat >"$CLUSTER/etc/prometheus.yml" <<END
 scrape_configs:
   - job_name: jobmeter
     scrape_interval: 250ms
+    authorization: {credentials_file: "${CLUSTER_DB%/*}/metrics.token"}
     static_configs: [{targets: ["${CLUSTER_URL#http://}"]}]
 END
     daemon_define prometheus prometheus --config.file="$CLUSTER/etc/prometheus.yml" \
@@ -45,5 +47,22 @@ END
         jobmeter top --json && scraped flops
         false
     }
-    web "$CLUSTER_URL/metrics" | promtool check metrics
+    scrape | promtool check metrics
+    scancel --me
+}
+
+@test "the counters of a job that works by fits grow by what acct says that it used" {
+    command -v prometheus >/dev/null || skip "needs prometheus"
+    counted() {
+        web --get --data-urlencode "query=sum(jobmeter_partition_$1_total)" "http://127.0.0.1:$PORT/api/v1/query" |
+            jq '.data.result[0].value[1] | tonumber'
+    }
+    agrees_with_acct() {
+        holds "$(jobmeter acct -a -X --json)" "[.jobs[].quantities] |
+            ((map(.energy.value) | add) / $(counted energy_joules) - 1 | fabs) < 1e-9 and
+            ((map(.flops.value) | add) / $(counted flop) - 1 | fabs) < 1e-9" >/dev/null
+    }
+    id=$(submit -w n1 --exclusive --wrap 'for i in 1 2 3; do model-dgemm 1; sleep 2; done')
+    job_json "$id" >/dev/null
+    wait_until -60 agrees_with_acct
 }

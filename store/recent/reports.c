@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each node's last report. It is written at once only if it has more news than rates. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "store/recent/internal.h"
+#include "store/recent/view.h"
+
+static void write_calibration(struct store *store, const struct recent_node *node)
+{
+    if (node->calibration)
+        node_put_calibration(store, node->calibrated_hardware, node->calibration);
+}
+
+void report_write(struct store *store, struct recent_node *node)
+{
+    if (node->has_report)
+        node_put_rates(store, node->name, &node->report, node->seen_ms, true);
+    store_put_health(store, node->name, &node->report.outbox, NULL);
+    write_calibration(store, node);
+    node->is_unwritten = false;
+    node->written_in = store->recent->transaction;
+}
+
+/* Returns whether it is the first for that hardware. */
+static bool take_calibration(struct store *store, struct recent_node *node, const json_t *json)
+{
+    int64_t hardware = node_hardware(store, node->name);
+
+    if (hardware != node->calibrated_hardware)
+        write_calibration(store, node);
+    free(node->calibration);
+    node->calibration = json_dumps(json, JSON_COMPACT);
+    node->calibrated_hardware = hardware;
+    return sql_number(&store->sql, "SELECT 1 FROM calibrations WHERE hardware = ?",
+                      VALUES(INT(hardware))) != 1;
+}
+
+static bool has_news(struct store *store, const char *node, const struct batch *batch)
+{
+    return sql_number(&store->sql,
+                      "SELECT (dropped_series, dropped_records) IS NOT (?2, ?3) OR (?4 AND"
+                      " (seen_ms IS NULL OR (version, report_interval) IS NOT (?5, ?6)"
+                      " OR id IN nodes_off)) FROM nodes WHERE name = ?1",
+                      VALUES(TEXT(node), INT(batch->outbox.dropped_series),
+                             INT(batch->outbox.dropped_records), INT(batch->has_report),
+                             TEXT(batch->report.version), REAL(batch->report.interval))) == 1;
+}
+
+void report_take(struct store *store, struct recent_node *node, const struct batch *batch,
+                 int64_t seen_ms, bool must_write)
+{
+    const struct node_report *report = &batch->report;
+    size_t size = report->njobs * sizeof *report->jobs;
+    struct job_rates *jobs = size > 0 ? malloc(size) : NULL;
+
+    if (size > 0 && !jobs) {
+        sql_fail(&store->sql, SQLITE_NOMEM, "out of memory");
+        return;
+    }
+    if (jobs)
+        memcpy(jobs, report->jobs, size);
+    pthread_mutex_lock(&store->recent->lock);
+    if (batch->has_report) {
+        free(node->report.jobs);
+        node->has_report = true;
+        node->report = *report;
+        node->report.jobs = jobs;
+        node->report.calibration = NULL;
+        node->seen_ms = seen_ms;
+    } else {
+        free(jobs);
+    }
+    node->report.outbox = batch->outbox;
+    pthread_mutex_unlock(&store->recent->lock);
+
+    node->is_unwritten = true;
+    if (report->calibration)
+        must_write |= take_calibration(store, node, report->calibration);
+    if (must_write || has_news(store, node->name, batch)) {
+        report_write(store, node);
+        if (batch->has_report)
+            store_put_node_off(store, node->name, false, NULL);
+    }
+}
+
+const char *recent_calibration(struct store *store, const char *name, int64_t hardware)
+{
+    const struct recent_node *node = store->recent ? recent_find_node(store->recent, name) : NULL;
+
+    return node && node->calibrated_hardware == hardware ? node->calibration : NULL;
+}
+
+void recent_view_node(struct store *store, int64_t now_ms, struct node_state *state)
+{
+    struct recent *recent = store->recent;
+    const struct recent_node *node;
+
+    state->counters = counters_none();
+    if (!recent)
+        return;
+    pthread_mutex_lock(&recent->lock);
+    if ((node = recent_find_node(recent, state->name))) {
+        state->counters = node->counters;
+        state->report.outbox = node->report.outbox;
+    }
+    if (node && node->has_report) {
+        state->report = node->report;
+        state->report.jobs = NULL;
+        state->age = (double)(now_ms - node->seen_ms) / 1000;
+    } else {
+        /* The database says only how the node was when reports were last written. */
+        double age_then = state->age - (double)(now_ms - recent->earlier_round_ms) / 1000;
+
+        state->is_awaited =
+            !node_is_silent(steady_seconds() - recent->began, state->report.interval) &&
+            !node_is_silent(fmax(0, age_then), state->report.interval);
+    }
+    pthread_mutex_unlock(&recent->lock);
+}
+
+/* A temporary table hides the database's table of the same name. */
+static void hide_table(struct store *store, const char *table)
+{
+    sqlite3_str *script = sqlite3_str_new(NULL);
+    sqlite3_stmt *row = sql_query(&store->sql,
+                                  "SELECT substr(sql, length('CREATE TABLE') + 1)"
+                                  " FROM main.sqlite_master WHERE name = ?",
+                                  VALUES(TEXT(table)));
+
+    while (sql_next(&store->sql, row))
+        sqlite3_str_appendf(script,
+                            "CREATE TEMP TABLE%s; INSERT INTO temp.%s SELECT * FROM main.%s",
+                            sql_text(row, 0), table, table);
+    sql_script_built(&store->sql, script);
+}
+
+int recent_view_reports(struct store *store, bool with_jobs, struct error *error)
+{
+    struct recent *recent = store->recent;
+    const struct recent_node *node;
+
+    if (!recent)
+        return 0;
+    sql_script(&store->sql, "PRAGMA temp_store = MEMORY; BEGIN");
+    hide_table(store, "nodes");
+    if (with_jobs) {
+        hide_table(store, "live");
+        sql_script(&store->sql, "CREATE INDEX temp.live_by_job ON live (job)");
+    }
+    pthread_mutex_lock(&recent->lock);
+    node = recent->nodes;
+    pthread_mutex_unlock(&recent->lock);
+    for (; node && !store->sql.failure; node = node->next) {
+        struct node_report report = {0};
+        int64_t seen_ms = SQL_NULL;
+
+        pthread_mutex_lock(&recent->lock);
+        if (node->has_report) {
+            report = node->report;
+            seen_ms = node->seen_ms;
+            report.jobs = with_jobs ? calloc(report.njobs + 1, sizeof *report.jobs) : NULL;
+        }
+        if (report.jobs && report.njobs > 0)
+            memcpy(report.jobs, node->report.jobs, report.njobs * sizeof *report.jobs);
+        pthread_mutex_unlock(&recent->lock);
+        if (seen_ms != SQL_NULL)
+            node_put_rates(store, node->name, &report, seen_ms, report.jobs != NULL);
+        free(report.jobs);
+    }
+    return sql_status(&store->sql, error);
+}
+
+void recent_end_view(struct store *store)
+{
+    if (!store->recent)
+        return;
+    sql_rollback(&store->sql);
+    sql_script(&store->sql, "PRAGMA temp_store = DEFAULT"); /* a large sort must go to a file */
+}
