@@ -104,6 +104,7 @@ void pool_submit(struct pool *pool, struct call *call)
     taken = pool->nthreads > 0 && pool->ncalls < plan->max_waiting_calls &&
             pool->bytes + call->size <= plan->max_waiting_bytes;
     if (taken) {
+        call->next = NULL;
         *(pool->first ? &pool->last->next : &pool->first) = call;
         pool->last = call;
         pool->ncalls++;
