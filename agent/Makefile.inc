@@ -23,7 +23,8 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
 	agent/hooks/job_summary.c agent/hooks/job_summary.h \
 	agent/hooks/listener.c agent/hooks/listener.h \
-	agent/hooks/missed_starts.c agent/hooks/missed_starts.h \
+	agent/hooks/notes.c agent/hooks/notes.h \
+	agent/hooks/pid_namespace.c agent/hooks/pid_namespace.h \
 	agent/hooks/request.c agent/hooks/request.h \
 	agent/hooks/serve.c agent/hooks/serve.h \
 	agent/host/cgroup.c agent/host/cgroup.h \
@@ -77,5 +78,5 @@ agent_libself_check_la_LIBADD = common/verify/libverify.la
 AGENT_LIBS = agent/libagent.la agent/libdelivery.la libcounters/libcounters.la common/libcommon.la
 
 sbin_PROGRAMS += jobmeterd
-jobmeterd_SOURCES = agent/main.c
+jobmeterd_SOURCES = agent/main.c agent/settings.c agent/settings.h
 jobmeterd_LDADD = agent/libself_check.la $(AGENT_LIBS)

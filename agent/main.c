@@ -10,11 +10,14 @@
 #include <sys/resource.h>
 
 #include "agent/hooks/listener.h"
-#include "agent/hooks/missed_starts.h"
+#include "agent/hooks/notes.h"
+#include "agent/host/timer.h"
 #include "agent/jobs/checkpoint.h"
 #include "agent/self_check/child.h"
 #include "agent/self_check/schedule.h"
+#include "agent/settings.h"
 #include "agent/sources/helper.h"
+#include "common/clock.h"
 
 static const char usage[] =
     "usage: jobmeterd [-f FILE] [-N NODE] [-v] [-t]\n"
@@ -24,18 +27,24 @@ static const char usage[] =
     "\n"
     "  -f, --config FILE  read FILE in place of $JOBMETER_CONF or " SYSCONFDIR
     "/jobmeter/jobmeter.conf\n"
-    "  -N, --node NODE    this node's name in Slurm (the host's short name)\n"
+    "  -N, --node NODE    this node's name in Slurm (as Slurm tells it)\n"
     "  -t, --test         check the configuration and the site's groups, and exit\n"
     "  -v, --verbose      log more\n"
     "  -V, --version      print the version\n"
     "  -h, --help         print this\n";
 
+#define RENAME_PAUSE_SECONDS 60
+#define FIRST_NAMES_SECONDS 2
+#define LAST_NAMES_SECONDS 600
+
 static const int signals[] = {SIGHUP, SIGTERM, SIGINT};
 #define NSIGNALS (sizeof(signals) / sizeof(*signals))
 
 struct agent {
-    const char *config_path;
-    const char *node_name;
+    struct settings settings;
+    double renamed_at;
+    struct event *names_timer;
+    double names_delay;
     struct config *config;
     struct event_base *base;
     struct event *signal_events[NSIGNALS];
@@ -53,30 +62,65 @@ static void log_state(const struct node *node)
         log_line("switched off by enabled = no in [agent]: jobs run unmeasured");
 }
 
-static void reload(bool is_fresh, void *arg)
+static void reconfigure(struct agent *agent)
 {
-    struct agent *agent = arg;
     struct error error;
+    struct config *config = settings_load(&agent->settings, agent->config, &error);
 
-    (void)is_fresh;
-    if (event_base_got_break(agent->base))
-        return;
-    struct config *config = config_load(agent->config_path, agent->node_name, &error);
-
-    sampler_report(agent->service.sampler);
     if (!config || node_reconfigure(agent->service.node, config, &error) < 0) {
         log_line("keeping the old configuration: %s", error.text);
         config_destroy(config);
         return;
     }
-    if (strcmp(config->agent_socket, agent->config->agent_socket) != 0 ||
-        strcmp(config->agent_state_dir, agent->config->agent_state_dir) != 0)
-        log_line("a new socket or state_dir takes effect only when jobmeterd is restarted");
     delivery_reconfigure(agent->service.delivery, config);
     config_destroy(agent->config);
     agent->config = config;
+    settings_save_names(&agent->settings, config);
     sampler_restart(agent->service.sampler);
     log_state(agent->service.node);
+}
+
+static void reload(bool is_fresh, void *arg)
+{
+    struct agent *agent = arg;
+
+    (void)is_fresh;
+    if (event_base_got_break(agent->base))
+        return;
+    sampler_report(agent->service.sampler);
+    settings_find_names(&agent->settings, agent->config);
+    reconfigure(agent);
+}
+
+/* The step waits for this, so that its node's own sections hold for it. Should several slurmds
+ * share this agent, their steps must not all pay that. */
+static void take_names(const char *node, const char *cluster, void *arg)
+{
+    struct agent *agent = arg;
+
+    if (steady_seconds() < agent->renamed_at + RENAME_PAUSE_SECONDS ||
+        !settings_take_names(&agent->settings, node, cluster))
+        return;
+    agent->renamed_at = steady_seconds();
+    reconfigure(agent);
+}
+
+/* A node that gets its configuration from slurmctld has no slurm.conf until slurmd has started. */
+static void await_slurm_conf(struct agent *agent)
+{
+    agent->names_delay = fmax(FIRST_NAMES_SECONDS, 2 * agent->names_delay);
+    if (!agent->settings.names.cluster[0] && agent->names_delay <= LAST_NAMES_SECONDS)
+        timer_arm(agent->names_timer, agent->names_delay);
+}
+
+static void on_names_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct agent *agent = arg;
+
+    (void)fd, (void)what;
+    if (settings_find_names(&agent->settings, agent->config))
+        reconfigure(agent);
+    await_slurm_conf(agent);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *arg)
@@ -139,11 +183,16 @@ static int start(struct agent *agent, struct error *error)
     if (!(agent->self_check = schedule_create(service->node, service->delivery)))
         return fail(error, "out of memory");
     restore(agent);
-    if (!(service->sampler = sampler_create(service->node, agent->service.delivery)))
+    if (!(service->sampler = sampler_create(service->node, agent->service.delivery)) ||
+        !(agent->names_timer = evtimer_new(agent->base, on_names_timer, agent)))
         return fail(error, "out of memory");
+    service->node->take_names = take_names;
+    service->node->take_names_arg = agent;
+    settings_save_names(&agent->settings, agent->config);
+    await_slurm_conf(agent);
     if (listener_start(agent->listener, service, error) < 0)
         return -1;
-    if (take_missed_starts(service->node))
+    if (take_notes(service->node))
         sampler_note_change(service->sampler);
     log_state(service->node);
     return 0;
@@ -151,6 +200,9 @@ static int start(struct agent *agent, struct error *error)
 
 static void stop(struct agent *agent)
 {
+    if (agent->service.node)
+        agent->service.node->take_names = NULL;
+    timer_free(agent->names_timer);
     listener_close(agent->listener);
     schedule_stop(agent->self_check);
     sampler_destroy(agent->service.sampler);
@@ -209,7 +261,7 @@ int main(int argc, char **argv)
                                             {"version", no_argument, NULL, 'V'},
                                             {"help", no_argument, NULL, 'h'},
                                             {NULL, 0, NULL, 0}};
-    struct agent agent = {0};
+    struct agent agent = {.renamed_at = -INFINITY};
     struct error error;
     bool only_check = false;
     bool verbose = false;
@@ -223,8 +275,8 @@ int main(int argc, char **argv)
             return fputs(option == 'h' ? usage : "jobmeterd " PACKAGE_VERSION "\n", stdout) < 0;
         if (option == '?')
             return 2;
-        agent.config_path = option == 'f' ? optarg : agent.config_path;
-        agent.node_name = option == 'N' ? optarg : agent.node_name;
+        agent.settings.path = option == 'f' ? optarg : agent.settings.path;
+        agent.settings.node = option == 'N' ? optarg : agent.settings.node;
         only_check |= option == 't';
         verbose |= option == 'v';
     }
@@ -237,7 +289,7 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 64 * 1024);
     /* hwloc's plugins cost 3 MiB, and tell of nothing that is counted. */
     setenv("HWLOC_PLUGINS_PATH", "", 1);
-    agent.config = config_load(agent.config_path, agent.node_name, &error);
+    agent.config = settings_load_first(&agent.settings, &error);
     int rc = !agent.config ? -1 : only_check ? check(agent.config, &error) : run(&agent, &error);
 
     if (rc < 0)

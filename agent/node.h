@@ -28,6 +28,8 @@ struct node {
     bool is_self_checking; /* the agent's own known work runs, from which no ledger may learn */
     void (*listener)(enum node_event event, void *arg); /* may be NULL */
     void *listener_arg;
+    void (*take_names)(const char *node, const char *cluster, void *arg); /* may be NULL */
+    void *take_names_arg;
 
     struct job_table *jobs;          /* jobs/job_table.h */
     struct plans *plans;             /* sources/plans.h */
@@ -44,6 +46,13 @@ static inline void node_announce(const struct node *node, enum node_event event)
 {
     if (node->listener)
         node->listener(event, node->listener_arg);
+}
+
+/* A plugin has given Slurm's names, either of which may be empty. This may reconfigure the node. */
+static inline void node_hear_names(const struct node *node, const char *name, const char *cluster)
+{
+    if (node->take_names)
+        node->take_names(name, cluster, node->take_names_arg);
 }
 
 /* The configuration must outlive the node, or last until node_reconfigure succeeds. */

@@ -15,5 +15,7 @@ common_libcommon_la_SOURCES = \
 	common/self_check.c common/self_check.h \
 	common/series.c common/series.h \
 	common/series_pack.c common/series_pack.h \
+	common/slurm_conf.c common/slurm_conf.h \
+	common/slurm_names.c common/slurm_names.h \
 	common/total.c common/total.h
 common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) -lm

@@ -11,16 +11,24 @@
  * zero, and skips those of a later one. A reply keeps its size.
  *
  * A start that gets no reply is also left as a note: a file beside the socket, which holds the
- * request. Notes' names sort by age. The agent removes one as it reads it, or else the plugin. */
+ * request. Notes' names sort by age. The agent removes one as it reads it, or else the plugin. A
+ * goodbye that cannot be sent is left as a note too, and stays until an agent comes.
+ *
+ * Notes take memory, so those goodbyes are counted: each adds a byte to the register, a file that
+ * the agent empties. The register also tells the agent which process wrote a note in another PID
+ * namespace: a slurmstepd that has no connection locks the byte at protocol_lock_offset(). */
 #ifndef JOBMETER_PROTOCOL_H
 #define JOBMETER_PROTOCOL_H
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define PROTOCOL_SOCKET "/run/jobmeter/agent.sock"
 #define PROTOCOL_NOTE_INFIX ".step."
+#define PROTOCOL_REGISTER_SUFFIX ".notes"
+#define PROTOCOL_MAX_GOODBYE_NOTES 1024
 #define PROTOCOL_MAGIC 0x6a6d7472U
 #define PROTOCOL_VERSION 1
 
@@ -37,7 +45,7 @@ enum request_type {
 
 enum request_flag {
     REQUEST_TRANSIENT = 1 << 0, /* this connection closes after the reply, which means nothing */
-    REQUEST_ANNOUNCED = 1 << 1, /* an agent answered this step's start */
+    REQUEST_ANNOUNCED = 1 << 1, /* an agent has taken this step's start */
     REQUEST_NOTE = 1 << 2,
     REQUEST_HAS_SYSTEM_TIME = 1 << 3,
 };
@@ -82,6 +90,13 @@ struct request {
 
     /* A request of release 0.1.0 ends here. */
     int64_t system_time_us; /* the part of cpu_time_us that was spent in the kernel */
+
+    /* Each is 0 or empty if not known. */
+    uint64_t pid_namespace; /* in which stepd_pid and pids hold, by protocol_pid_namespace() */
+    uint32_t step_tasks;    /* on all nodes */
+    char cluster[64];       /* Slurm's ClusterName */
+    char node[64];          /* and NodeName */
+    char name[128];         /* a numbered step's, as the user gave it */
 };
 
 #define PROTOCOL_FIRST_REQUEST_SIZE offsetof(struct request, system_time_us)
@@ -109,6 +124,19 @@ struct reply {
     int64_t dropped_records;
     char delivery_problem[512]; /* empty if the last attempt worked */
 };
+
+static inline uint64_t protocol_pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+/* A namespace's number has 32 bits, and a process id 22. */
+static inline int64_t protocol_lock_offset(const struct request *request)
+{
+    return (int64_t)((request->pid_namespace & UINT32_MAX) << 22) + request->stepd_pid;
+}
 
 static inline int64_t protocol_now_ns(void)
 {

@@ -118,6 +118,38 @@ int device_from_json(struct device_figures *device, const json_t *json, struct e
     return amounts_from_json(&device->amounts, amounts, error);
 }
 
+/* JSON takes only UTF-8, which a user's text need not be. */
+static json_t *name_to_json(const char name[RECORD_NAME_SIZE])
+{
+    char copy[RECORD_NAME_SIZE];
+    size_t length = strlen(name);
+    json_t *json = json_string(name);
+
+    /* A long name may have been cut within a character. */
+    for (size_t cut = 1; !json && length == RECORD_NAME_SIZE - 1 && cut < 4; cut++)
+        json = json_stringn(name, length - cut);
+    for (size_t i = 0; !json && i < length; i++)
+        copy[i] = (char)(name[i] & 0x80 ? '?' : name[i]);
+    return json ? json : json_stringn(copy, length);
+}
+
+static void put_step_facts(json_t *json, const struct record *record)
+{
+    if (record->name[0])
+        json_object_set_new(json, "name", name_to_json(record->name));
+    if (record->step_tasks)
+        json_object_set_new(json, "step_tasks", json_integer(record->step_tasks));
+}
+
+static void take_step_facts(struct record *record, const json_t *json)
+{
+    const char *name = json_string_value(json_object_get(json, "name"));
+    json_int_t tasks = json_integer_value(json_object_get(json, "step_tasks"));
+
+    snprintf(record->name, sizeof record->name, "%s", name ? name : "");
+    record->step_tasks = within(tasks, INT32_MAX) ? (uint32_t)tasks : 0;
+}
+
 json_t *record_to_json(const struct record *record)
 {
     char step[STEP_NAME_SIZE];
@@ -131,6 +163,7 @@ json_t *record_to_json(const struct record *record)
         record->group, "quantities", amounts_to_json(&record->amounts, ALL_QUANTITIES), "devices",
         record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
 
+    put_step_facts(rest, record);
     if (json_object_update(json, rest) < 0) {
         json_decref(json);
         json = NULL;
@@ -194,6 +227,7 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
     record->cpus = (uint32_t)cpus;
     record->gpus = (uint32_t)gpus;
     record->step_nodes = (uint32_t)step_nodes;
+    take_step_facts(record, json);
     record->definitions = json_object_get(json, "definitions");
     if (amounts_from_json(&record->amounts, amounts, error) < 0)
         return -1;

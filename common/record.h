@@ -31,6 +31,8 @@ enum record_state {
     RECORD_DIED, /* the step vanished without a goodbye */
 };
 
+#define RECORD_NAME_SIZE 128
+
 struct record {
     struct origin origin;
     uint32_t step_id;
@@ -41,8 +43,10 @@ struct record {
     uint32_t cpus;  /* allocated to the step on this node */
     uint32_t gpus;
     uint32_t step_nodes; /* of the whole step; 0 if not known */
+    uint32_t step_tasks; /* likewise */
     int32_t wait_status; /* the highest of its tasks here, as from wait(2); -1 if not known */
     char group[NAME_SIZE];
+    char name[RECORD_NAME_SIZE]; /* a numbered step's: the user's own text; empty if not known */
     struct amounts amounts;
 
     /* The record borrows these two, and either may be NULL. */

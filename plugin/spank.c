@@ -2,7 +2,6 @@
 /* jobmeter.so: tells jobmeterd when a step starts and ends. Every hook succeeds, because a hook
  * that fails, hangs or crashes can drain the node. */
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -15,7 +14,9 @@
 #include <unistd.h>
 
 #include "plugin/channel.h"
+#include "plugin/note.h"
 #include "plugin/option.h"
+#include "plugin/step_name.h"
 
 SPANK_PLUGIN(jobmeter, 1)
 
@@ -38,8 +39,9 @@ static struct {
     int64_t released_ns; /* 0 until the start is told */
     uint32_t forked;
     uint32_t exited;
-    char note[sizeof(struct sockaddr_un) + 48]; /* its path, if there is one */
-} step = {.fd = -1};
+    bool left_note; /* of its start */
+    int register_fd;
+} step = {.fd = -1, .register_fd = -1};
 
 static void complain(int error)
 {
@@ -109,25 +111,6 @@ static int tell_agent(enum request_type type, struct reply *reply)
     return rc;
 }
 
-/* So that an agent which starts later still measures the rest of the step. */
-static void leave_note(void)
-{
-    struct request note = step.request;
-
-    note.header = (struct protocol_header){PROTOCOL_MAGIC, PROTOCOL_VERSION};
-    note.flags = REQUEST_TRANSIENT | REQUEST_NOTE;
-    note.deadline_ns = protocol_now_ns();
-    snprintf(step.note, sizeof(step.note), "%s" PROTOCOL_NOTE_INFIX "%015lld.%d",
-             step.address.sun_path, (long long)note.start_ms, (int)note.stepd_pid);
-    int fd = open(step.note, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-    if (fd < 0)
-        return;
-    if (write(fd, &note, sizeof(note)) != sizeof(note))
-        unlink(step.note);
-    close(fd);
-}
-
 static int read_arguments(int argc, char **argv)
 {
     const char *path = PROTOCOL_SOCKET;
@@ -189,6 +172,13 @@ static void describe_gpus(spank_t spank, struct request *request)
         take_gpus(spank, "SLURM_JOB_GPUS", count, request);
 }
 
+/* A name that does not fit is left out, since a part of it would be another's. */
+static void copy_name(char *to, size_t size, const char *name)
+{
+    if (name && strlen(name) < size)
+        snprintf(to, size, "%s", name);
+}
+
 static int describe_step(spank_t spank, struct request *request)
 {
     char *cores = NULL;
@@ -202,12 +192,19 @@ static int describe_step(spank_t spank, struct request *request)
     request->uid = uid;
     request->wait_status = -1;
     request->stepd_pid = getpid();
+    request->pid_namespace = protocol_pid_namespace();
     spank_get_item(spank, S_JOB_NODEID, &request->node_index);
     spank_get_item(spank, S_JOB_NNODES, &request->step_nodes);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &request->ntasks);
     spank_get_item(spank, S_STEP_ALLOC_CORES, &cores);
-    if (cores && strlen(cores) < sizeof(request->cores))
-        snprintf(request->cores, sizeof(request->cores), "%s", cores);
+    copy_name(request->cores, sizeof(request->cores), cores);
+    copy_name(request->node, sizeof(request->node), getenv("SLURMD_NODENAME"));
+    copy_name(request->cluster, sizeof(request->cluster),
+              &slurm_conf ? slurm_conf.cluster_name : NULL);
+    if (request->step_id < SLURM_INTERACTIVE_STEP) {
+        spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &request->step_tasks);
+        step_name_get(spank, request->name, sizeof(request->name));
+    }
     get_variable(spank, "SLURM_JOB_NUM_NODES", nodes, sizeof(nodes));
     request->job_nodes = (uint32_t)strtoul(nodes, NULL, 10);
     describe_gpus(spank, request);
@@ -217,6 +214,8 @@ static int describe_step(spank_t spank, struct request *request)
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     option_register(spank);
+    if (spank_context() == S_CTX_LOCAL)
+        step_name_prepare();
     if (!spank_remote(spank) || read_arguments(argc, argv) < 0 ||
         describe_step(spank, &step.request) < 0)
         return ESPANK_SUCCESS;
@@ -225,6 +224,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
     step.fd = channel_connect(&step.address, began_ns + step.budget_ns);
     step.fd_works = step.fd >= 0;
     step.unanswered = step.fd < 0 && errno == ETIMEDOUT;
+    if (step.fd < 0)
+        step.register_fd = note_register(step.address.sun_path, &step.request);
     step.budget_ns -= protocol_now_ns() - began_ns;
     step.active = true;
     return ESPANK_SUCCESS;
@@ -253,7 +254,7 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
     if (tell_agent(REQUEST_START, &reply) == 0)
         request->flags |= REQUEST_ANNOUNCED;
     else
-        leave_note();
+        step.left_note = note_leave(step.address.sun_path, request);
     step.released_ns = protocol_now_ns();
     return ESPANK_SUCCESS;
 }
@@ -305,16 +306,19 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
     struct reply reply;
 
     (void)spank, (void)argc, (void)argv;
-    if (step.note[0])
-        unlink(step.note);
+    if (step.left_note && !note_withdraw(step.address.sun_path, &step.request))
+        step.request.flags |= REQUEST_ANNOUNCED;
     if (step.released_ns) {
         describe_end(&step.request);
         /* The extern step has no task to end. Its cgroup goes as soon as this hook returns. */
         if (!stop_is_told)
             tell_agent(REQUEST_STOP, &reply);
-        tell_agent(REQUEST_GOODBYE, NULL);
+        if (tell_agent(REQUEST_GOODBYE, NULL) < 0)
+            note_leave(step.address.sun_path, &step.request);
     }
     if (step.fd >= 0)
         close(step.fd);
+    if (step.register_fd >= 0)
+        close(step.register_fd);
     return ESPANK_SUCCESS;
 }

@@ -10,6 +10,7 @@ sbin_PROGRAMS += jobmeter-server
 jobmeter_server_SOURCES = \
 	server/admission.c server/admission.h \
 	server/call.c server/call.h \
+	server/cluster.c server/cluster.h \
 	server/gate.c server/gate.h \
 	server/ingest.c server/ingest.h \
 	server/listener.c server/listener.h \

@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/net/batch.h"
+#include "server/cluster.h"
 #include "server/gate.h"
 #include "store/nodes.h"
 #include "store/rejected.h"
@@ -40,20 +40,13 @@ struct group {
 static int check(struct server *server, struct arrival *arrival, struct error *error)
 {
     const struct caller *caller = &arrival->caller;
-    const char *theirs = arrival->batch.sender.cluster;
-    struct health health = server_health(server);
     struct error why;
 
     if (batch_parse(&arrival->batch, caller->call->body, caller->call->size, &why) < 0) {
         fail(error, "the batch is not valid: %s", why.text);
         return HTTP_BADREQUEST;
     }
-    if (theirs[0] && health.cluster[0] && strcasecmp(theirs, health.cluster) != 0) {
-        fail(error, "it serves the cluster %s, not %s; correct server or name in jobmeter.conf",
-             health.cluster, theirs);
-        return HTTP_CONFLICT;
-    }
-    return HTTP_OK;
+    return cluster_check(server, &arrival->batch, error) < 0 ? HTTP_CONFLICT : HTTP_OK;
 }
 
 static bool admit(struct server *server, struct call *call, struct group *group)

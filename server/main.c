@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "server/admission.h"
+#include "server/cluster.h"
 #include "server/metrics_token.h"
 #include "server/nonces.h"
 #include "server/poller.h"
@@ -128,8 +129,7 @@ static int start(struct daemon *daemon, struct error *error)
         return -1;
     metrics_token_make(server->database);
     server_write(server, store_retry_rejected, NULL, error);
-    if (config->cluster_name[0])
-        server_set_cluster(server, config->cluster_name);
+    cluster_recall(server);
     if (!(server->nonces = nonces_create()))
         return fail(error, "out of memory");
     if (!(daemon->admission = admission_create(daemon->base, server, error)) ||

@@ -109,20 +109,3 @@ void server_note_refusal(struct server *server, const char *what, const char *pe
     if (is_due)
         log_line("refused %s from %s: %s", what, peer, why);
 }
-
-static int write_cluster(struct store *store, void *name, struct error *error)
-{
-    return store_put_cluster(store, name, error);
-}
-
-void server_set_cluster(struct server *server, const char *name)
-{
-    struct error error;
-
-    if (strcmp(server_health(server).cluster, name) == 0 ||
-        server_write(server, write_cluster, (void *)name, &error) < 0)
-        return;
-    pthread_mutex_lock(&server->lock);
-    snprintf(server->health.cluster, NAME_SIZE, "%s", name);
-    pthread_mutex_unlock(&server->lock);
-}

@@ -32,6 +32,8 @@ struct settings {
 
 struct health {
     char cluster[NAME_SIZE]; /* empty until known */
+    char former_cluster[NAME_SIZE];
+    int64_t renamed; /* when it got the present name, in seconds since 1970 */
     enum fact_source slurm_source;
     double slurm_time;          /* steady seconds of the last good poll; 0 if none */
     struct error slurm_problem; /* each is empty while there is none */
@@ -54,7 +56,8 @@ struct server {
 
     pthread_mutex_t lock;
     struct health health;
-    double refusal_logged; /* steady seconds */
+    atomic_bool doubts_cluster; /* a node has named another, so Slurm is to be asked again */
+    double refusal_logged;      /* steady seconds */
 
 #define X(member, description) atomic_llong member;
     SERVER_COUNTERS(X)
@@ -77,7 +80,5 @@ void server_set_problem(struct server *server, struct error *slot, const struct 
 /* Count a refusal, and log it. Anyone can cause one, so at most one a second is logged. */
 void server_note_refusal(struct server *server, const char *what, const char *peer,
                          const char *why);
-
-void server_set_cluster(struct server *server, const char *name);
 
 #endif

@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/grow.h"
+#include "server/cluster.h"
 #include "server/nodes_off.h"
 #include "server/program.h"
 #include "store/facts.h"
@@ -17,6 +19,7 @@
 #define CONFIG_EVERY_S 300
 #define USERS_INTERVALS 30
 #define RETRY_INTERVALS 15
+#define DOUBT_INTERVALS 5
 #define PATIENCE_S 30
 
 /* Coordinators that cannot be confirmed for this long lose their view. */
@@ -31,6 +34,8 @@ struct reading {
     struct site site;
     struct server *server;
     char me[NAME_SIZE];
+    char cluster[NAME_SIZE];
+    int64_t boot_time; /* slurmctld's */
     void (*take_line)(struct reading *reading, char *line);
     struct coordinator *coordinators;
     size_t ncoordinators;
@@ -75,15 +80,16 @@ static void take_setting(struct reading *reading, char *line)
 {
     const char *uid = strchr(line, '(');
     char value[NAME_SIZE];
+    struct tm boot = {0};
 
     take_privacy(reading, line);
     if (sscanf(line, "AccountingStorageType = %63s", value) == 1)
         reading->site.has_accounting = strstr(value, "slurmdbd") != NULL;
     if (sscanf(line, "SlurmUser = %63s", value) == 1 && uid)
         reading->site.is_slurm_user = strtoul(uid + 1, NULL, 10) == geteuid();
-    if (sscanf(line, "ClusterName = %63s", value) == 1 &&
-        !reading->server->settings->config->cluster_name[0])
-        server_set_cluster(reading->server, value);
+    if (sscanf(line, "BOOT_TIME = %63s", value) == 1 && strptime(value, "%FT%T", &boot))
+        reading->boot_time = timegm(&boot);
+    sscanf(line, "ClusterName = %63s", reading->cluster);
 }
 
 /* "NAME|Operator|account,account" */
@@ -131,6 +137,9 @@ static void refresh_config(struct site *site, struct reading *reading, int stop_
             (!reading->site.has_accounting || ask(reading, sacctmgr, stop_fd, take_privacy));
     if (known)
         *site = reading->site;
+    if (reading->cluster[0])
+        cluster_set(reading->server, reading->cluster, reading->boot_time);
+    site->config_read = steady_seconds();
     site->next_config = steady_seconds() + (known ? CONFIG_EVERY_S : RETRY_INTERVALS * interval);
 }
 
@@ -192,6 +201,9 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
     }
     if (now >= site->next_nodes)
         site->next_nodes = now + nodes_off_refresh(server, stop_fd, interval);
+    if (now > site->config_read + DOUBT_INTERVALS * interval &&
+        atomic_exchange(&server->doubts_cluster, false))
+        site->next_config = 0;
     if (now < site->next_config && now < site->next_users)
         return;
     if (site->users_read == 0)

@@ -16,6 +16,7 @@ struct site {
     const struct settings *settings; /* that were in force at the last asking */
     double next_config;              /* steady seconds */
     double next_users;
+    double config_read;
     double users_read;
     double next_nodes;
 };

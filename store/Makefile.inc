@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += store/libstore.la
 store_libstore_la_SOURCES = \
 	store/attempts.c \
+	store/cluster.c store/cluster.h \
 	store/columns.c \
 	store/devices.c \
 	store/extent.c store/extent.h \

@@ -64,8 +64,9 @@ static bool retry(struct store *store, bool is_series, const json_t *item)
 
 int store_retry_rejected(struct store *store, void *unused, struct error *error)
 {
-    sqlite3_stmt *rows =
-        sql_query(&store->sql, "SELECT id, kind = 'series', json FROM rejected ORDER BY id", NULL);
+    sqlite3_stmt *rows = sql_query(
+        &store->sql,
+        "SELECT id, kind = 'series', json FROM rejected WHERE kind != 'foreign' ORDER BY id", NULL);
     size_t stored = 0;
 
     (void)unused;

@@ -26,6 +26,31 @@ static void touch_step(struct store *store, int64_t job, int64_t step_id, uint32
     stale_mark(store, job, step_id, PRIORITY_USUAL);
 }
 
+/* Slurm's own word replaces this, if it comes. */
+static void name_step(struct store *store, const struct sql_value *row_key,
+                      const struct record *record)
+{
+    if (record->step_tasks > 0)
+        sql_do(&store->sql,
+               "UPDATE steps SET name = coalesce(name, nullif(?5, '')), ntasks = ?6"
+               " WHERE job = ?1 AND step_id = ?2 AND ntasks IS NULL",
+               VALUES(LIST(row_key), TEXT(record->name), INT(record->step_tasks)));
+}
+
+static void read_step_name(struct store *store, const struct sql_value *row_key,
+                           struct record *record)
+{
+    sqlite3_stmt *row = sql_query(
+        &store->sql, "SELECT name, ntasks FROM steps WHERE job = ? AND step_id = ? AND source = 0",
+        VALUES(row_key[0], row_key[1]));
+
+    if (!sql_next(&store->sql, row))
+        return;
+    snprintf(record->name, sizeof record->name, "%s", sql_text(row, 0));
+    record->step_tasks = (uint32_t)sqlite3_column_int(row, 1);
+    sqlite3_reset(row);
+}
+
 /* Whether the step has no other record. If another keeps its values in the step's row, they move
  * back to its own. */
 static bool make_way(struct store *store, const struct sql_value *row_key)
@@ -54,6 +79,7 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     bool alone;
 
     touch_step(store, job, key->step_id, record->step_nodes);
+    name_step(store, row_key, record);
     amounts_prepare(store, record->amounts.of, &amounts);
     if ((alone = make_way(store, row_key))) {
         sql_do(&store->sql,
@@ -226,6 +252,7 @@ static void move_record(struct store *store, const struct record_key *key, int64
     store_read_amounts(store, row, 11, sql_text(row, 7), &record.amounts);
     sqlite3_reset(row);
 
+    read_step_name(store, row_key, &record);
     sql_do(&store->sql, "DELETE FROM stored_records WHERE " RECORD_KEY, row_key);
     touch_step(store, from, key->step_id, 0);
     devices_move(store, row_key, to);

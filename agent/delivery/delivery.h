@@ -19,7 +19,7 @@ struct delivery *delivery_create(const struct config *config, struct error *erro
 /* Commit, try for a few seconds to send what is left, and stop. */
 void delivery_destroy(struct delivery *delivery);
 
-/* Use another server, outbox size and so on. The node's name and state_dir stay. */
+/* Use another server, name for the node, outbox size and so on. state_dir stays. */
 void delivery_reconfigure(struct delivery *delivery, const struct config *config);
 
 /* Each replaces a waiting one with the same key. A record that has ended is final: the server lets

@@ -22,7 +22,8 @@ struct config *route_copy(const struct config *config)
 {
     struct config *route = calloc(1, sizeof *route);
 
-    if (route && (route->cluster_name = strdup(config->cluster_name)) &&
+    if (route && (route->node = strdup(config->node)) &&
+        (route->cluster_name = strdup(config->cluster_name)) &&
         (route->cluster_server = strdup(config->cluster_server)) &&
         (route->cluster_server_user = strdup(config->cluster_server_user)) &&
         (route->cluster_munge_socket = strdup(config->cluster_munge_socket)) &&
@@ -46,7 +47,6 @@ void report_replace(json_t **older, json_t *newer)
 
 int sender_init(struct sender *sender, const struct config *config)
 {
-    snprintf(sender->node, sizeof sender->node, "%s", config->node);
     sender->outbox_size = (int64_t)config->agent_outbox_size;
     sender->has_news = sender->is_urgent = true;
     return (sender->route = route_copy(config)) ? 0 : -1;
@@ -184,7 +184,7 @@ void sender_send(struct sender *sender, struct exchange *exchange)
     double report_time = sender->report_time;
     bool holds = !sender->is_urgent && steady_seconds() < sender->hold_until;
     unsigned self_check_number = sender->self_check_number;
-    struct batch_head head = {.node = sender->node, .self_check = sender->self_check};
+    struct batch_head head = {.self_check = sender->self_check};
     struct error error;
     json_t *answer;
     bool more;
@@ -202,6 +202,7 @@ void sender_send(struct sender *sender, struct exchange *exchange)
         return;
     more = !holds && head.outbox.items > 0;
     head.cluster = sender->route->cluster_name;
+    head.node = sender->route->node;
     if ((head.report = report_to_send(sender))) {
         head.report_age = fmax(0, steady_seconds() - report_time);
         head.wants_calibration = !sender->calibration_settled;

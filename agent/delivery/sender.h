@@ -10,7 +10,6 @@
 struct sender {
     struct outbox *outbox;
     int64_t outbox_size;
-    char node[NAME_SIZE];
     struct config *route;
     struct config *next_route; /* waits, since a request may be using the route */
     json_t *report;            /* not yet acknowledged */

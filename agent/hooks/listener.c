@@ -14,6 +14,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "agent/hooks/pid_namespace.h"
 #include "agent/hooks/request.h"
 
 #define PAUSE_MICROSECONDS 100000
@@ -22,6 +23,7 @@ struct connection {
     LIST_ENTRY(connection) link;
     struct listener *listener;
     struct event *event;
+    pid_t peer;
     struct session session;
 };
 
@@ -71,6 +73,7 @@ static bool take_request(struct connection *connection)
     if (size < 0 && errno == EAGAIN && !listener->closing)
         return false;
     if (size > 0 && request_check(&request, (size_t)size, &error) == 0) {
+        pid_namespace_translate(&request, connection->peer);
         serve_request(&listener->service, &connection->session, &request, fd);
         return true;
     }
@@ -90,18 +93,18 @@ static void on_readable(evutil_socket_t fd, short what, void *connection)
     take_request(connection);
 }
 
-static bool is_trusted(int fd)
+static bool is_trusted(int fd, struct ucred *peer)
 {
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
+    socklen_t size = sizeof(*peer);
 
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           request_is_trusted(peer.uid);
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0 &&
+           request_is_trusted(peer->uid);
 }
 
 static void add_connection(struct listener *listener, int fd)
 {
-    struct connection *connection = is_trusted(fd) ? calloc(1, sizeof(*connection)) : NULL;
+    struct ucred peer = {0};
+    struct connection *connection = is_trusted(fd, &peer) ? calloc(1, sizeof(*connection)) : NULL;
 
     if (!connection ||
         !(connection->event = event_new(listener->service.node->base, fd, EV_READ | EV_PERSIST,
@@ -112,6 +115,7 @@ static void add_connection(struct listener *listener, int fd)
         return;
     }
     connection->listener = listener;
+    connection->peer = peer.pid;
     LIST_INSERT_HEAD(&listener->connections, connection, link);
     event_add(connection->event, NULL);
 }

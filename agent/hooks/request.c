@@ -33,11 +33,15 @@ int request_check(struct request *request, size_t size, struct error *error)
     if (request->stepd_pid < 0 || request->deadline_ns < 0 || request->elapsed_ns < 0 ||
         request->start_ms < 0 || request->start_ms > MAX_START_MS || request->cpu_time_us < 0 ||
         request->max_rss_bytes < 0 || request->system_time_us < 0 || request->wait_status < -1 ||
-        request->wait_status > 0xffff || request->step_nodes > INT32_MAX)
+        request->wait_status > 0xffff || request->step_nodes > INT32_MAX ||
+        request->step_tasks > INT32_MAX)
         return fail(error, "one of its numbers is out of range");
     TERMINATE(request->options);
     TERMINATE(request->partition);
     TERMINATE(request->gpus);
     TERMINATE(request->cores);
+    TERMINATE(request->cluster);
+    TERMINATE(request->node);
+    TERMINATE(request->name);
     return 0;
 }

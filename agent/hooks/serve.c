@@ -44,9 +44,9 @@ static struct reply empty_reply(const struct node *node, const struct request *r
 
 static struct step *step_of(const struct node *node, const struct request *request)
 {
-    return request->type == REQUEST_STEP_ENERGY
-               ? find_step_of_stepd(node->jobs, request->stepd_pid)
-               : find_step(node->jobs, request->job_id, request->step_id, request->start_ms);
+    if (request->type == REQUEST_STEP_ENERGY)
+        return request->stepd_pid ? find_step_of_stepd(node->jobs, request->stepd_pid) : NULL;
+    return find_step(node->jobs, request->job_id, request->step_id, request->start_ms);
 }
 
 static void start(struct node *node, struct step *step, struct session *session,

@@ -63,6 +63,8 @@ static const struct member step_members[] = {
     MEMBER(step, "start_ms", NUMBER, origin.start_ms),
     MEMBER(step, "id", NUMBER, id),
     MEMBER(step, "nodes", NUMBER, nodes),
+    MEMBER(step, "tasks", NUMBER, ntasks),
+    MEMBER(step, "name", PATH, name),
     MEMBER(step, "groups", CHARS, policy.groups),
     MEMBER(step, "off", NUMBER, policy.off),
     MEMBER(step, "summary", NUMBER, policy.summary),

@@ -136,6 +136,7 @@ void step_destroy(struct job_table *table, struct step *step)
     placement_release(&step->placement);
     cgroup_release(&step->tasks.cgroup);
     free(step->activities);
+    free(step->name);
     free(step->vouched);
     free(step->extras);
     free(step->devices);

@@ -8,7 +8,8 @@
  *                                 +---------------------+----------------------------+
  *                                    the connection closes, or slurmstepd is gone: it died
  *
- * A goodbye stands for a missing stop too. A step that is GONE leaves the table once its last
+ * A goodbye may come as a note, long after the step's end. It stands for a missing stop too.
+ * A step that is GONE leaves the table once its last
  * record has been handed to delivery (agent/records/publisher.c).
  *
  * What must stay true:
@@ -20,6 +21,7 @@
 #include "agent/jobs/lifecycle.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_step.h"
@@ -38,27 +40,24 @@
 #define CHECK_SECONDS 0.1
 
 /* A requeued job keeps its id, and its steps are numbered from 0 again. */
-static bool is_same_attempt(const struct job *job, const struct request *request)
+static bool is_same_attempt(const struct node *node, const struct job *job,
+                            const struct request *request)
 {
     if (job->origin.job_id != request->job_id || job->origin.uid != request->uid || job->is_over)
         return false;
     return job_is_running(job) ||
-           (request->step_id < STEP_INTERACTIVE && request->step_id >= job->next_step);
-}
-
-static struct origin origin_of(const struct node *node, const struct request *request)
-{
-    return node_origin(node, request->job_id, request->uid, request->start_ms);
+           (request->step_id < STEP_INTERACTIVE && request->step_id >= job->next_step &&
+            strcmp(job->origin.cluster, node->config->cluster_name) == 0);
 }
 
 static struct job *job_for(struct node *node, const struct request *request)
 {
     struct job *job = first_job(node->jobs);
 
-    while (job && !is_same_attempt(job, request))
+    while (job && !is_same_attempt(node, job, request))
         job = job->next;
     if (!job && (job = job_create(node->jobs)))
-        job->origin = origin_of(node, request);
+        job->origin = node_origin(node, request->job_id, request->uid, request->start_ms);
     return job;
 }
 
@@ -113,9 +112,12 @@ static struct step *step_from(struct node *node, const struct request *request)
                  request->job_id, MAX_STEPS);
         return NULL;
     }
-    step->origin = origin_of(node, request);
+    step->origin = job->origin;
+    step->origin.start_ms = request->start_ms;
+    step->name = request->name[0] ? strdup(request->name) : NULL;
     step->id = request->step_id;
     step->nodes = step_rank(step) == RANK_SCRIPT ? 1 : request->step_nodes;
+    step->ntasks = step_rank(step) == RANK_NUMBERED ? request->step_tasks : step->nodes;
     step->gpus = parse_gpus(request->gpus);
     step->is_unrecorded = !node->counting;
     if (request->step_id < STEP_INTERACTIVE && request->step_id >= job->next_step)
@@ -208,6 +210,7 @@ static void find_cgroup(struct step *step, const struct request *request)
 struct step *step_start(struct node *node, const struct request *request)
 {
     node_announce(node, NODE_STEP_STARTS);
+    node_hear_names(node, request->node, request->cluster);
     steps_check_alive(node);
     struct step *step = step_from(node, request);
     if (!step)
@@ -286,12 +289,13 @@ void steps_hand_on(struct node *node)
  * and has the lowest revision does not replace that. */
 static struct step *unknown_step(struct node *node, const struct request *request)
 {
+    node_hear_names(node, request->node, request->cluster);
     struct step *step = node->counting ? step_from(node, request) : NULL;
 
     if (!step)
         return NULL;
     step->phase = PHASE_STOPPED;
-    step->stopped_at = steady_seconds();
+    step->stopped_at = steady_seconds() - lateness(request);
     step->elapsed = (double)request->elapsed_ns * 1e-9;
     step->end_ms = request->start_ms + request->elapsed_ns / 1000000;
     set_start(step, step->stopped_at - step->elapsed);
@@ -303,10 +307,24 @@ static struct step *unknown_step(struct node *node, const struct request *reques
     return step;
 }
 
+/* The step was taken for dead as of its checkpoint, but has gone on to an orderly end. */
+static void add_unseen_end(struct step *step, const struct request *request)
+{
+    double unseen = fmax(0, (double)request->elapsed_ns * 1e-9 - step->elapsed);
+
+    step_add_gap(step, step->stopped_at, step->stopped_at + unseen,
+                 "jobmeterd was not running when the step ended");
+    step->elapsed += unseen;
+    step->stopped_at += unseen;
+    step->end_ms += (int64_t)(unseen * 1000);
+}
+
 void step_goodbye(struct node *node, struct step *step, const struct request *request)
 {
     if (!step && !(step = unknown_step(node, request)))
         return;
+    if (step->died)
+        add_unseen_end(step, request);
     step_stop(node, step, request);
     take_end(step, request, true);
     by_step_read_end(step, step->stopped_at);

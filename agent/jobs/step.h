@@ -55,6 +55,8 @@ struct step {
     struct origin origin;
     uint32_t id;
     uint32_t nodes;
+    uint32_t ntasks; /* on all of them; 0 if not known */
+    char *name;      /* or NULL */
     struct policy policy;
     const struct plan *plan;
     struct placement placement;

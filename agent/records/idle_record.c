@@ -25,7 +25,7 @@ double seconds_to_next_hour(void)
 static void begin_at(struct idle_record *idle, struct node *node, int64_t wall)
 {
     memset(node_tallies(node)->idle, 0, sizeof node_tallies(node)->idle);
-    *idle = (struct idle_record){wall, attribute_read_at(node), 0};
+    *idle = (struct idle_record){node_origin(node, JOB_IDLE, 0, wall), attribute_read_at(node), 0};
 }
 
 void idle_record_begin(struct idle_record *idle, struct node *node)
@@ -35,12 +35,20 @@ void idle_record_begin(struct idle_record *idle, struct node *node)
 
 static bool is_over_at(const struct idle_record *idle, int64_t wall)
 {
-    return wall >= end_of_hour(idle->start_ms) || wall < idle->start_ms;
+    return wall >= end_of_hour(idle->origin.start_ms) || wall < idle->origin.start_ms;
 }
 
 bool idle_record_is_over(const struct idle_record *idle)
 {
     return is_over_at(idle, epoch_ms());
+}
+
+static bool is_renamed(const struct idle_record *idle, const struct node *node)
+{
+    struct origin now = node_origin(node, JOB_IDLE, 0, 0);
+
+    return strcmp(now.node, idle->origin.node) != 0 ||
+           strcmp(now.cluster, idle->origin.cluster) != 0;
 }
 
 /* Every revision has the state "ended", although later ones follow. So a node that crashes leaves
@@ -49,11 +57,12 @@ void idle_record_put(struct idle_record *idle, struct node *node, struct deliver
 {
     const struct tally *tallies = node_tallies(node)->idle;
     int64_t wall = epoch_ms();
-    struct record record = {.origin = node_origin(node, JOB_IDLE, 0, idle->start_ms),
+    struct record record = {.origin = idle->origin,
                             .revision = ++idle->revision,
                             .wait_status = -1,
                             .state = RECORD_ENDED,
-                            .end_ms = is_over_at(idle, wall) ? end_of_hour(idle->start_ms) : wall,
+                            .end_ms =
+                                is_over_at(idle, wall) ? end_of_hour(idle->origin.start_ms) : wall,
                             .elapsed = attribute_read_at(node) - idle->started_at,
                             .cpus = (uint32_t)node->hardware->ncpus,
                             .gpus = (uint32_t)devices_count(node),
@@ -62,6 +71,6 @@ void idle_record_put(struct idle_record *idle, struct node *node, struct deliver
     amounts_of_node(node, tallies, idle->started_at, &record.amounts);
     if (tallies[Q_CORE_TIME].has_value)
         delivery_put_record(delivery, &record);
-    if (is_over_at(idle, wall) || !node->counting)
+    if (is_over_at(idle, wall) || !node->counting || is_renamed(idle, node))
         begin_at(idle, node, wall);
 }

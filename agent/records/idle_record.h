@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The record of what no job held on the node. A new one begins at each whole hour of UTC. */
+/* The record of what no job held on the node. A new one begins at each whole hour of UTC, and
+ * when the node or its cluster gets another name. */
 #ifndef JOBMETER_IDLE_RECORD_H
 #define JOBMETER_IDLE_RECORD_H
 
@@ -7,7 +8,7 @@
 #include "agent/node.h"
 
 struct idle_record {
-    int64_t start_ms;
+    struct origin origin;
     double started_at;
     uint32_t revision;
 };

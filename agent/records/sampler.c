@@ -13,7 +13,7 @@
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/suspension.h"
-#include "agent/hooks/missed_starts.h"
+#include "agent/hooks/notes.h"
 #include "agent/host/timer.h"
 #include "agent/jobs/lifecycle.h"
 #include "agent/records/idle_record.h"
@@ -156,7 +156,7 @@ static void follow_node_changes(struct sampler *sampler)
     sockets_adopt_calibration(node, calibration);
     json_decref(calibration);
     node_follow_hotplug(node);
-    if (take_missed_starts(node))
+    if (take_notes(node))
         sampler_note_change(sampler);
     steps_check_alive(node);
 }

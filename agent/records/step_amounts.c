@@ -265,6 +265,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .origin = step->origin,
         .step_id = step->id,
         .step_nodes = step->nodes,
+        .step_tasks = step->ntasks,
         .wait_status = step->wait_status,
         .revision = step->state_is_lost ? 0 : step->revision,
         .state = record_state_of(step),
@@ -275,6 +276,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .devices = devices_of_step(node, step),
         .definitions = step->plan->definitions,
     };
+    snprintf(record->name, sizeof(record->name), "%s", step->name ? step->name : "");
     snprintf(record->group, sizeof(record->group), "%s",
              step->policy.off ? "off" : step->plan->groups);
     amounts_of_step(node, step, &record->amounts);

@@ -4,7 +4,6 @@ cli_hardware_libhardware_la_SOURCES = \
 	cli/hardware/child.c cli/hardware/child.h \
 	cli/hardware/cpulist.c cli/hardware/cpulist.h \
 	cli/hardware/doctor/plugin_version.c cli/hardware/doctor/plugin_version.h \
-	cli/hardware/doctor/slurm_conf.c cli/hardware/doctor/slurm_conf.h \
 	cli/hardware/verify/check.c cli/hardware/verify/check.h
 cli_hardware_libhardware_la_LIBADD = common/verify/libverify.la $(HWLOC_LIBS)
 

@@ -169,6 +169,42 @@ int batch_parse(struct batch *batch, const char *text, size_t size, struct error
     return rc;
 }
 
+static void reject_foreign(struct batch *batch, const struct origin *origin, json_t *item)
+{
+    struct error why;
+
+    fail(&why, "it is of the cluster %s", origin->cluster);
+    reject(batch, "foreign", item, why);
+    json_decref(item);
+}
+
+void batch_set_apart(struct batch *batch, bool (*is_foreign)(const struct origin *, void *),
+                     void *arg)
+{
+    size_t nrecords = 0, nseries = 0;
+
+    for (size_t i = 0; i < batch->nrecords; i++) {
+        const struct record *record = &batch->records[i];
+
+        if (is_foreign(&record->origin, arg))
+            reject_foreign(batch, &record->origin, record_to_json(record));
+        else if (nrecords++ != i)
+            batch->records[nrecords - 1] = *record;
+    }
+    for (size_t i = 0; i < batch->nseries; i++) {
+        const struct packed_series *series = &batch->series[i];
+
+        if (!is_foreign(&series->origin, arg)) {
+            batch->series[nseries++] = *series;
+            continue;
+        }
+        reject_foreign(batch, &series->origin, series_to_json(series));
+        free(series->packed.data);
+    }
+    batch->nrecords = nrecords;
+    batch->nseries = nseries;
+}
+
 void batch_release(struct batch *batch)
 {
     report_release(&batch->report);

@@ -61,4 +61,8 @@ struct batch {
 int batch_parse(struct batch *batch, const char *text, size_t size, struct error *error);
 void batch_release(struct batch *batch);
 
+/* Move the items of another cluster to rejected, where their kind is "foreign". */
+void batch_set_apart(struct batch *batch, bool (*is_foreign)(const struct origin *, void *),
+                     void *arg);
+
 #endif

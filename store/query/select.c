@@ -272,7 +272,8 @@ void select_jobs(sqlite3_str *sql, const struct selection *selection)
         sqlite3_str_appendall(sql,
                               " AND (state = 'RESIZING' OR NOT EXISTS (SELECT 1 FROM jobs"
                               " INDEXED BY jobs_repeated WHERE job_id = j.job_id AND attempt != 0"
-                              " AND attempt > j.attempt AND ");
+                              " AND attempt > j.attempt AND " CLUSTER_SQL
+                              " IS " CLUSTER_AT("coalesce(j.time_submit, j.time_start)") " AND ");
         append_conditions(sql, selection);
         sqlite3_str_appendall(sql, "))");
     }
@@ -363,7 +364,7 @@ void select_idle(sqlite3_str *sql, const struct selection *selection)
                         window.start);
     where_on_nodes(sql, selection->query);
     if (selection->query->filters[FILTER_CLUSTER].count > 0) {
-        sqlite3_str_appendall(sql, " AND " CLUSTER_SQL " COLLATE NOCASE IN ");
+        sqlite3_str_appendall(sql, " AND " CLUSTER_AT("start_ms / 1000") " COLLATE NOCASE IN ");
         append_values(sql, selection->query, FILTER_CLUSTER);
     }
 }

@@ -7,7 +7,11 @@
 #include "store/query/cursor.h"
 #include "store/query/jobref.h"
 
-#define CLUSTER_SQL "(SELECT value FROM meta WHERE key = 'cluster')"
+/* The cluster's name at a time, and that of a row of jobs. */
+#define CLUSTER_AT(time)                                                                           \
+    "coalesce((SELECT name FROM former_clusters WHERE until > " time                               \
+    " ORDER BY until), (SELECT value FROM meta WHERE key = 'cluster'))"
+#define CLUSTER_SQL CLUSTER_AT("coalesce(time_submit, time_start)")
 
 struct selection {
     const struct query *query;

@@ -23,7 +23,7 @@ CREATE TABLE rejected (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,           -- a later revision of an item replaces an earlier one
     node TEXT NOT NULL,
-    kind TEXT NOT NULL,                 -- "record" or "series"
+    kind TEXT NOT NULL,                 -- "record", "series", or "foreign" for another cluster's
     time INTEGER NOT NULL, reason TEXT NOT NULL, json TEXT NOT NULL
 );
 
@@ -38,3 +38,6 @@ CREATE TABLE self_checks (
 
 -- Nodes that do not report because Slurm has powered them down or no longer has them.
 CREATE TABLE nodes_off (node INTEGER PRIMARY KEY);
+
+-- The names that the cluster had before the one in meta. Jobs keep the name that it had then.
+CREATE TABLE former_clusters (until INTEGER PRIMARY KEY, name TEXT NOT NULL);

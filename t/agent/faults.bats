@@ -63,14 +63,16 @@ waited_once() {
             (.value | near($(jq .flops "$CLUSTER/truth"); 0.01)))"
 }
 
-@test "a step that ends while the agent is down is kept as far as it was seen" {
+@test "a step that ends while the agent is down keeps the counts that were seen, and gets its CPU time and status" {
     agent_start
     hold 1 0 0 'model-dgemm 0.2'
     record 1 0 '.quantities.flops.value > 0'
     daemon_kill agent TERM
     release 1 0
     agent_start
-    holds "$(record 1 0)" '.state == "died" and (.quantities.flops | .quality == "partial" and .value > 0)'
+    holds "$(record 1 0)" '.state == "ended" and .wait_status == 0 and
+        (.quantities.cpu_time | .quality == "measured" and .value >= 0.2) and
+        (.quantities.flops | .quality == "partial" and .coverage < 1 and .value > 0)'
 }
 
 @test "a step that started before the agent is counted from then on, and nothing is invented" {
@@ -90,9 +92,30 @@ waited_once() {
     run ! compgen -G "$SOCKET.step.*"
 }
 
-@test "a step that no agent ever sees leaves nothing behind" {
-    step 1 0 0 sh -c "ls $SOCKET.step.*"
+@test "a step that starts and ends while no agent runs gets its CPU time and status, and no counts" {
+    run -7 step 1 0 0-1 sh -c 'model-dgemm 0.5; exit 7'
+    agent_start
+    holds "$(record 1 0)" '.state == "ended" and .wait_status == 7 * 256 and .cpus == 2 and .elapsed > 0.5 and
+        (.quantities | (.cpu_time | .quality == "measured" and (.value | near(1; 0.1))) and
+            ([.flops, .energy, .core_time] | all(.value == null and (.reason | test("not running")))))'
     run ! compgen -G "$SOCKET.step.*"
+}
+
+move_socket() {
+    SOCKET=$1
+    agent_configure
+}
+
+@test "while no agent runs, 1,024 steps leave a note and no more, also just after a boot" {
+    move_socket "$CLUSTER/run/agent.sock"
+    step 1 0 0 true
+    truncate -s 1023 "$SOCKET.notes"
+    step 2 0 0 true
+    step 3 0 0 true
+    agent_start
+    record 2 0
+    holds "$(outbox)" 'map(.job_id | select(. > 0)) | sort == [1, 2]'
+    [ ! -s "$SOCKET.notes" ]
 }
 
 @test "stopped, hung or killed at any stage of a step, the agent costs it one wait and no wrong count" {

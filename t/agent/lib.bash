@@ -10,7 +10,7 @@ agent_setup() {
     CLUSTER=$(mktemp -d /tmp/jobmeter.XXXXXX)
     mkdir "$CLUSTER"/{log,daemons}
     SOCKET=$CLUSTER/agent.sock ON_NODE=()
-    export JOBMETER_CONF=$CLUSTER/jobmeter.conf
+    export JOBMETER_CONF=$CLUSTER/jobmeter.conf SLURM_CONF=$CLUSTER/slurm.conf
     if [ "$1" != host ]; then
         jobmeter-model create "$CLUSTER/model" "$1"
         mapfile -t ON_NODE < <(jobmeter-model env "$CLUSTER/model")

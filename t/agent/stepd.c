@@ -5,6 +5,7 @@
  *
  * usage: stepd PLUGIN JOB STEP CORES [PLUGIN-ARGUMENT...] -- COMMAND...
  * Its own environment is the step's. Just before the hook that $FAULT_AT names, it runs $FAULT.
+ * $STEP_CLUSTER stands for Slurm's ClusterName.
  * With $TIME_LAUNCH, it first prints the microseconds for which the hooks held the task up. */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
@@ -35,6 +36,16 @@ static double hook_seconds;
 int spank_remote(spank_t spank)
 {
     return 1;
+}
+
+spank_context_t spank_context(void)
+{
+    return S_CTX_REMOTE;
+}
+
+spank_err_t spank_unsetenv(spank_t spank, const char *name)
+{
+    return unsetenv(name) == 0 ? ESPANK_SUCCESS : ESPANK_ERROR;
 }
 
 spank_err_t spank_option_register(spank_t spank, struct spank_option *option)
@@ -72,10 +83,14 @@ spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...)
     va_list list;
 
     va_start(list, item);
-    if (item == S_STEP_ALLOC_CORES)
+    if (item == S_STEP_ALLOC_CORES) {
         *va_arg(list, char **) = arguments[4];
-    else
+    } else if (item == S_JOB_ARGV) {
+        *va_arg(list, int *) = 1;
+        *va_arg(list, char ***) = arguments + 6 + plugin_argc;
+    } else {
         *va_arg(list, uint32_t *) = number_of(item);
+    }
     va_end(list);
     return ESPANK_SUCCESS;
 }
@@ -147,6 +162,7 @@ int main(int argc, char **argv)
     if (!(plugin = dlopen(argv[1], RTLD_NOW)))
         errx(99, "%s", dlerror());
     setsid();
+    slurm_conf.cluster_name = getenv("STEP_CLUSTER");
     call("slurm_spank_init");
     if (pipe(gate) < 0 || (task = fork()) < 0)
         err(99, "fork");

@@ -65,3 +65,11 @@ teardown_file() {
 @test "a step's time in the kernel is told apart" {
     kernel_time_is_told_apart
 }
+
+@test "without slurmdbd, short steps have the names and task counts that sacct would show" {
+    id=$(submit -J job -n 2 -O --wrap 'srun -O /bin/true; srun -n 1 -J "a name" true
+        srun -n 1 env | grep SLURM_JOBMETER_JOB_NAME && exit 1; srun -n 1 --export=NONE -J bare /bin/true')
+    job_json "$id"
+    run -0 jobmeter acct -nP -j "$id" -o jobname,ntasks
+    [ "$(paste -sd , <<<"$output")" = "job|,batch|1,true|2,a name|1,env|1,bare|1" ]
+}

@@ -2,7 +2,7 @@
 /* Slurm's configuration files. */
 #include <stdint.h>
 
-#include "cli/hardware/doctor/slurm_conf.h"
+#include "common/slurm_conf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/hardware/doctor/plugin_version.h"
-#include "cli/hardware/doctor/slurm_conf.h"
+#include "common/slurm_conf.h"
 
 static struct slurm_file *parse(const char *text)
 {

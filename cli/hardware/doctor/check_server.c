@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 #include "cli/hardware/doctor/checks.h"
@@ -63,6 +64,12 @@ void examine_server(struct examination *exam)
     }
     finding(findings, FINDING_OK, "server", "version %s at %s, for cluster '%s'",
             text_of(status, "version"), exam->config->cluster_server, text_of(status, "cluster"));
+    if (exam->names.cluster[0] && *text_of(status, "cluster") &&
+        strcasecmp(exam->names.cluster, text_of(status, "cluster")) != 0)
+        finding(findings, FINDING_FAULT, "cluster",
+                "this host is of the cluster '%s', whose records that server refuses\n"
+                "set server in [cluster] to this cluster's own jobmeter-server",
+                exam->names.cluster);
 
     long long difference = llabs(number_of(status, "time_ms") / 1000 - time(NULL));
     if (difference > MAX_CLOCK_DIFFERENCE_S)

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 #include "cli/hardware/doctor/findings.h"
-#include "cli/hardware/doctor/slurm_conf.h"
 #include "cli/hardware/machine.h"
+#include "common/slurm_names.h"
 
 struct examination {
     struct findings findings;
@@ -15,9 +15,10 @@ struct examination {
     const struct config *config;
     const struct slurm_file *slurm_conf; /* NULL if it cannot be read */
     const char *slurm_problem;           /* and why */
-    bool replays;                        /* the hardware is a capture */
-    bool runs_jobs;                      /* this host is a compute node */
-    uint32_t next_slurm;                 /* the release to be upgraded to, or 0 */
+    struct slurm_names names;
+    bool replays;        /* the hardware is a capture */
+    bool runs_jobs;      /* this host is a compute node */
+    uint32_t next_slurm; /* the release to be upgraded to, or 0 */
 };
 
 void examine_hardware(struct examination *exam);

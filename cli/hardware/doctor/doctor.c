@@ -115,19 +115,26 @@ static int open_and_examine(const struct invocation *invocation, struct examinat
     return status;
 }
 
-/* Slurm's name for this host, or NULL if it runs no jobs. */
-static const char *find_node(const struct invocation *invocation, const struct slurm_file *conf,
-                             char name[SLURM_VALUE_SIZE])
+/* As the agent finds them. */
+static struct slurm_names find_names(const struct slurm_file *conf)
 {
-    char host[HOST_NAME_MAX + 1] = "";
+    struct slurm_names names = slurm_names_in_conf(conf);
+    struct config *config = config_load(NULL, names.node[0] ? names.node : NULL, NULL);
 
+    if (config)
+        names = slurm_names_load(config->agent_state_dir, &names);
+    config_destroy(config);
+    return names;
+}
+
+/* Slurm's name for this host, or NULL if it runs no jobs. */
+static const char *find_node(const struct invocation *invocation, const struct slurm_names *names)
+{
     if (option_given(invocation, 'N'))
         return option_value(invocation, 'N');
     if (getenv("SLURMD_NODENAME"))
         return getenv("SLURMD_NODENAME");
-    gethostname(host, sizeof host - 1);
-    host[strcspn(host, ".")] = '\0';
-    return conf && *slurm_node_of_host(conf, host, name) ? name : NULL;
+    return names->node[0] ? names->node : NULL;
 }
 
 static int doctor_main(const struct invocation *invocation)
@@ -149,7 +156,8 @@ static int doctor_main(const struct invocation *invocation)
 
     struct slurm_file *conf =
         slurm_conf_path() ? slurm_file_load(slurm_conf_path(), NULL, &error) : NULL;
-    const char *node = find_node(invocation, conf, SLURM_VALUE);
+    exam.names = find_names(conf);
+    const char *node = find_node(invocation, &exam.names);
     exam.slurm_conf = conf;
     exam.runs_jobs = node != NULL;
     int status = replay && capture_enter(replay, folder, &error) < 0

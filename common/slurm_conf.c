@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/hardware/doctor/slurm_conf.h"
+#include "common/slurm_conf.h"
 
 #include <errno.h>
 #include <glob.h>
