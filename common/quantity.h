@@ -54,7 +54,7 @@ struct quantity_info {
       .rate_name = "system_cpus", .rate_label = "In the kernel",                                   \
       .help = "CPU time in the kernel")                                                            \
     X(MEMORY_PEAK, "memory_peak", .number = 1, .unit = "B", .scope = SCOPE_STEP, .is_max = true,   \
-      .is_integer = true, .is_detail = true, .help = "peak memory on a node")                      \
+      .is_integer = true, .is_detail = true, .help = "peak memory on a node, without page cache")                      \
     X(INSTRUCTIONS, "instructions", .number = 2, .unit = "", .scope = SCOPE_CPU,                   \
       .is_integer = true, .is_detail = true, .rate_name = "instructions_per_second",               \
       .rate_label = "Instructions", .help = "instructions retired")                                \

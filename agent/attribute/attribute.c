@@ -16,6 +16,9 @@
 /* However many steps start and end, other steps' CPUs are disturbed no more often than this. */
 #define NEIGHBOUR_READ_SECONDS 0.1
 
+/* A cgroup's memory takes long to read, so on a node of more steps they take turns. */
+#define FULL_READS_PER_SAMPLE 32
+
 #define LAST_READING_SECONDS 1.0
 
 /* A caller of attribute_refresh() that waits. */
@@ -31,6 +34,7 @@ struct waiter {
 
 struct attribution {
     double read_at;
+    size_t nsamples;
     struct node_tallies tallies;
     struct waiter *waiters;
     struct event *answered;
@@ -143,9 +147,12 @@ void attribute_all(struct node *node, double now)
 
 void attribute_sample(struct node *node, double now)
 {
+    size_t rounds = 1 + count_steps(node->jobs) / FULL_READS_PER_SAMPLE;
+    size_t turn = node->attribution->nsamples++;
+
     for (struct step *step = first_step(node->jobs); step; step = step->next) {
         if (node->counting && step->phase == PHASE_RUNNING)
-            by_step_read(step, now);
+            by_step_sample(step, turn++ % rounds == 0, now);
     }
     attribute_all(node, now);
 }
@@ -163,7 +170,7 @@ void attribute_step(struct node *node, const struct step *step, double now)
 /* Asks again for what is not yet fresh, if nothing is under way. */
 static bool is_fresh(struct node *node, unsigned which, double asked_at)
 {
-    bool processes = !(which & SLOW_PROCESSES) || by_step_scan(node, asked_at);
+    bool processes = !(which & SLOW_PROCESSES) || by_step_scan(node, which & SLOW_MEMORY, asked_at);
 
     return (!(which & SLOW_DEVICES) || devices_are_read(node, asked_at)) && processes;
 }
@@ -232,7 +239,7 @@ void attribute_finish(struct node *node)
 {
     process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_ask(node);
-    if (!by_step_scan(node, steady_seconds()))
+    if (!by_step_scan(node, false, steady_seconds()))
         process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_await(node, LAST_READING_SECONDS);
     on_answered(-1, 0, node);

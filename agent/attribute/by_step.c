@@ -117,6 +117,17 @@ void by_step_read(struct step *step, double now)
     follow(step, now);
 }
 
+void by_step_sample(struct step *step, bool reads_all, double now)
+{
+    bool is_scanned = step->use.scanned_at > step->use.sampled_at;
+
+    by_step_read(step, now);
+    if (reads_all || is_scanned)
+        read_sources(step, WITHOUT_RATES);
+    step->tasks.memory.nsamples += step->tasks.cgroup.gave_memory ? reads_all : is_scanned;
+    step->use.sampled_at = now;
+}
+
 void by_step_read_for_record(struct step *step)
 {
     read_sources(step, WITHOUT_RATES);
@@ -141,6 +152,14 @@ double by_step_read_until(const struct step *step)
     return step->phase == PHASE_RUNNING ? fmax(step->use.read_at, step->use.scanned_at) : INFINITY;
 }
 
+/* Slurm's memory controller is apart from the one for CPU time, and often not in use. */
+static bool wants_scan(const struct step *step, bool for_memory)
+{
+    return by_step_needs_scan(step) ||
+           (for_memory && step->phase == PHASE_RUNNING && step->tasks.family.stepd &&
+            !step->tasks.cgroup.gave_memory);
+}
+
 bool by_step_needs_scan(const struct step *step)
 {
     return step->tasks.family.stepd && !cgroup_has_times(&step->tasks.cgroup) &&
@@ -148,22 +167,22 @@ bool by_step_needs_scan(const struct step *step)
             (step->phase == PHASE_STOPPED && step->tasks.family.missed_survivors));
 }
 
-bool by_step_scan(struct node *node, double since)
+bool by_step_scan(struct node *node, bool for_memory, double since)
 {
     struct scanned_family *families;
     size_t count = 0;
     bool is_fresh = true;
 
     for (const struct step *step = first_step(node->jobs); step; step = step->next)
-        is_fresh &=
-            !by_step_needs_scan(step) || step->use.scanned_at >= since || step->started_at > since;
+        is_fresh &= !wants_scan(step, for_memory) || step->use.scanned_at >= since ||
+                    step->started_at > since;
     if (is_fresh || process_scan_is_busy(node->scan) ||
         !(families = calloc(count_steps(node->jobs), sizeof *families)))
         return is_fresh;
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
         const struct family *family = &step->tasks.family;
 
-        if (by_step_needs_scan(step))
+        if (wants_scan(step, true))
             families[count++].family = (struct family){.stepd = family->stepd,
                                                        .stepd_birth = family->stepd_birth,
                                                        .session = family->session,
@@ -185,7 +204,7 @@ static void update_family(struct family *family, const struct family *found)
     family->ended_orphans.user += fmax(0, family->orphans.user - found->orphans.user);
     family->ended_orphans.system += fmax(0, family->orphans.system - found->orphans.system);
     family->orphans = found->orphans;
-    family->most_resident = fmax(family->most_resident, found->most_resident);
+    family->most_anonymous = fmax(family->most_anonymous, found->most_anonymous);
 }
 
 static void take_scan(struct step *step, const struct scanned_family *found, double at)
@@ -196,6 +215,8 @@ static void take_scan(struct step *step, const struct scanned_family *found, dou
     if (!found->is_found || found->family.stepd_birth != step->tasks.family.stepd_birth)
         return;
     update_family(&step->tasks.family, &found->family);
+    if (!by_step_needs_scan(step))
+        return;
     read_sources(step, WITH_RATES);
     if (at - use->read_at < MIN_PROC_SECONDS)
         return;
@@ -211,8 +232,8 @@ void by_step_take_scan(const struct scanned_family *families, size_t count, doub
 {
     for (struct step *step = first_step(((struct node *)node)->jobs); step; step = step->next) {
         const struct scanned_family *found =
-            by_step_needs_scan(step) ? scanned_family_of(families, count, step->tasks.family.stepd)
-                                     : NULL;
+            wants_scan(step, true) ? scanned_family_of(families, count, step->tasks.family.stepd)
+                                   : NULL;
 
         if (found)
             take_scan(step, found, at);

@@ -17,7 +17,10 @@ bool by_step_is_stopped(struct step *step, double now);
 /* Take a step that ran for suspended from now on, or the reverse. */
 void by_step_switch(struct step *step, double now);
 
-/* Read the other sources, which only a record needs. */
+/* The same for a sample, and with reads_all the other sources too. */
+void by_step_sample(struct step *step, bool reads_all, double now);
+
+/* Read the other sources, for a record. */
 void by_step_read_for_record(struct step *step);
 
 /* Read all of them, as the step stops and again at its goodbye. If it has left processes that only
@@ -31,8 +34,8 @@ double by_step_read_until(const struct step *step);
 bool by_step_needs_scan(const struct step *step);
 
 /* Whether every such step was in a scan that began at that time or later. If not, and no scan is
- * under way, one begins. */
-bool by_step_scan(struct node *node, double since);
+ * under way, one begins. With for_memory, that includes the steps that have no memory cgroup. */
+bool by_step_scan(struct node *node, bool for_memory, double since);
 
 /* A scan has come in time to count what a stopped step has left. */
 void by_step_found_survivors(struct step *step);

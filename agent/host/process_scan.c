@@ -140,7 +140,7 @@ static void add_process(struct family *family, struct process_times *times,
 {
     times->user += process->own.user + process->reaped.user;
     times->system += process->own.system + process->reaped.system;
-    family->most_resident += process->resident;
+    family->most_anonymous += process_anonymous_bytes(process->pid);
 }
 
 static void sum_families(struct process_scan *scan, const struct processes *processes)

@@ -9,7 +9,7 @@
 
 /* A family as the scan found it. */
 struct scanned_family {
-    struct family family; /* only its ids, descendants, orphans and most_resident */
+    struct family family; /* only its ids, descendants, orphans and most_anonymous */
     bool is_found;
 };
 

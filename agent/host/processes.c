@@ -25,10 +25,9 @@ int process_read(struct process *process, pid_t pid)
     if (pid <= 0 || file_read(text, sizeof(text), "/proc/%d/stat", (int)pid) < 0 ||
         !(fields = strrchr(text, ')')) ||
         sscanf(fields,
-               ") %c %d %*s %d %*s %*s %u %*s %*s %*s %*s %lf %lf %lf %lf %*s %*s %*s %*s %" SCNu64
-               " %*s %lf",
+               ") %c %d %*s %d %*s %*s %u %*s %*s %*s %*s %lf %lf %lf %lf %*s %*s %*s %*s %" SCNu64,
                &process->state, &process->parent, &process->session, &flags, &ticks[0], &ticks[1],
-               &ticks[2], &ticks[3], &process->birth, &process->resident) != 10)
+               &ticks[2], &ticks[3], &process->birth) != 9)
         return -1;
     double hz = (double)sysconf(_SC_CLK_TCK);
 
@@ -36,8 +35,18 @@ int process_read(struct process *process, pid_t pid)
     process->kernel = flags & PF_KTHREAD;
     process->own = (struct process_times){ticks[0] / hz, ticks[1] / hz};
     process->reaped = (struct process_times){ticks[2] / hz, ticks[3] / hz};
-    process->resident *= (double)sysconf(_SC_PAGESIZE);
     return 0;
+}
+
+double process_anonymous_bytes(pid_t pid)
+{
+    char text[160];
+    double resident, shared;
+
+    if (file_read(text, sizeof(text), "/proc/%d/statm", (int)pid) < 0 ||
+        sscanf(text, "%*s %lf %lf", &resident, &shared) != 2)
+        return 0;
+    return (resident - shared) * (double)sysconf(_SC_PAGESIZE);
 }
 
 double process_age(const struct process *process)

@@ -21,11 +21,13 @@ struct process {
     uint64_t birth; /* tells it from a later process with its id */
     struct process_times own;
     struct process_times reaped; /* of the children that it has waited for */
-    double resident;             /* bytes */
 };
 
 /* Fails for a process that is gone. */
 int process_read(struct process *process, pid_t pid);
+
+/* Its resident bytes that no file or shared segment backs; 0 if it is gone. */
+double process_anonymous_bytes(pid_t pid);
 
 /* Seconds since it started. */
 double process_age(const struct process *process);
@@ -41,8 +43,8 @@ struct family {
     struct process_times descendants;
     struct process_times orphans;       /* that live */
     struct process_times ended_orphans; /* as last seen: an orphan takes its time with it */
-    double most_resident;  /* of all its processes at one scan, shared pages each time */
-    bool missed_survivors; /* some outlived the tasks, and no scan came in time */
+    double most_anonymous;              /* bytes of all its processes at one scan */
+    bool missed_survivors;              /* some outlived the tasks, and no scan came in time */
 };
 
 /* The children of a process's first thread, oldest first. Returns how many were put in the list. */

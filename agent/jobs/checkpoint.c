@@ -104,7 +104,12 @@ static const struct member step_members[] = {
     MEMBER(step, "orphans_system", REAL, tasks.family.orphans.system),
     MEMBER(step, "ended_user", REAL, tasks.family.ended_orphans.user),
     MEMBER(step, "ended_system", REAL, tasks.family.ended_orphans.system),
-    MEMBER(step, "most_resident", REAL, tasks.family.most_resident),
+    MEMBER(step, "most_anonymous", REAL, tasks.family.most_anonymous),
+    MEMBER(step, "most_needed", REAL, tasks.memory.most_needed),
+    MEMBER(step, "most_other", REAL, tasks.memory.most_other),
+    MEMBER(step, "most_mapped", REAL, tasks.memory.most_mapped),
+    MEMBER(step, "cgroup_peak", REAL, tasks.memory.cgroup_peak),
+    MEMBER(step, "memory_samples", NUMBER, tasks.memory.nsamples),
     MEMBER(step, "missed_survivors", NUMBER, tasks.family.missed_survivors),
     {0},
 };

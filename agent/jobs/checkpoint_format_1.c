@@ -190,8 +190,7 @@ static void take_usage(const struct old_usage *old, struct step *step)
                                          .stepd_birth = old->stepd_birth,
                                          .session = old->session,
                                          .first_task = old->first_task,
-                                         .ended_orphans.user = old->ended_orphan_time,
-                                         .most_resident = old->most_resident};
+                                         .ended_orphans.user = old->ended_orphan_time};
     step->tasks.cgroup.gave_times = old->by_cgroup;
     step->tasks.cgroup.gave_last_times = old->by_cgroup && step->phase != PHASE_RUNNING;
     step->tasks.cgroup.gave_memory = amount_has_value(&memory);

@@ -89,7 +89,8 @@ struct step {
     struct cpu_use {
         double looked_at;  /* when its sources were last read */
         double scanned_at; /* when the last scan of /proc that had it began */
-        double read_at;    /* when it had this CPU time */
+        double sampled_at;
+        double read_at; /* when it had this CPU time */
         double cpu_time;
         double busy;          /* CPUs, between the last two readings and while not suspended */
         bool was_still;       /* it used none then */

@@ -187,7 +187,8 @@ void sampler_refresh(struct sampler *sampler, attribute_callback *callback, void
 {
     struct node *node = sampler->node;
 
-    attribute_refresh(node, node->counting ? SLOW_PROCESSES | SLOW_DEVICES : SLOW_DEVICES,
+    attribute_refresh(node,
+                      node->counting ? SLOW_PROCESSES | SLOW_MEMORY | SLOW_DEVICES : SLOW_DEVICES,
                       max_wait(node), callback, arg);
 }
 

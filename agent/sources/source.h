@@ -25,11 +25,21 @@ struct step_end {
     bool any_killed;
 };
 
+/* The highest figures that a step's memory cgroup has shown, in bytes. */
+struct memory_use {
+    double most_needed; /* anonymous and shared pages */
+    double most_other;  /* the page cache and the kernel's own */
+    double most_mapped; /* files, which count as a process's resident memory */
+    double cgroup_peak; /* of all together; 0 if not known */
+    uint32_t nsamples;  /* at which the step's memory was seen, in its cgroup or in /proc */
+};
+
 /* The ways to a step's processes. */
 struct step_tasks {
     struct cgroup cgroup;
     struct family family; /* as of the last scan of /proc */
     struct step_end end;
+    struct memory_use memory;
     bool has_ended;
 };
 

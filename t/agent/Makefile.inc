@@ -19,6 +19,12 @@ t_agent_trial_t_SOURCES = t/agent/trial.c t/agent/near.h
 t_agent_trial_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_trial_t_LDADD = agent/libself_check.la common/libcommon.la $(CMOCKA_LIBS)
 
+check_PROGRAMS += t/agent/memory_v2.t
+TESTS += t/agent/memory_v2.t
+t_agent_memory_v2_t_SOURCES = t/agent/memory_v2.c t/agent/near.h
+t_agent_memory_v2_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_memory_v2_t_LDADD = $(AGENT_LIBS) $(CMOCKA_LIBS)
+
 # The fake node stands in for libcounters and for the clocks.
 check_LTLIBRARIES += t/agent/libfake_node.la
 t_agent_libfake_node_la_SOURCES = t/agent/fake_node.c t/agent/fake_node.h

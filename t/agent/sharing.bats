@@ -289,23 +289,14 @@ gpu_watts() {
         (.value / .coverage / $all | near(100; 0.1))'
 }
 
-@test "without a cgroup, a command left in the background counts, and several processes' memory is marked" {
+@test "without a cgroup, a command left in the background counts" {
     agent_setup host
     agent_start
     step 1 0 0 sh -c "mkfifo $CLUSTER/done $CLUSTER/end
         ($BUILD/t/cluster/burn 0.3; echo >$CLUSTER/done; cat $CLUSTER/end) >/dev/null 2>&1 3>&- &
         cat $CLUSTER/done"
     echo >"$CLUSTER/end"
-    holds "$(record 1 0)" '.quantities | (.cpu_time.value | near(0.3; 0.2)) and .memory_peak.quality == "measured"'
-    agent_reload 'sample_interval = 0.1' 'report_interval = 0.1'
-    hog='dd if=/dev/zero bs=64M count=1 status=none | { head -c 1; until [ -e $0 ] || [ ! -d ${0%/*} ]; do sleep 0.1; done; }'
-    hold 2 0 0 "for i in 1 2 3; do sh -c '$hog' $CLUSTER/2.0.release & done"
-    full() { (($(wc -c <"$CLUSTER/2.0.out") == 3)); }
-    wait_until full
-    seen=$(record 2 0 true | jq .elapsed)
-    record 2 0 ".elapsed > $seen + 0.5"
-    release 2 0
-    holds "$(record 2 0)" '.quantities.memory_peak.quality == "partial"'
+    holds "$(record 1 0)" '.quantities.cpu_time.value | near(0.3; 0.2)'
 }
 
 @test "a cgroup gives a step the CPU time of children that nobody waited for" {
