@@ -155,13 +155,15 @@ json_t *record_to_json(const struct record *record)
     char step[STEP_NAME_SIZE];
     json_t *json = origin_to_json(&record->origin);
     json_t *rest = json_pack(
-        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:i, s:s, s:o, s:O*, s:O*, s:i}", "step",
-        step_name(record->step_id, step), "revision", (json_int_t)record->revision, "state",
+        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:I, s:I, s:i, s:s, s:o, s:O*, s:O*, s:i}",
+        "step", step_name(record->step_id, step), "revision", (json_int_t)record->revision, "state",
         state_names[record->state], "end_ms", (json_int_t)record->end_ms, "elapsed",
-        record->elapsed, "cpus", (json_int_t)record->cpus, "gpus", (json_int_t)record->gpus,
-        "step_nodes", (json_int_t)record->step_nodes, "wait_status", record->wait_status, "group",
-        record->group, "quantities", amounts_to_json(&record->amounts, ALL_QUANTITIES), "devices",
-        record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
+        record->elapsed, "steady_ms", (json_int_t)record->steady_ms, "job_cpus",
+        (json_int_t)record->job_cpus, "cpus", (json_int_t)record->cpus, "gpus",
+        (json_int_t)record->gpus, "step_nodes", (json_int_t)record->step_nodes, "wait_status",
+        record->wait_status, "group", record->group, "quantities",
+        amounts_to_json(&record->amounts, ALL_QUANTITIES), "devices", record->devices,
+        "definitions", record->definitions, "format", FORMAT_VERSION);
 
     put_step_facts(rest, record);
     if (json_object_update(json, rest) < 0) {
@@ -202,18 +204,20 @@ static int state_parse(const char *name, enum record_state *state)
 int record_from_json(struct record *record, const json_t *json, struct error *error)
 {
     const char *step, *state, *group = "";
-    json_int_t revision = 0, end_ms, cpus = 0, gpus = 0, step_nodes = 0;
+    json_int_t revision = 0, end_ms, steady_ms = 0, job_cpus = 0, cpus = 0, gpus = 0,
+               step_nodes = 0;
     json_t *amounts;
     json_error_t why;
 
     record_init(record);
     if (origin_from_json(&record->origin, json, error) < 0)
         return -1;
-    if (json_unpack_ex(
-            (json_t *)json, &why, 0, "{s:s, s?I, s:s, s:I, s:F, s?I, s?I, s?I, s?i, s?s, s:o}",
-            "step", &step, "revision", &revision, "state", &state, "end_ms", &end_ms, "elapsed",
-            &record->elapsed, "cpus", &cpus, "gpus", &gpus, "step_nodes", &step_nodes,
-            "wait_status", &record->wait_status, "group", &group, "quantities", &amounts) < 0)
+    if (json_unpack_ex((json_t *)json, &why, 0,
+                       "{s:s, s?I, s:s, s:I, s:F, s?I, s?I, s?I, s?I, s?I, s?i, s?s, s:o}", "step",
+                       &step, "revision", &revision, "state", &state, "end_ms", &end_ms, "elapsed",
+                       &record->elapsed, "steady_ms", &steady_ms, "job_cpus", &job_cpus, "cpus",
+                       &cpus, "gpus", &gpus, "step_nodes", &step_nodes, "wait_status",
+                       &record->wait_status, "group", &group, "quantities", &amounts) < 0)
         return fail(error, "%s", why.text);
     if (step_parse(step, &record->step_id) < 0 || state_parse(state, &record->state) < 0 ||
         !copy_name(record->group, group))
@@ -224,6 +228,8 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
         return fail(error, "revision, end_ms, elapsed, cpus, gpus or step_nodes is out of range");
     record->revision = (uint32_t)revision;
     record->end_ms = end_ms;
+    record->steady_ms = within(steady_ms, MAX_TIME_MS) ? steady_ms : 0;
+    record->job_cpus = within(job_cpus, UINT16_MAX) ? (uint32_t)job_cpus : 0;
     record->cpus = (uint32_t)cpus;
     record->gpus = (uint32_t)gpus;
     record->step_nodes = (uint32_t)step_nodes;

@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/wait.h>
 
+#include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/record.h"
 
@@ -84,7 +86,12 @@ static void read_full_id(struct facts *facts, void *member, char *text)
 
     (void)member;
     if (step) {
-        step[strcspn(step, "+")] = '\0';
+        char *part = strchr(step, '+');
+
+        if (part) {
+            facts->step_part = leading_number(part + 1, NULL);
+            *part = '\0';
+        }
         facts->is_step = true;
         if (step_parse(step + 1, &facts->step_id) < 0)
             facts->job_id = 0;
@@ -162,7 +169,7 @@ static const struct field {
     {read_number, AT(time_end), {"End", "EndTime"}},
     {read_state, 0, {"State", "State"}},
     {read_exit, 0, {"ExitCode", "exit_code"}},
-    {read_duration, AT(slurm_elapsed), {"Elapsed", "TimeUsed"}},
+    {read_duration, AT(slurm_elapsed), {"Elapsed", "TimeUsed", "TimeUsed"}},
     {read_duration, AT(suspended), {"Suspended"}},
     {read_timelimit, 0, {"TimelimitRaw", "TimeLimit"}},
     {read_number, AT(restarts), {NULL, "RestartCnt"}},
@@ -201,6 +208,7 @@ static bool make_token(char token[TOKEN_SIZE], char first)
 int listing_init(struct listing *listing, enum listing_kind kind, struct error *error)
 {
     listing->kind = kind;
+    listing->asked_at = epoch_ms() / 1000;
     if (!make_token(listing->delimiter, '|') || !make_token(listing->seal, '@'))
         return fail(error, "cannot get random bytes: %s", strerror(errno));
     return 0;
@@ -233,6 +241,15 @@ static int count_host(const char *host, void *count)
     return 0;
 }
 
+/* squeue tells how long a job or step has run, and the rest of its time it was suspended. */
+static void infer_suspension(struct facts *facts, int64_t now)
+{
+    int64_t end = facts->time_end != FACT_UNKNOWN ? facts->time_end : now;
+
+    if (facts->time_start != FACT_UNKNOWN && facts->slurm_elapsed != FACT_UNKNOWN)
+        facts->suspended = MAX(0, end - facts->time_start - facts->slurm_elapsed);
+}
+
 /* squeue shows flags in place of the state, and expected times in place of unknown ones. */
 static void correct_squeue(struct facts *facts)
 {
@@ -242,6 +259,8 @@ static void correct_squeue(struct facts *facts)
     static const char *const ended[] = {"COMPLETED", "CANCELLED",     "FAILED",    "TIMEOUT",
                                         "NODE_FAIL", "PREEMPTED",     "BOOT_FAIL", "DEADLINE",
                                         "REVOKED",   "OUT_OF_MEMORY", NULL};
+    /* slurmdbd hears of these ends before the job's script has died of the signal. */
+    static const char *const killed[] = {"CANCELLED", "TIMEOUT", "PREEMPTED", NULL};
     int64_t nnodes = 0;
 
     if (facts->is_step && facts->nodelist &&
@@ -251,6 +270,9 @@ static void correct_squeue(struct facts *facts)
         facts->ncpus = FACT_UNKNOWN;
     if (facts->is_step || !facts->state)
         facts->state = "RUNNING";
+    facts->is_completing = strcmp(facts->state, "COMPLETING") == 0;
+    if (is_one_of(facts->state, killed))
+        facts->exit_code = facts->exit_signal = 0;
     if (is_one_of(facts->state, ended))
         return;
     facts->time_end = FACT_UNKNOWN;
@@ -264,14 +286,19 @@ static void correct_squeue(struct facts *facts)
 }
 
 /* Returns whether the facts are enough to be stored. */
-static bool read_fields(enum listing_kind kind, char *const *texts, struct facts *facts)
+static bool read_fields(const struct listing *listing, char *const *texts, struct facts *facts)
 {
+    enum listing_kind kind = listing->kind;
+
     facts_init(facts, kind == LISTING_SACCT ? SOURCE_SACCT : SOURCE_SQUEUE, 0);
     for (size_t i = 0; i < NFIELDS; i++)
         if (fields[i].names[kind])
             fields[i].read(facts, (char *)facts + fields[i].offset, texts[i]);
-    if (kind != LISTING_SACCT)
+    if (kind != LISTING_SACCT) {
         correct_squeue(facts);
+        infer_suspension(facts, listing->asked_at);
+    }
+    facts->run_time = facts->slurm_elapsed;
     facts->is_stub = !facts->is_step && facts->req_cpus == 0 && facts->name &&
                      strcmp(facts->name, "allocation") == 0;
     if (facts->is_stub)
@@ -322,7 +349,7 @@ ssize_t listing_parse(const struct listing *listing, char *text, size_t size,
             strcmp(texts[0] + strspn(texts[0], "0123456789"), listing->seal) != 0)
             return fail(error, "%s printed a line that is not in the format asked for",
                         listing->kind == LISTING_SACCT ? "sacct" : "squeue");
-        if (read_fields(listing->kind, texts, &facts) && visit(&facts, arg, error) < 0)
+        if (read_fields(listing, texts, &facts) && visit(&facts, arg, error) < 0)
             return -1;
     }
     return line - text;

@@ -22,6 +22,7 @@ enum listing_kind {
 
 struct listing {
     enum listing_kind kind;
+    int64_t asked_at; /* seconds since 1970, no later than the program's own "now" */
     char delimiter[TOKEN_SIZE];
     char seal[TOKEN_SIZE];
 };

@@ -108,6 +108,9 @@ static int survey(struct store *store, void *arg, struct error *error)
         poller->reread_until = mark > now - LONGEST_CATCH_UP_S ? mark : now - LONGEST_CATCH_UP_S;
     if (poller->read_until == 0 || poller->read_until > now)
         poller->read_until = poller->reread_until;
+    if (store_note_steps_listed(store, poller->site.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S,
+                                error) < 0)
+        return -1;
     return mark == FACT_UNKNOWN || mark > now ? keep_mark(store, poller, error) : 0;
 }
 

@@ -85,6 +85,8 @@ static void take_setting(struct reading *reading, char *line)
     take_privacy(reading, line);
     if (sscanf(line, "AccountingStorageType = %63s", value) == 1)
         reading->site.has_accounting = strstr(value, "slurmdbd") != NULL;
+    if (sscanf(line, "AccountingStorageEnforce = %63s", value) == 1)
+        reading->site.hides_steps = strstr(line, "nosteps") || strstr(line, "nojobs");
     if (sscanf(line, "SlurmUser = %63s", value) == 1 && uid)
         reading->site.is_slurm_user = strtoul(uid + 1, NULL, 10) == geteuid();
     if (sscanf(line, "BOOT_TIME = %63s", value) == 1 && strptime(value, "%FT%T", &boot))

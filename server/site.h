@@ -9,6 +9,7 @@
 struct site {
     bool has_accounting;
     bool lacks_rights;
+    bool hides_steps; /* Slurm keeps steps out of its database */
 
     bool private_jobs;
     bool is_slurm_user;

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += store/libstore.la
 store_libstore_la_SOURCES = \
+	store/allocation.c store/allocation.h \
 	store/attempts.c \
 	store/cluster.c store/cluster.h \
 	store/columns.c \
@@ -7,6 +8,7 @@ store_libstore_la_SOURCES = \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
 	store/internal.h \
+	store/job_sum.c store/job_sum.h \
 	store/marks.c \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
@@ -19,9 +21,11 @@ store_libstore_la_SOURCES = \
 	store/recent/reports.c \
 	store/recent/view.c store/recent/view.h \
 	store/rejected.c store/rejected.h \
+	store/resizes.c \
 	store/self_checks.c store/self_checks.h \
 	store/sql.c store/sql.h \
 	store/stale.c \
+	store/step_facts.c \
 	store/store.c store/store.h \
 	store/totals.c \
 	store/upkeep.c store/upkeep.h \

@@ -23,7 +23,8 @@
 #define ROUNDING_S 2
 #define MAX_ROUNDS 3
 
-#define ATTEMPT_COLUMNS "id, source, uid, time_submit, time_start, time_end, restarts"
+#define ATTEMPT_COLUMNS                                                                            \
+    "coalesce(resized_to, id), source, uid, time_submit, time_start, time_end, restarts"
 
 struct attempt {
     int64_t row;
@@ -129,14 +130,15 @@ static int64_t nearest(struct store *store, const struct record_key *key, bool t
     return best.row;
 }
 
-/* After a change near that time. */
+/* After a change near that time. The rows of a resized job are one attempt. */
 static void renumber(struct store *store, uint32_t job_id, int64_t time)
 {
     sql_do(&store->sql,
            "UPDATE jobs SET attempt = n FROM (SELECT id,"
-           " row_number() OVER (ORDER BY " ATTEMPT_TIME ", source, id) + coalesce("
-           "(SELECT attempt FROM jobs WHERE job_id = ?1 AND " ATTEMPT_TIME " < " FIRST_AROUND
-           " ORDER BY " ATTEMPT_TIME " DESC, source DESC, id DESC), -1) AS n"
+           " sum(resized_to IS NULL) OVER (ORDER BY " ATTEMPT_TIME ", source, id)"
+           " - (resized_to IS NULL) + coalesce((SELECT attempt + (resized_to IS NULL) FROM jobs"
+           " WHERE job_id = ?1 AND " ATTEMPT_TIME " < " FIRST_AROUND " ORDER BY " ATTEMPT_TIME
+           " DESC, source DESC, id DESC), 0) AS n"
            " FROM jobs WHERE job_id = ?1 AND " ATTEMPT_TIME " >= " FIRST_AROUND ") AS ranked "
            "WHERE jobs.id = ranked.id AND attempt != n",
            VALUES(INT(job_id), INT(time)));

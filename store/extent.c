@@ -3,15 +3,13 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-#define PART_TIME_SECONDS 5
-#define PART_TIME_SHARE 0.02
 #define MAX_LAG_SHARE 0.1
 
-bool is_part_time(double seconds, double job_seconds)
+double span_cores(const struct record_span *span)
 {
-    return job_seconds - seconds > PART_TIME_SECONDS + PART_TIME_SHARE * job_seconds;
+    return span->cpus / fmax(1, span->threads_per_core);
 }
 
 static int compare(int64_t a, int64_t b)
@@ -19,59 +17,67 @@ static int compare(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
-static int by_start(const void *a, const void *b)
+static int by_node(const void *left, const void *right)
 {
-    return compare(((const struct record_span *)a)->start_ms,
-                   ((const struct record_span *)b)->start_ms);
+    const struct record_span *a = left, *b = right;
+
+    return a->node != b->node ? compare(a->node, b->node) : compare(a->steady_ms, b->steady_ms);
 }
 
-static int by_node(const void *a, const void *b)
+/* Seconds that one node's spans cover, and that lie between their first start and last end. */
+static double covered(const struct record_span *spans, size_t count, double *reached)
 {
-    int order =
-        compare(((const struct record_span *)a)->node, ((const struct record_span *)b)->node);
+    double seconds = 0;
 
-    return order ? order : by_start(a, b);
-}
-
-/* Seconds that spans in order of their starts cover. */
-static double covered(const struct record_span *spans, size_t count)
-{
-    double seconds = 0, reached = 0;
-
+    *reached = 0;
     for (size_t i = 0; i < count; i++) {
-        double start = (double)(spans[i].start_ms - spans[0].start_ms) / 1000;
+        double start = (double)(spans[i].steady_ms - spans[0].steady_ms) / 1000;
         double end = start + spans[i].elapsed;
 
-        seconds += fmax(0, end - fmax(start, reached));
-        reached = fmax(reached, end);
+        seconds += fmax(0, end - fmax(start, *reached));
+        *reached = fmax(*reached, end);
     }
     return seconds;
 }
 
 static void add_node(struct extent *extent, const struct record_span *spans, size_t count)
 {
-    double seconds = covered(spans, count);
-    uint32_t cpus = 0, gpus = 0;
+    double width, seconds = covered(spans, count, &width), core_seconds = 0;
+    double threads = fmax(1, spans->threads_per_core);
+    uint32_t cpus = 0, job_cpus = 0, gpus = 0;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
-        cpus = span->cpus > cpus ? span->cpus : cpus;
-        gpus = span->gpus > gpus ? span->gpus : gpus;
+        cpus = MAX(cpus, span->cpus);
+        if (!extent->is_of_step)
+            job_cpus = MAX(job_cpus, MAX(span->job_cpus, span->is_script ? span->cpus : 0));
+        gpus = MAX(gpus, span->gpus);
+        core_seconds += span_cores(span) * span->elapsed;
+        extent->cpu_time += span->cpu_time;
+        extent->has_script |= span->is_script;
         extent->running += span->running;
-        if (span->end_ms > extent->end_ms)
-            extent->end_ms = span->end_ms;
+        extent->start_ms = MIN(extent->start_ms, span->start_ms);
+        extent->end_ms = MAX(extent->end_ms, span->end_ms);
     }
+    double cores = MAX(cpus, job_cpus) / threads;
+
     extent->nodes++;
     extent->longest = fmax(extent->longest, seconds);
     extent->node_seconds += seconds;
+    extent->core_seconds += fmin(core_seconds, cores * seconds);
+    extent->widest = fmax(extent->widest, width);
+    extent->narrowest = extent->nodes == 1 ? width : fmin(extent->narrowest, width);
     extent->cpus += cpus;
     extent->gpus += gpus;
+    extent->cores += cores;
+    extent->nodes_sized += job_cpus > 0;
+    extent->threads_per_core = fmax(extent->threads_per_core, threads);
 }
 
 /* A node that started late is short too, and one whose clock is off seems to end early. Only one
  * that lags is both. */
 static void add_lag(struct extent *extent, const struct record_span *spans, size_t count)
 {
-    double seconds = covered(spans, count), lag = extent->longest - seconds;
+    double width, lag = extent->longest - covered(spans, count, &width);
     bool running = false;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
@@ -79,7 +85,6 @@ static void add_lag(struct extent *extent, const struct record_span *spans, size
         lag = fmin(lag, (double)(extent->end_ms - span->end_ms) / 1000);
     }
     lag = running ? lag : 0;
-    extent->shortest = fmin(extent->shortest, seconds + lag);
     extent->longest_lag = fmax(extent->longest_lag, lag);
     extent->lag += lag;
 }
@@ -95,31 +100,51 @@ static void each_node(struct extent *extent, const struct record_span *spans, si
     }
 }
 
-struct extent extent_of(struct record_span *spans, size_t count)
+/* An agent of release 0.1.0 tells only the wall clock. */
+static void fall_back_on_wall_clock(struct record_span *spans, size_t count)
 {
-    struct extent extent = {0};
+    bool all_steady = true;
+
+    for (size_t i = 0; i < count; i++)
+        all_steady &= spans[i].steady_ms > 0;
+    for (size_t i = 0; !all_steady && i < count; i++)
+        spans[i].steady_ms = spans[i].start_ms;
+}
+
+static struct extent measure(struct record_span *spans, size_t count, bool is_of_step)
+{
+    struct extent extent = {.is_of_step = is_of_step, .threads_per_core = 1};
 
     if (count == 0)
         return extent;
-    qsort(spans, count, sizeof *spans, by_start);
     extent.start_ms = extent.end_ms = spans[0].start_ms;
-    extent.any_node = covered(spans, count);
+    fall_back_on_wall_clock(spans, count);
     qsort(spans, count, sizeof *spans, by_node);
     each_node(&extent, spans, count, add_node);
-    extent.shortest = extent.longest;
     each_node(&extent, spans, count, add_lag);
     return extent;
 }
 
-void extent_allow_for_lag(struct extent *extent, struct amounts *total)
+struct extent extent_of(struct record_span *spans, size_t count)
+{
+    return measure(spans, count, false);
+}
+
+struct extent extent_of_step(struct record_span *spans, size_t count)
+{
+    return measure(spans, count, true);
+}
+
+double extent_allow_for_lag(struct extent *extent)
 {
     double mean = extent->lag / fmax(1, (double)extent->nodes);
 
     if (extent->longest_lag > fmin(MAX_LAG_SHARE * extent->longest, SILENT_SECONDS)) {
-        amounts_limit(total, false, 1 - mean / extent->longest,
-                      "some nodes' last reports are older than the others'");
-    } else {
-        extent->longest -= mean;
-        extent->end_ms -= llround(1000 * mean);
+        extent->core_seconds += mean * extent->cores;
+        return mean / extent->longest;
     }
+    extent->longest -= mean;
+    extent->widest -= mean;
+    extent->end_ms -= llround(1000 * mean);
+    return 0;
 }

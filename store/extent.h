@@ -8,42 +8,54 @@
 /* A running step is reported sooner than this, even where the server asks nodes to hold back. */
 #define SILENT_SECONDS 900
 
-/* Whether a node whose steps cover so many of a job's seconds ran none for a notable part. */
-bool is_part_time(double seconds, double job_seconds);
-
 /* When and on what one record ran. */
 struct record_span {
     int64_t node;
     int64_t start_ms;
     int64_t end_ms;
+    int64_t steady_ms; /* its start by the node's steady clock; not positive if unknown */
     double elapsed;
+    double cpu_time;
     uint32_t cpus;
+    uint32_t job_cpus; /* 0 if unknown */
     uint32_t gpus;
+    double threads_per_core; /* 0 if unknown */
+    bool is_script; /* a batch, interactive or extern step, which lasts as long as its job */
     bool running;
 };
 
-/* What some records span. */
+double span_cores(const struct record_span *span);
+
+/* What some records span. No time here is taken across nodes, whose clocks may differ. */
 struct extent {
+    bool is_of_step;
     int64_t start_ms;
     int64_t end_ms;
     double longest;      /* seconds covered on the node that has most */
-    double shortest;     /* and on the one that has least, its lag included */
     double node_seconds; /* and on all of them */
-    double any_node;     /* seconds covered on any node, which trusts their clocks to agree */
+    double core_seconds; /* the same for the records' cores */
+    double widest;       /* seconds from first start to last end, on the node that has most */
+    double narrowest;    /* and on the one that has least */
     /* Nodes report running steps each at its own time. One that reported earlier lags. */
     double lag; /* seconds, summed over nodes */
     double longest_lag;
+    double cpu_time;
     int64_t nodes;
     int64_t cpus; /* the most that a record had, summed over nodes */
     int64_t gpus;
+    double cores;        /* likewise, or the job's on a node that has told them */
+    int64_t nodes_sized; /* those that have */
+    double threads_per_core;
+    bool has_script;
     int64_t running;
 };
 
-/* Reorders the spans. */
+/* Of a job's records, and of one step's. Both reorder the spans. */
 struct extent extent_of(struct record_span *spans, size_t count);
+struct extent extent_of_step(struct record_span *spans, size_t count);
 
-/* For the total of something that still runs. If its nodes lag a little, take the average node's
- * time for the total's, so that rates hold. If one lags much, the total is partial. */
-void extent_allow_for_lag(struct extent *extent, struct amounts *total);
+/* For something that still runs. If its nodes lag a little, take the average node's time for the
+ * whole's, so that rates hold. If one lags much, return the share of the total that is missing. */
+double extent_allow_for_lag(struct extent *extent);
 
 #endif

@@ -5,29 +5,20 @@
 #include "common/record.h"
 #include "store/internal.h"
 
-#define FACT_COLUMN(column, type) ", " #column
-#define FACT_PARAMETER(column, type) ", ?"
-#define FACT_VALUE(column, type) VALUE_##type(facts->column),
-#define VALUE_NUMBER(number) INT(number)
-#define VALUE_TEXT(text) TEXT(unless_empty(text))
-
 #define JOB_COLUMNS "source" SHARED_FACTS(FACT_COLUMN) JOB_FACTS(FACT_COLUMN)
 #define JOB_PARAMETERS "?" SHARED_FACTS(FACT_PARAMETER) JOB_FACTS(FACT_PARAMETER)
-#define STEP_COLUMNS "source" SHARED_FACTS(FACT_COLUMN) STEP_FACTS(FACT_COLUMN)
-#define STEP_PARAMETERS "?" SHARED_FACTS(FACT_PARAMETER) STEP_FACTS(FACT_PARAMETER)
+#define JOB_VALUES                                                                                 \
+    ((const struct sql_value[]){INT(facts->source),                                                \
+                                SHARED_FACTS(FACT_VALUE) JOB_FACTS(FACT_VALUE){.type = SQL_END}})
 
 /* A stub that slurmdbd has not filled in by then is all that it will have. */
 #define STUB_LIFE_S 30
 #define DISAGREEMENT_S 30
 
-static const char *unless_empty(const char *text)
-{
-    return text && text[0] ? text : NULL;
-}
-
 void facts_init(struct facts *facts, enum fact_source source, uint32_t job_id)
 {
-    *facts = (struct facts){.source = source, .job_id = job_id};
+    *facts = (struct facts){
+        .source = source, .job_id = job_id, .step_part = FACT_UNKNOWN, .run_time = FACT_UNKNOWN};
 #define NOT_KNOWN_NUMBER FACT_UNKNOWN
 #define NOT_KNOWN_TEXT NULL
 #define X(column, type) facts->column = NOT_KNOWN_##type;
@@ -59,7 +50,8 @@ static void end_earlier_attempts(struct store *store, const struct facts *facts)
                              " AND " ATTEMPTS_NEAR,
                              VALUES(INT(facts->job_id), INT(facts->time_submit)))) != SQL_NULL) {
         sql_do(&store->sql,
-               "UPDATE jobs SET time_end = ?1, slurm_elapsed = max(0, ?1 - time_start),"
+               "UPDATE jobs SET time_end = ?1, slurm_elapsed = coalesce(slurm_elapsed,"
+               " max(0, ?1 - time_start - coalesce(suspended, 0))),"
                " state = ?2, awaited = NULL WHERE id = ?3",
                VALUES(INT(facts->time_submit), TEXT(facts->restarts > 0 ? "REQUEUED" : "UNKNOWN"),
                       INT(job)));
@@ -73,6 +65,12 @@ static bool outdated(struct store *store, int64_t job, const struct facts *facts
 {
     int stage = facts->time_end != FACT_UNKNOWN ? 2 : facts->time_start != FACT_UNKNOWN;
 
+    /* While a job completes, squeue shows only the nodes that it has yet to leave. */
+    if (facts->is_completing &&
+        sql_number(&store->sql,
+                   "SELECT source > 0 AND time_start IS NOT NULL FROM jobs WHERE id = ?",
+                   VALUES(INT(job))) == 1)
+        return true;
     if (facts->is_stub)
         return sql_number(&store->sql,
                           "SELECT source = 1 AND state != 'UNKNOWN' FROM jobs WHERE id = ?",
@@ -85,41 +83,60 @@ static bool outdated(struct store *store, int64_t job, const struct facts *facts
                       VALUES(INT(job), INT(facts->source), INT(stage))) == 1;
 }
 
-/* Returns the attempt's row, and whether anything changed. */
-static int64_t write_job(struct store *store, const struct facts *facts, bool *changed)
+int64_t facts_find_job(struct store *store, uint32_t job_id, int64_t time_submit)
 {
-    const struct sql_value values[] = {
-        INT(facts->source), SHARED_FACTS(FACT_VALUE) JOB_FACTS(FACT_VALUE){.type = SQL_END}};
-    int64_t job = sql_number(
+    return sql_number(
         &store->sql, "SELECT id FROM jobs WHERE job_id = ? AND " ATTEMPT_TIME " = ? AND source > 0",
-        VALUES(INT(facts->job_id), INT(facts->time_submit)));
+        VALUES(INT(job_id), INT(time_submit)));
+}
 
-    if (job == SQL_NULL && (job = attempt_to_adopt(store, facts)) == SQL_NULL) {
-        *changed =
-            sql_do(&store->sql,
-                   "INSERT INTO jobs (job_id, " JOB_COLUMNS ") VALUES (?, " JOB_PARAMETERS ")",
-                   VALUES(INT(facts->job_id), LIST(values)));
-        return sqlite3_last_insert_rowid(store->sql.db);
-    }
-    *changed = !outdated(store, job, facts) &&
-               sql_do(&store->sql,
-                      "UPDATE jobs SET (" JOB_COLUMNS ") = (" JOB_PARAMETERS ") WHERE id = ?"
-                      " AND (" JOB_COLUMNS ") IS NOT (" JOB_PARAMETERS ")",
-                      VALUES(LIST(values), INT(job), LIST(values)));
+int64_t facts_insert_job(struct store *store, const struct facts *facts)
+{
+    sql_do(&store->sql, "INSERT INTO jobs (job_id, " JOB_COLUMNS ") VALUES (?, " JOB_PARAMETERS ")",
+           VALUES(INT(facts->job_id), LIST(JOB_VALUES)));
+    return sqlite3_last_insert_rowid(store->sql.db);
+}
+
+int64_t facts_write_job(struct store *store, const struct facts *facts, bool *changed)
+{
+    const struct sql_value *values = JOB_VALUES;
+    int64_t job = facts_find_job(store, facts->job_id, facts->time_submit);
+
+    *changed = job == SQL_NULL || !outdated(store, job, facts);
+    if (job == SQL_NULL && (job = attempt_to_adopt(store, facts)) == SQL_NULL)
+        return facts_insert_job(store, facts);
+    if (*changed && facts->source == SOURCE_SQUEUE)
+        resizes_note_change(store, job, facts);
+    *changed =
+        *changed && sql_do(&store->sql,
+                           "UPDATE jobs SET (" JOB_COLUMNS ") = (" JOB_PARAMETERS ") WHERE id = ?"
+                           " AND (" JOB_COLUMNS ") IS NOT (" JOB_PARAMETERS ")",
+                           VALUES(LIST(values), INT(job), LIST(values)));
     return job;
 }
 
-static void told_of(struct store *store, const struct facts *facts, int64_t job)
+static void told_of(struct store *store, const struct facts *facts, int64_t job, int64_t earlier)
 {
     store->told_job_id = facts->job_id;
     store->told_job = job;
+    store->told_earlier_size = earlier;
+}
+
+static bool is_earlier_size(const struct facts *facts)
+{
+    return facts->source == SOURCE_SACCT && strcmp(facts->state, "RESIZING") == 0 &&
+           facts->time_end > facts->time_submit;
 }
 
 static void put_job(struct store *store, const struct facts *facts)
 {
+    int64_t job, earlier = SQL_NULL;
     bool changed;
-    int64_t job = write_job(store, facts, &changed);
 
+    if (is_earlier_size(facts))
+        earlier = resizes_put_earlier_size(store, facts, &job, &changed);
+    else
+        job = facts_write_job(store, facts, &changed);
     if (changed) {
         put_names(store, facts);
         stale_mark(store, job, WHOLE_JOB, PRIORITY_AT_ONCE);
@@ -136,30 +153,7 @@ static void put_job(struct store *store, const struct facts *facts)
            VALUES(INT(job), INT(DISAGREEMENT_S)));
     if (store->sweeping && facts->time_end == FACT_UNKNOWN)
         sql_do(&store->sql, "INSERT OR IGNORE INTO temp.listed VALUES (?)", VALUES(INT(job)));
-    told_of(store, facts, job);
-}
-
-static void put_step(struct store *store, const struct facts *facts)
-{
-    const struct sql_value values[] = {
-        INT(facts->source), SHARED_FACTS(FACT_VALUE) STEP_FACTS(FACT_VALUE){.type = SQL_END}};
-    int64_t step_id = (int32_t)facts->step_id, job = store->told_job;
-
-    if (store->told_job_id != facts->job_id)
-        job = sql_number(&store->sql,
-                         "SELECT id FROM jobs WHERE source > 0 AND time_start <= ?2"
-                         " AND " ATTEMPTS_NEAR " ORDER BY time_start DESC",
-                         VALUES(INT(facts->job_id), INT(facts->time_start)));
-    if (job == SQL_NULL)
-        return;
-    /* squeue has nothing to add to what it has said of a step. */
-    if (sql_do(&store->sql,
-               "INSERT INTO steps (job, step_id, " STEP_COLUMNS ") VALUES (?, ?, " STEP_PARAMETERS
-               ") ON CONFLICT (job, step_id) DO UPDATE SET (" STEP_COLUMNS ") = (" STEP_PARAMETERS
-               ") WHERE (source = 0 OR excluded.source = 2)"
-               " AND (" STEP_COLUMNS ") IS NOT (" STEP_PARAMETERS ")",
-               VALUES(INT(job), INT(step_id), LIST(values), LIST(values), LIST(values))))
-        stale_mark(store, job, step_id, PRIORITY_AT_ONCE);
+    told_of(store, facts, job, earlier);
 }
 
 static bool is_fresh_stub(const struct facts *facts)
@@ -172,9 +166,9 @@ static bool is_fresh_stub(const struct facts *facts)
 int store_put_facts(struct store *store, const struct facts *facts, struct error *error)
 {
     if (facts->is_step)
-        put_step(store, facts);
+        facts_put_step(store, facts);
     else if (is_fresh_stub(facts))
-        told_of(store, facts, SQL_NULL);
+        told_of(store, facts, SQL_NULL, SQL_NULL);
     else
         put_job(store, facts);
     return sql_status(&store->sql, error);
@@ -252,6 +246,16 @@ int64_t store_swept_until(struct store *store)
 int store_put_swept_until(struct store *store, int64_t time, struct error *error)
 {
     sql_do(&store->sql, "REPLACE INTO meta VALUES ('swept_until', ?)", VALUES(INT(time)));
+    return sql_status(&store->sql, error);
+}
+
+int store_note_steps_listed(struct store *store, int64_t since, struct error *error)
+{
+    if (since == FACT_UNKNOWN)
+        sql_do(&store->sql, "DELETE FROM meta WHERE key = 'steps_listed_since'", NULL);
+    else
+        sql_do(&store->sql, "INSERT OR IGNORE INTO meta VALUES ('steps_listed_since', ?)",
+               VALUES(INT(since)));
     return sql_status(&store->sql, error);
 }
 

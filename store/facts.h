@@ -54,8 +54,11 @@ struct facts {
     enum fact_source source;
     uint32_t job_id;
     bool is_stub; /* what slurmdbd makes up for a job of whose steps or end it hears first */
+    bool is_completing;
     bool is_step;
     uint32_t step_id;
+    int64_t step_part; /* of a heterogeneous step, from 0 */
+    int64_t run_time;  /* so far, even while slurm_elapsed is not known */
     const char *user;
     const char *group;
 #define X(column, type) FACT_##type column;
@@ -97,6 +100,10 @@ int store_give_up(struct store *store, const struct awaiting *which, uint32_t jo
 /* Up to when sacct's jobs are all stored, or FACT_UNKNOWN. */
 int64_t store_swept_until(struct store *store);
 int store_put_swept_until(struct store *store, int64_t time, struct error *error);
+
+/* Note that sacct lists every step of the jobs that start from then on, unless an earlier time is
+ * noted. FACT_UNKNOWN says that it lists none. */
+int store_note_steps_listed(struct store *store, int64_t since, struct error *error);
 
 int store_clear_coordinators(struct store *store, struct error *error);
 int store_put_coordinator(struct store *store, uint32_t uid, const char *account,

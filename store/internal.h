@@ -3,6 +3,7 @@
 #ifndef JOBMETER_STORE_INTERNAL_H
 #define JOBMETER_STORE_INTERNAL_H
 
+#include "store/allocation.h"
 #include "store/facts.h"
 #include "store/sql.h"
 #include "store/write.h"
@@ -31,6 +32,7 @@ struct store {
     /* The attempt that Slurm last told of. */
     uint32_t told_job_id;
     int64_t told_job;
+    int64_t told_earlier_size; /* its row, if that is what Slurm told of; else SQL_NULL */
     bool sweeping;
 
     double next_turn[2]; /* steady seconds until which the totals of open and of ended jobs wait */
@@ -108,6 +110,42 @@ void attempts_regroup(struct store *store, const struct facts *facts);
 
 /* After a new record was put in that row: a misplaced rival may have kept it from its own. */
 void attempts_settle(struct store *store, const struct record_key *seen, int64_t job);
+
+/* facts.c */
+
+#define FACT_COLUMN(column, type) ", " #column
+#define FACT_PARAMETER(column, type) ", ?"
+#define FACT_VALUE(column, type) VALUE_##type(facts->column),
+#define VALUE_NUMBER(number) INT(number)
+#define VALUE_TEXT(text) TEXT(unless_empty(text))
+
+static inline const char *unless_empty(const char *text)
+{
+    return text && text[0] ? text : NULL;
+}
+
+/* The row of the attempt that was submitted then, or SQL_NULL. */
+int64_t facts_find_job(struct store *store, uint32_t job_id, int64_t time_submit);
+
+/* Both return the row. The first makes one only if no row has or fits the facts. */
+int64_t facts_write_job(struct store *store, const struct facts *facts, bool *changed);
+int64_t facts_insert_job(struct store *store, const struct facts *facts);
+
+/* step_facts.c */
+
+void facts_put_step(struct store *store, const struct facts *facts);
+
+/* resizes.c */
+
+/* Store sacct's row for an earlier size of a job. Returns it, and sets the job's last row. */
+int64_t resizes_put_earlier_size(struct store *store, const struct facts *facts, int64_t *last,
+                                 bool *changed);
+
+/* Before squeue's facts replace those in the row. */
+void resizes_note_change(struct store *store, int64_t job, const struct facts *facts);
+
+/* Make the grant of a job's last row that of the whole job. */
+void resizes_add_to_grant(struct store *store, int64_t job, uint32_t job_id, struct grant *grant);
 
 /* write.c */
 

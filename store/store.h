@@ -24,6 +24,14 @@ enum fact_source {
     SOURCE_SACCT,
 };
 
+/* Conditions on a row of jobs. Slurm gives a start to some jobs that were cancelled while they
+ * waited. sacct has listed all of a job's steps if the server was asking all the time. */
+#define HAD_NODES                                                                                  \
+    "time_start IS NOT NULL AND state != 'PENDING' AND coalesce(nodelist != 'None assigned',"      \
+    " source = 0)"
+#define HAS_ALL_STEPS                                                                              \
+    "source = 2 AND time_start >= (SELECT value FROM meta WHERE key = 'steps_listed_since')"
+
 /* Refuses a file that is not jobmeter's, a later release's schema and a network file system.
  * Unless the mode is STORE_CREATE, an earlier release's database stays as it is, and what it lacks
  * reads as empty. */

@@ -1,37 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A job's and its steps' totals: their records, set against what Slurm says there should be. */
+/* A job's and its steps' totals: their records, set against what Slurm says there should be. This
+ * file reads and writes the rows. allocation.c works out their time and size, and job_sum.c how
+ * much of a job its records cover. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "common/grow.h"
-#include "common/total.h"
-#include "store/extent.h"
+#include "common/hostlist.h"
 #include "store/internal.h"
+#include "store/job_sum.h"
 
 #define NO_RECORD "some nodes sent no record"
 #define NO_STEP_RECORD "a step has no record"
 #define NO_FINAL_RECORD "a node's final record is missing"
+#define LAGGING "some nodes' last reports are older than the others'"
 
 #define TOTAL_COLUMNS                                                                              \
-    "start_ms, end_ms, elapsed, nodes_reported, cpus, gpus, running, extras, " AMOUNT_COLUMNS
-#define TOTAL_PARAMETERS "?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
-#define EXPECTED_COLUMNS "source, time_end IS NOT NULL, slurm_elapsed, nnodes"
+    "start_ms, end_ms, nodes_reported, cpus, gpus, running, elapsed, cpu_seconds, core_seconds,"   \
+    " cores_are_estimated, smt_seconds, extras, " AMOUNT_COLUMNS
+#define TOTAL_PARAMETERS "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
 
-/* What Slurm says of a job or a step. A number that it has not given is 0. */
-struct expected {
-    enum fact_source source;
-    bool ended;
-    double elapsed;
-    int64_t nodes;
-};
+/* The times of a job that Slurm has forgotten are guesses. sacct ends a step that runs through a
+ * resize there, though it goes on. */
+#define GRANT_COLUMNS                                                                              \
+    "source, time_end IS NOT NULL AND state != 'RESIZING',"                                        \
+    " iif(state IN ('UNKNOWN', 'RESIZING'), NULL, slurm_elapsed),"                                 \
+    " iif(state = 'RESIZING', NULL, suspended), iif(source, time_start, 0), ncpus, nnodes"
+#define NGRANT_COLUMNS 7
+
+#define THREADS_PER_CORE "1.0 * h.cpus / h.cores"
 
 struct job {
     struct store *store;
     int64_t id;
-    struct expected expected;
-    bool numbers_all_steps; /* from 0, so that one that nobody told of leaves a hole */
-    struct total sum;
+    enum fact_source source;
+    struct grant grant;
+    bool is_earlier_size;
+    bool had_nodes;
+    bool is_heterogeneous;
+    bool has_all_steps; /* sacct has listed every step that the job ran */
+    bool has_steps;
+    double longest_step;
+    int64_t widest_step;
+    double smt_seconds;
+    struct job_sum sum;
     struct record_span *spans;
     size_t nspans;
 };
@@ -40,33 +55,50 @@ struct step {
     int64_t id;
     bool stale;
     bool end_told; /* by sacct */
-    struct expected expected;
+    enum fact_source source;
+    struct grant grant;
     struct total sum;
     struct extent extent;
     char group[NAME_SIZE];
     int wait_status; /* the highest; -1 if any record lacks one */
 };
 
-static struct expected read_expected(sqlite3_stmt *row)
+static double real_or_nan(sqlite3_stmt *row, int column)
 {
-    return (struct expected){(enum fact_source)sqlite3_column_int(row, 0),
-                             sqlite3_column_int(row, 1), sqlite3_column_double(row, 2),
-                             sqlite3_column_int64(row, 3)};
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? NAN
+                                                           : sqlite3_column_double(row, column);
 }
 
-/* Run an UPDATE whose parameters are TOTAL_PARAMETERS and then the rest. */
-static void write_totals(struct store *store, const char *update, const struct extent *extent,
-                         double elapsed, const struct amounts *total, const struct sql_value *rest)
+static struct grant read_grant(sqlite3_stmt *row, enum fact_source *source)
 {
+    *source = (enum fact_source)sqlite3_column_int(row, 0);
+    return (struct grant){.has_ended = sqlite3_column_int(row, 1),
+                          .elapsed = real_or_nan(row, 2),
+                          .suspended = real_or_nan(row, 3),
+                          .start = sqlite3_column_int64(row, 4),
+                          .cpus = sqlite3_column_int64(row, 5),
+                          .nodes = sqlite3_column_int64(row, 6)};
+}
+
+/* Run an UPDATE whose parameters are TOTAL_PARAMETERS and then the rest. The allocation and the
+ * total may be NULL. */
+static void write_totals(struct store *store, const char *update, const struct extent *extent,
+                         const struct allocation *given, const struct amounts *total,
+                         const struct sql_value *rest)
+{
+    static const struct allocation unknown = {NAN, NAN, NAN, NAN, false, NAN};
     bool any = extent->nodes > 0;
-    char *extras = any ? extras_to_text(store, total) : NULL;
+    char *extras = total ? extras_to_text(store, total) : NULL;
     struct amount_values amounts;
 
-    amounts_prepare(store, any ? total->of : NULL, &amounts);
+    given = given ? given : &unknown;
+    amounts_prepare(store, total ? total->of : NULL, &amounts);
     sql_do(&store->sql, update,
            VALUES(INT(any ? extent->start_ms : SQL_NULL), INT(any ? extent->end_ms : SQL_NULL),
-                  REAL(any ? elapsed : NAN), INT(extent->nodes), INT(any ? extent->cpus : SQL_NULL),
-                  INT(any ? extent->gpus : SQL_NULL), INT(extent->running), TEXT(extras),
+                  INT(extent->nodes), INT(any ? extent->cpus : SQL_NULL),
+                  INT(any ? extent->gpus : SQL_NULL), INT(extent->running), REAL(given->seconds),
+                  REAL(given->cpu_seconds), REAL(given->core_seconds),
+                  INT(given->cores_are_estimated), REAL(given->smt_seconds), TEXT(extras),
                   LIST(amounts.values), LIST(rest)));
     free(extras);
 }
@@ -87,64 +119,99 @@ static void add_span(struct job *job, const struct record_span *span)
         sql_fail(&job->store->sql, SQLITE_NOMEM, "out of memory");
 }
 
+static struct record_span read_span(sqlite3_stmt *row, int64_t step_id)
+{
+    return (struct record_span){.node = sqlite3_column_int64(row, 0),
+                                .start_ms = sqlite3_column_int64(row, 1),
+                                .end_ms = sqlite3_column_int64(row, 2),
+                                .elapsed = sqlite3_column_double(row, 3),
+                                .cpus = (uint32_t)sqlite3_column_int(row, 4),
+                                .gpus = (uint32_t)sqlite3_column_int(row, 5),
+                                .running = sqlite3_column_int(row, 6) == RECORD_RUNNING,
+                                .steady_ms = sqlite3_column_int64(row, 10),
+                                .threads_per_core = sqlite3_column_double(row, 12),
+                                .is_script = step_id < 0};
+}
+
 /* Add up the step's records. Returns how many lack their end for good. */
 static size_t add_records(struct job *job, struct step *step)
 {
     struct store *store = job->store;
-    sqlite3_stmt *row = sql_query(
-        &store->sql,
-        "SELECT node, start_ms, end_ms, elapsed, cpus, gpus, state, group_name, "
-        "extras, wait_status, " AMOUNT_COLUMNS " FROM records WHERE job = ? AND step_id = ?"
-        " ORDER BY node DESC, start_ms DESC",
-        VALUES(INT(job->id), INT(step->id)));
+    sqlite3_stmt *row =
+        sql_query(&store->sql,
+                  "SELECT node, start_ms, end_ms, elapsed, cpus, gpus, state, group_name, extras,"
+                  " wait_status, steady_ms, job_cpus, (SELECT " THREADS_PER_CORE " FROM hardware h"
+                  " WHERE h.id = coalesce(r.hardware, (SELECT hardware FROM nodes WHERE id = "
+                  "r.node))), " AMOUNT_COLUMNS " FROM records r WHERE job = ? AND step_id = ?"
+                  " ORDER BY node DESC, start_ms DESC",
+                  VALUES(INT(job->id), INT(step->id)));
     size_t first = job->nspans, unfinished = 0;
     int64_t last_node = SQL_NULL;
     struct amounts part;
 
     while (sql_next(&store->sql, row)) {
         int state = sqlite3_column_int(row, 6);
-        struct record_span span = {sqlite3_column_int64(row, 0),
-                                   sqlite3_column_int64(row, 1),
-                                   sqlite3_column_int64(row, 2),
-                                   sqlite3_column_double(row, 3),
-                                   (uint32_t)sqlite3_column_int(row, 4),
-                                   (uint32_t)sqlite3_column_int(row, 5),
-                                   state == RECORD_RUNNING};
+        struct record_span span = read_span(row, step->id);
         /* A later record from the same node is from an agent that had lost its state. */
         bool superseded = span.node == last_node;
 
         if (last_node == SQL_NULL)
             snprintf(step->group, sizeof step->group, "%s", sql_text(row, 7));
         last_node = span.node;
-        store_read_amounts(store, row, 10, sql_text(row, 8), &part);
+        store_read_amounts(store, row, 13, sql_text(row, 8), &part);
         note_status(step, state == RECORD_ENDED ? sqlite3_column_int(row, 9) : -1);
-        if (state == RECORD_DIED || (span.running && (step->expected.ended || superseded))) {
+        if (state == RECORD_DIED || (span.running && (step->grant.has_ended || superseded))) {
             amounts_limit(&part, false, 1, span.running ? NO_FINAL_RECORD : "the step died");
             span.running &= !superseded;
             unfinished++;
         }
-        total_add(&step->sum, &part, span.elapsed);
+        span.cpu_time = part.of[Q_CPU_TIME].value;
+        span.job_cpus = (uint32_t)sqlite3_column_int(row, 11);
+        total_add(&step->sum, &part, span.elapsed * fmax(1, span.cpus));
+        job_sum_add(&job->sum, &span, &part);
         add_span(job, &span);
     }
-    if (job->nspans > first)
-        step->extent = extent_of(job->spans + first, job->nspans - first);
+    step->extent = extent_of_step(job->spans ? job->spans + first : NULL, job->nspans - first);
     return unfinished;
 }
 
-static void add_gaps(struct step *step, size_t unfinished)
+static void lose(struct job *job, struct step *step, const char *reason, double node_seconds)
 {
     const struct extent *extent = &step->extent;
-    double length = fmax(extent->longest, step->expected.elapsed);
-    int64_t missing = step->expected.nodes - extent->nodes;
+    double nodes = fmax(1, fmax((double)step->grant.nodes, (double)extent->nodes));
+    double others = nodes - (double)extent->nodes;
+    struct loss loss = {reason, node_seconds, (double)step->grant.cpus / nodes,
+                        step->id < 0 || node_seconds >= UNKNOWN_SECONDS};
+
+    if (others > 0 && extent->cpus < step->grant.cpus)
+        loss.cpus = fmax(loss.cpus, (double)(step->grant.cpus - extent->cpus) / others);
+    if (loss.cpus == 0 && extent->nodes > 0)
+        loss.cpus = (double)extent->cpus / (double)extent->nodes;
+    job_sum_lose(&job->sum, &loss);
+    total_add_gap(&step->sum, reason,
+                  node_seconds * fmax(1, fmax(loss.cpus, (double)extent->cpus /
+                                                             fmax(1, (double)extent->nodes))));
+}
+
+static void add_gaps(struct job *job, struct step *step, size_t unfinished)
+{
+    const struct extent *extent = &step->extent;
+    double length = fmax(extent->longest, step->grant.elapsed);
+    double missing = (double)(step->grant.nodes - extent->nodes);
 
     if (extent->nodes == 0)
-        total_add_gap(&step->sum, NO_STEP_RECORD, fmax(1, length) * fmax(1, (double)missing));
+        lose(job, step, NO_STEP_RECORD,
+             (isnan(step->grant.elapsed) ? UNKNOWN_SECONDS : fmax(1, length)) * fmax(1, missing));
     else if (missing > 0)
-        total_add_gap(&step->sum, NO_RECORD, extent->longest * (double)missing);
-    if (unfinished > 0)
-        total_add_gap(&step->sum, NO_FINAL_RECORD,
-                      fmin(length * (double)extent->nodes - extent->node_seconds,
-                           length * (double)unfinished));
+        lose(job, step, NO_RECORD, (unfinished ? length : extent->longest) * missing);
+    if (unfinished == 0)
+        return;
+    /* Slurm may have forgotten the step, or never told of it. Its job's time then bounds the loss.
+     */
+    if (isnan(step->grant.elapsed) && extent->running > 0)
+        job_sum_lose(&job->sum, &(struct loss){NO_FINAL_RECORD, UNKNOWN_SECONDS, 0, true});
+    lose(job, step, NO_FINAL_RECORD,
+         fmin(length * (double)extent->nodes - extent->node_seconds, length * (double)unfinished));
 }
 
 /* By slurmdbd's rule. */
@@ -161,18 +228,18 @@ static const char *state_of(int wait_status)
 static void infer_step_facts(struct job *job, const struct step *step)
 {
     const struct extent *extent = &step->extent;
-    bool all_told = extent->nodes > 0 && extent->nodes >= step->expected.nodes;
-    bool ended = step->expected.ended || (all_told && extent->running == 0);
+    bool all_told = extent->nodes > 0 && extent->nodes >= step->grant.nodes;
+    bool ended = step->grant.has_ended || (all_told && extent->running == 0);
     int status = all_told ? step->wait_status : -1;
     bool known = ended && status >= 0;
 
-    if (step->expected.source == SOURCE_SACCT && (step->end_told || !known))
+    if (step->source == SOURCE_SACCT && (step->end_told || !known))
         return;
     sql_do(&job->store->sql,
            "UPDATE steps SET state = ?1, exit_code = ?2, exit_signal = ?3,"
            " name = coalesce(name, ?4), time_start = iif(source, time_start, start_ms / 1000),"
            " time_end = iif(?5, coalesce(end_ms / 1000, time_start), NULL) "
-           "WHERE job = ?6 AND step_id = ?7",
+           "WHERE job = ?6 AND step_id = ?7 AND state != 'RESIZING'",
            VALUES(TEXT(ended ? state_of(status) : "RUNNING"),
                   INT(known ? WEXITSTATUS(status) : SQL_NULL),
                   INT(known ? WTERMSIG(status) : SQL_NULL),
@@ -181,31 +248,47 @@ static void infer_step_facts(struct job *job, const struct step *step)
                   INT(ended), INT(job->id), INT(step->id)));
 }
 
+static void limit_by_lag(struct amounts *total, double missing)
+{
+    if (missing > 0)
+        amounts_limit(total, false, 1 - missing, LAGGING);
+}
+
 static void add_step(struct job *job, struct step *step)
 {
     const struct sql_value *key = VALUES(INT(job->id), INT(step->id));
+    size_t first = job->nspans;
     struct amounts total;
 
-    total_init(&step->sum, ALL_QUANTITIES);
+    total_init(&step->sum, step->stale ? ALL_QUANTITIES : 0);
     step->sum.is_of_one_job = true;
-    add_gaps(step, add_records(job, step));
-    if (step->extent.nodes == 0 && step->expected.source == SOURCE_NODES) {
+    size_t unfinished = add_records(job, step);
+    bool any = step->extent.nodes > 0;
+
+    if (!any && step->source == SOURCE_NODES) {
         sql_do(&job->store->sql, "DELETE FROM steps WHERE job = ? AND step_id = ?", key);
         return;
     }
-    total_result(&step->sum, &total);
-    if (step->extent.nodes > 0)
-        total_add(&job->sum, &total, total_weight(&step->sum));
-    else
-        total_add_gap(&job->sum, NO_STEP_RECORD, total_weight(&step->sum));
+    add_gaps(job, step, unfinished);
+    double lag = step->grant.has_ended ? 0 : extent_allow_for_lag(&step->extent);
+    struct allocation given =
+        allocation_of_step(&step->grant, &step->extent, &job->grant, unfinished > 0 || !any);
+
+    if (any)
+        allocation_count_smt(&given, job->spans + first, job->nspans - first);
+    job->has_steps = true;
+    job->smt_seconds += given.smt_seconds;
+    job->longest_step = fmax(job->longest_step, step->end_told ? given.seconds : 0);
+    job->widest_step = MAX(job->widest_step, step->grant.nodes);
     if (!step->stale)
         return;
-    if (!step->expected.ended)
-        extent_allow_for_lag(&step->extent, &total);
+    total_result(&step->sum, &total);
+    limit_by_lag(&total, lag);
     write_totals(job->store,
                  "UPDATE steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
                  ", nullif(?, '')) WHERE job = ? AND step_id = ?",
-                 &step->extent, step->extent.longest, &total, VALUES(TEXT(step->group), LIST(key)));
+                 &step->extent, any ? &given : NULL, any ? &total : NULL,
+                 VALUES(TEXT(step->group), LIST(key)));
     infer_step_facts(job, step);
 }
 
@@ -214,106 +297,154 @@ static bool next_step(struct job *job, struct step *step)
 {
     sqlite3_stmt *row =
         sql_query(&job->store->sql,
-                  "SELECT " EXPECTED_COLUMNS
+                  "SELECT " GRANT_COLUMNS
                   ", step_id, EXISTS (SELECT 1 FROM stale WHERE job = ?1 AND step_id = s.step_id)"
                   " FROM steps s WHERE job = ?1 AND step_id > ? ORDER BY step_id",
                   VALUES(INT(job->id), INT(step->id)));
 
     if (!sql_next(&job->store->sql, row))
         return false;
-    step->expected = read_expected(row);
-    step->end_told = step->expected.ended && step->expected.source == SOURCE_SACCT;
-    step->expected.ended = job->expected.ended || step->end_told;
-    step->id = sqlite3_column_int64(row, 4);
-    step->stale = sqlite3_column_int(row, 5);
-    step->extent = (struct extent){0};
+    step->grant = read_grant(row, &step->source);
+    step->end_told = step->grant.has_ended && step->source == SOURCE_SACCT;
+    step->grant.has_ended = job->grant.has_ended || step->end_told;
+    step->id = sqlite3_column_int64(row, NGRANT_COLUMNS);
+    step->stale = sqlite3_column_int(row, NGRANT_COLUMNS + 1);
     step->group[0] = '\0';
     step->wait_status = 0;
     sqlite3_reset(row);
     return true;
 }
 
-/* Steps may have run one after the other on different nodes. */
-static double job_elapsed(const struct job *job, const struct extent *extent)
-{
-    return fmax(extent->longest, fmin(extent->any_node, job->expected.elapsed));
-}
-
-/* What runs on a node outside any step, as over ssh, is not seen. So a node without a record may
- * have done anything, while one that has had a step is taken to work in steps. */
-static void mark_absent_nodes(const struct job *job, const struct extent *extent,
-                              struct amounts *total)
-{
-    double elapsed = job_elapsed(job, extent);
-    double nodes = fmax((double)job->expected.nodes, (double)extent->nodes);
-    double seconds = extent->node_seconds + (job->expected.ended ? 0 : extent->lag);
-    double share = elapsed > 0 ? seconds / (nodes * elapsed) : 0;
-
-    if (job->expected.nodes > extent->nodes)
-        amounts_limit(total, false, share, NO_RECORD);
-    else if (is_part_time(extent->shortest, elapsed))
-        amounts_limit(total, true, share, "some nodes ran no step for part of the job");
-}
-
 /* A job is COMPLETING from its last record until Slurm tells how it ended, or is given up on. And
  * slurmdbd hears of a start only seconds after it. */
 static void infer_job_facts(const struct job *job, const struct extent *extent)
 {
-    const char *state = job->expected.ended ? "UNKNOWN"
-                        : extent->running   ? "RUNNING"
-                                            : "COMPLETING";
+    const char *state = job->grant.has_ended ? "UNKNOWN"
+                        : extent->running    ? "RUNNING"
+                                             : "COMPLETING";
 
-    if (job->expected.source == SOURCE_NODES)
+    if (job->source == SOURCE_NODES)
         sql_do(&job->store->sql,
                "UPDATE jobs SET state = ?1, time_start = start_ms / 1000,"
                " time_end = iif(?1 = 'RUNNING', NULL, end_ms / 1000) WHERE id = ?2"
                " AND NOT (?1 = 'RUNNING' AND state = ?1 AND time_start = start_ms / 1000)",
                VALUES(TEXT(state), INT(job->id)));
-    else if (!job->expected.ended && extent->running > 0)
+    else if (!job->grant.has_ended && extent->running > 0)
         sql_do(&job->store->sql,
                "UPDATE jobs SET state = 'RUNNING', time_start = start_ms / 1000,"
                " nodelist = NULL WHERE id = ? AND time_start IS NULL",
                VALUES(INT(job->id)));
 }
 
+static int take_threads_per_core(const char *host, void *arg)
+{
+    struct job *job = arg;
+    sqlite3_stmt *row = sql_query(&job->store->sql,
+                                  "SELECT " THREADS_PER_CORE " FROM nodes n JOIN hardware h"
+                                  " ON h.id = n.hardware WHERE n.name = ?",
+                                  VALUES(TEXT(host)));
+    int threads = sql_next(&job->store->sql, row) ? sqlite3_column_int(row, 0) : 1;
+
+    sqlite3_reset(row);
+    return MAX(1, threads);
+}
+
+/* Of the first node of a job that has no record. */
+static double threads_per_core(struct job *job)
+{
+    sqlite3_stmt *row =
+        sql_query(&job->store->sql, "SELECT nodelist FROM jobs WHERE id = ?", VALUES(INT(job->id)));
+    int threads = 1;
+
+    if (sql_next(&job->store->sql, row))
+        threads = hostlist_each(sql_text(row, 0), take_threads_per_core, job);
+    sqlite3_reset(row);
+    return MAX(1, threads);
+}
+
+static void write_job_totals(struct job *job, const struct extent *extent,
+                             const struct allocation *given, const struct amounts *total)
+{
+    write_totals(job->store,
+                 "UPDATE jobs SET (" TOTAL_COLUMNS ") = (" TOTAL_PARAMETERS ") WHERE id = ?",
+                 extent, given, total, VALUES(INT(job->id)));
+}
+
+/* One that still runs is stored with its first second, which a query extends. */
+static void write_job_without_records(struct job *job)
+{
+    struct extent extent = extent_of(NULL, 0);
+    bool is_idle = job->had_nodes && job->has_all_steps && !job->has_steps;
+    struct allocation given;
+    struct amounts total;
+
+    if (job->is_earlier_size) {
+        amounts_init(&total, "the job was resized, and its last row has its totals");
+        for (int q = 0; q < NQUANTITIES; q++)
+            total.of[q].does_not_apply = true;
+        write_job_totals(job, &extent, NULL, &total);
+    } else if (is_idle) {
+        job->grant.elapsed = isnan(job->grant.elapsed) ? 1 : job->grant.elapsed;
+        extent.threads_per_core = threads_per_core(job);
+        given = allocation_of_job(&job->grant, &extent, 0);
+        amounts_without_steps(total.of);
+        total.nextras = 0;
+        write_job_totals(job, &extent, &given, &total);
+    } else {
+        write_job_totals(job, &extent, NULL, NULL);
+    }
+}
+
 static void write_job(struct job *job)
 {
     struct extent extent = extent_of(job->spans, job->nspans);
+    double lag = job->grant.has_ended ? 0 : extent_allow_for_lag(&extent);
     struct amounts total;
 
-    total_result(&job->sum, &total);
-    amounts_for_job(&total);
-    mark_absent_nodes(job, &extent, &total);
-    if (!job->expected.ended)
-        extent_allow_for_lag(&extent, &total);
-    write_totals(job->store,
-                 "UPDATE jobs SET (" TOTAL_COLUMNS ") = (" TOTAL_PARAMETERS ") WHERE id = ?",
-                 &extent, job_elapsed(job, &extent), &total, VALUES(INT(job->id)));
-    if (extent.nodes > 0)
-        infer_job_facts(job, &extent);
+    if (job->grant.nodes == 0)
+        job->grant.nodes = job->widest_step;
+    struct allocation given = allocation_of_job(&job->grant, &extent, job->longest_step);
+    int64_t absent = MAX(job->grant.nodes, job->grant.most_nodes) - extent.nodes;
+
+    /* Only sacct can tell that a node without a record ran no step. */
+    if (absent > 0 && !job->has_all_steps)
+        job_sum_lose(&job->sum, &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true});
+    given.smt_seconds = job->smt_seconds;
+    job_sum_result(&job->sum, &job->grant, &extent, &given, &total);
+    limit_by_lag(&total, lag);
+    write_job_totals(job, &extent, &given, &total);
+    infer_job_facts(job, &extent);
 }
 
-/* The caller frees the spans. The parts of a heterogeneous job share their steps' numbers. */
+/* The caller frees the spans. */
 static bool read_job(struct job *job, struct store *store, int64_t id)
 {
-    sqlite3_stmt *row = sql_query(&store->sql,
-                                  "SELECT " EXPECTED_COLUMNS ", awaited IS NULL,"
-                                  " source = 1 AND het_job_id IS NULL FROM jobs WHERE id = ?",
-                                  VALUES(INT(id)));
+    sqlite3_stmt *row =
+        sql_query(&store->sql,
+                  "SELECT " GRANT_COLUMNS ", awaited IS NULL, resized_to IS NOT NULL, " HAD_NODES
+                  ", het_job_id IS NOT NULL, " HAS_ALL_STEPS ", job_id FROM jobs WHERE id = ?",
+                  VALUES(INT(id)));
 
     if (!sql_next(&store->sql, row))
         return false;
+    memset(job, 0, offsetof(struct job, sum));
     job->store = store;
     job->id = id;
-    job->expected = read_expected(row);
-    if (job->expected.source == SOURCE_NODES)
-        job->expected.ended = sqlite3_column_int(row, 4);
-    job->numbers_all_steps = sqlite3_column_int(row, 5);
+    job->grant = read_grant(row, &job->source);
+    if (job->source == SOURCE_NODES)
+        job->grant.has_ended = sqlite3_column_int(row, NGRANT_COLUMNS);
+    job->is_earlier_size = sqlite3_column_int(row, NGRANT_COLUMNS + 1);
+    job->had_nodes = sqlite3_column_int(row, NGRANT_COLUMNS + 2);
+    job->is_heterogeneous = sqlite3_column_int(row, NGRANT_COLUMNS + 3);
+    job->has_all_steps = sqlite3_column_int(row, NGRANT_COLUMNS + 4);
+    uint32_t job_id = (uint32_t)sqlite3_column_int64(row, NGRANT_COLUMNS + 5);
+
     sqlite3_reset(row);
+    if (job->had_nodes)
+        resizes_add_to_grant(store, id, job_id, &job->grant);
     job->spans = NULL;
     job->nspans = 0;
-    total_init(&job->sum, ALL_QUANTITIES);
-    job->sum.is_of_one_job = true;
+    job_sum_init(&job->sum);
     return true;
 }
 
@@ -326,13 +457,17 @@ void totals_update_job(struct store *store, int64_t id, bool every_step)
     if (!read_job(&job, store, id))
         return;
     for (step.id = (int64_t)INT32_MIN - 1; next_step(&job, &step);) {
-        if (job.numbers_all_steps && step.id > next_number)
-            total_add_gap(&job.sum, NO_STEP_RECORD, (double)(step.id - next_number));
+        /* Steps are numbered from 0, but the parts of a heterogeneous job share the numbers. */
+        if (step.id > next_number && !job.has_all_steps && !job.is_heterogeneous)
+            job_sum_lose(&job.sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true});
         next_number = step.id < 0 ? 0 : step.id + 1;
         step.stale |= every_step;
         add_step(&job, &step);
     }
-    write_job(&job);
+    if (job.nspans > 0)
+        write_job(&job);
+    else
+        write_job_without_records(&job);
     free(job.spans);
 }
 

@@ -8,7 +8,8 @@
 #define VALUE_COLUMNS QUANTITIES(VALUE_COLUMN)
 #define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define RECORD_COLUMNS                                                                             \
-    "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status"
+    "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status, steady_ms, " \
+    "job_cpus"
 
 static struct record_key key_of(struct store *store, const struct origin *origin, int64_t step)
 {
@@ -92,11 +93,12 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     sql_do(&store->sql,
            "REPLACE INTO stored_records (job, step_id, node, start_ms, in_step, "
            "length_ms, " RECORD_COLUMNS ", " AMOUNT_COLUMNS ") "
-           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS ")",
+           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS ")",
            VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
                   INT(record->revision), INT(record->state), REAL(record->elapsed),
                   INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(record->group),
-                  TEXT(extras), INT(record->wait_status), LIST(amounts.values)));
+                  TEXT(extras), INT(record->wait_status), INT(record->steady_ms),
+                  INT(record->job_cpus), LIST(amounts.values)));
     free(extras);
     devices_write(store, row_key, record);
     definitions_write(store, record);
@@ -247,9 +249,11 @@ static void move_record(struct store *store, const struct record_key *key, int64
     hardware = sql_integer(row, 5);
     snprintf(record.group, sizeof record.group, "%s", sql_text(row, 6));
     record.wait_status = sqlite3_column_int(row, 8);
-    record.end_ms = sqlite3_column_int64(row, 9);
-    record.step_nodes = (uint32_t)sqlite3_column_int(row, 10);
-    store_read_amounts(store, row, 11, sql_text(row, 7), &record.amounts);
+    record.steady_ms = sqlite3_column_int64(row, 9);
+    record.job_cpus = (uint32_t)sqlite3_column_int(row, 10);
+    record.end_ms = sqlite3_column_int64(row, 11);
+    record.step_nodes = (uint32_t)sqlite3_column_int(row, 12);
+    store_read_amounts(store, row, 13, sql_text(row, 7), &record.amounts);
     sqlite3_reset(row);
 
     read_step_name(store, row_key, &record);

@@ -64,6 +64,7 @@ void idle_record_put(struct idle_record *idle, struct node *node, struct deliver
                             .end_ms =
                                 is_over_at(idle, wall) ? end_of_hour(idle->origin.start_ms) : wall,
                             .elapsed = attribute_read_at(node) - idle->started_at,
+                            .steady_ms = (int64_t)(1000 * idle->started_at),
                             .cpus = (uint32_t)node->hardware->ncpus,
                             .gpus = (uint32_t)devices_count(node),
                             .group = "default"};

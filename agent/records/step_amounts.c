@@ -271,6 +271,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .state = record_state_of(step),
         .end_ms = step->end_ms > step->origin.start_ms ? step->end_ms : step->origin.start_ms,
         .elapsed = step->elapsed,
+        .steady_ms = llround(1000 * step->started_at),
         .cpus = (uint32_t)hwloc_bitmap_weight(step->placement.allotted),
         .gpus = (uint32_t)__builtin_popcountll(step->gpus),
         .devices = devices_of_step(node, step),

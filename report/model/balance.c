@@ -73,6 +73,10 @@ int job_nodes_add(const struct row *row, void *arg, struct error *error)
     snprintf(node->name, sizeof(node->name), "%s", row->node);
     node->kind = kind_of(nodes, row);
     node->seconds = row->elapsed;
+    node->core_seconds = row_core_seconds(row);
+    node->smt_seconds = row_smt_seconds(row);
+    node->covers_allocation = !isnan(row->cpu_seconds);
+    node->has_record = row->start_ms >= 0;
     memcpy(node->of, row->amounts, sizeof(node->of));
     nodes->is_running |= row->running > 0;
     peaks_add(&nodes->facts.peaks, &peaks, row->amounts[Q_CORE_TIME].value);
@@ -83,7 +87,9 @@ void figures_of_node(struct figures *figures, struct metrics *metrics, const str
 {
     figures_init(figures, metrics, "the node sent no record");
     figures->seconds = node->seconds;
-    figures->core_seconds = core_time_between_steps(node->of);
+    figures->core_seconds = node->core_seconds;
+    figures->smt_seconds = node->smt_seconds;
+    figures->covers_allocation = node->covers_allocation;
     figures->of = node->of;
 }
 
@@ -156,7 +162,6 @@ int job_nodes_compare(struct job_nodes *nodes, struct metrics *metrics, struct e
         struct amount hz = figures_read(&node, clock, NULL);
         cores[i] =
             amount_has_value(&node.core_seconds) ? node.core_seconds.value / node.seconds : NAN;
-        nodes->facts.cores += amount_is_whole(&node.core_seconds) ? cores[i] : NAN;
         if (amount_is_whole(&hz) && figures_read(&node, busy_share, NULL).value >= BUSY_ENOUGH)
             clocks[i] = hz.value;
         flops = flops == Q_FLOPS ? telling_flops(node.of) : flops;

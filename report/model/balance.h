@@ -11,12 +11,17 @@
 #define PEAK_FIELDS                                                                                \
     (BIT(F_NODE_SOCKETS) | BIT(F_NODE_CORES) | BIT(F_PEAK_FLOPS_DP) | BIT(F_PEAK_FLOPS_SP) |       \
      BIT(F_PEAK_BANDWIDTH) | BIT(F_PEAKS_MEASURED))
-#define NODE_FIELDS (PEAK_FIELDS | BIT(F_NODE) | BIT(F_ELAPSED) | BIT(F_RUNNING) | BIT(F_CPU_MODEL))
+#define NODE_FIELDS                                                                                \
+    (PEAK_FIELDS | BIT(F_NODE) | ALLOCATION_FIELDS | BIT(F_START_MS) | BIT(F_RUNNING) |            \
+     BIT(F_CPU_MODEL))
 
 struct job_node {
     char name[NAME_SIZE];
     size_t kind;    /* the same for nodes with the same hardware */
-    double seconds; /* NAN if it sent no record */
+    double seconds; /* NAN if unknown */
+    struct amount core_seconds;
+    double smt_seconds;
+    bool covers_allocation, has_record;
     struct amount of[NQUANTITIES];
 };
 

@@ -7,7 +7,7 @@
 /* A kernel may beat the peak that verify measured, but not by more than this. */
 #define PEAK_SLACK 1.1
 
-#define TIME BIT(F_ELAPSED)
+#define TIME (BIT(F_ELAPSED) | BIT(F_CPU_SECONDS))
 #define FLOPS (BIT(Q_FLOPS) | BIT(Q_FLOPS_DP) | BIT(Q_FLOPS_SP))
 #define HELD (BIT(Q_CORE_TIME) | BIT(Q_CPU_TIME))
 
@@ -19,17 +19,18 @@
     X(seconds, "", .fields = TIME)                                                                 \
     X(gpus, "", .fields = BIT(F_GPUS))                                                             \
     X(nodes, "", .fields = BIT(F_NNODES) | BIT(F_NODES_REPORTED))                                  \
-    X(cpu_seconds_allocated, "", .fields = TIME | BIT(F_CPUS))                                     \
-    X(cpu_seconds_counted, "", .fields = TIME | BIT(F_CPUS))                                       \
-    X(core_seconds, "", .fields = TIME, .quantities = HELD, .nodes = true)                         \
+    X(cpu_seconds_allocated, "", .fields = ALLOCATION_FIELDS)                                      \
+    X(cpu_seconds_counted, "", .fields = ALLOCATION_FIELDS, .quantities = BIT(Q_CPU_TIME))         \
+    X(busy_cpu_seconds, "cpu_time", .fields = ALLOCATION_FIELDS)                                   \
+    X(core_seconds, "", .fields = ALLOCATION_FIELDS, .quantities = HELD)                           \
     X(busy_core_seconds, "cpu_time core_seconds", 0)                                               \
     X(co2_per_kwh, "", 0)                                                                          \
     X(nominal_hz, "mperf cpu_time core_time", 0)                                                   \
     X(flop_share, "dp_share sp_share flop_rate peak_dp peak_sp", 0)                                \
     X(socket_load, "bandwidth others_bandwidth peak_bandwidth cores nodes", 0)                     \
-    X(peak_dp, "cores", 0)                                                                         \
-    X(peak_sp, "cores", 0)                                                                         \
-    X(peak_bandwidth, "cores", 0)                                                                  \
+    X(peak_dp, "cores", .nodes = true)                                                             \
+    X(peak_sp, "cores", .nodes = true)                                                             \
+    X(peak_bandwidth, "cores", .nodes = true)                                                      \
     X(peak_kind, "", .nodes = true)                                                                \
     X(flop_imbalance, "nodes", .quantities = FLOPS, .nodes = true)                                 \
     X(most_flop_node, "flop_imbalance", 0)                                                         \
@@ -69,6 +70,12 @@ size_t fact_find(const char *name, struct needs *needs, const char **inputs)
     return NFACTS;
 }
 
+bool fact_is_time(const struct metric *metric)
+{
+    return metric && metric->kind == METRIC_FACT &&
+           (metric->index == FACT_seconds || metric->index == FACT_core_seconds);
+}
+
 struct amount fact_known(const struct figures *figures, double value)
 {
     return isfinite(value) ? (struct amount){.value = value, .coverage = NAN}
@@ -99,11 +106,26 @@ static struct amount weakest_of_main(const struct figures *figures)
     return weakest;
 }
 
-/* Two busy threads of one core are still one core. */
-static struct amount busy_core_seconds(struct amount cpu_time, struct amount held)
+/* Cores that were allocated are known without counting. */
+static struct amount core_seconds(const struct figures *figures)
 {
+    struct amount held = figures->core_seconds;
+
+    held.coverage = amount_is_whole(&held) ? NAN : held.coverage;
+    return held;
+}
+
+/* Two busy threads of one core are still one core. */
+static struct amount busy_core_seconds(const struct figures *figures, struct amount cpu_time,
+                                       struct amount held)
+{
+    double most = held.value;
+
+    if (figures->covers_allocation && isnan(held.coverage))
+        most *= cpu_time.coverage;
     held.coverage = NAN;
-    return amount_derived(fmin(cpu_time.value, held.value), (struct amount[]){cpu_time, held}, 2);
+    return amount_derived(fmin(cpu_time.value - figures->smt_seconds, most),
+                          (struct amount[]){cpu_time, held}, 2);
 }
 
 /* mperf ticks at the nominal clock while a CPU is busy, with the job's work or any other. */
@@ -250,9 +272,11 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
     case FACT_cpu_seconds_counted:
         return fact_known(figures, figures->cpu_seconds_counted);
     case FACT_core_seconds:
-        return figures->core_seconds;
+        return core_seconds(figures);
+    case FACT_busy_cpu_seconds:
+        return with_value(inputs[0], inputs[0].value - figures->unbilled_seconds);
     case FACT_busy_core_seconds:
-        return busy_core_seconds(inputs[0], inputs[1]);
+        return busy_core_seconds(figures, inputs[0], inputs[1]);
     case FACT_co2_per_kwh:
         co2_per_kwh = metrics_co2_per_kwh(figures->metrics);
         return co2_per_kwh > 0 ? fact_known(figures, co2_per_kwh)

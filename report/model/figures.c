@@ -23,13 +23,41 @@ void figures_init(struct figures *figures, struct metrics *metrics, const char *
     figures->own.nextras = 0;
 }
 
-struct amount core_time_between_steps(const struct amount of[NQUANTITIES])
+double row_cpu_seconds(const struct row *row)
 {
-    const struct amount *held = &of[Q_CORE_TIME];
-    /* Any other gap is in the CPU time too. */
-    if (held->quality == QUALITY_PARTIAL && held->coverage > 0 && amount_is_whole(&of[Q_CPU_TIME]))
+    if (!isnan(row->cpu_seconds))
+        return row->cpu_seconds;
+    return row->cpus > 0 ? row->elapsed * (double)row->cpus : NAN;
+}
+
+struct amount row_core_seconds(const struct row *row)
+{
+    const struct amount *held = &row->amounts[Q_CORE_TIME];
+
+    if (!isnan(row->core_seconds))
+        return amount_of(row->core_seconds,
+                         row->cores_are_estimated > 0 ? QUALITY_ESTIMATED : QUALITY_MEASURED);
+    /* It lacks only the time between steps, since any other gap is in the CPU time too. */
+    if (held->quality == QUALITY_PARTIAL && held->coverage > 0 &&
+        amount_is_whole(&row->amounts[Q_CPU_TIME]))
         return amount_of(held->value / held->coverage, QUALITY_ESTIMATED);
     return *held;
+}
+
+double row_smt_seconds(const struct row *row)
+{
+    return row->smt_seconds > 0 ? row->smt_seconds : 0;
+}
+
+/* Where Slurm counts a core as one CPU, two busy threads make one busy CPU. */
+static double unbilled_seconds(const struct row *row)
+{
+    double cpu_time = row->amounts[Q_CPU_TIME].value;
+
+    if (!(row->core_seconds > 0))
+        return 0;
+    return fmax(0, cpu_time -
+                       (cpu_time - row_smt_seconds(row)) * row->cpu_seconds / row->core_seconds);
 }
 
 void figures_check_extras(struct figures *figures)
@@ -57,15 +85,13 @@ void figures_of_row(struct figures *figures, struct metrics *metrics, const stru
     if (row->kind == ROW_JOB_NODE || figures->nodes < 1)
         figures->nodes = 1;
     figures->gpus = row->gpus > 0 ? (double)row->gpus : row->amounts[Q_ENERGY_GPU].value > 0;
-    if (row->cpus > 0)
-        figures->cpu_seconds = figures->cpu_seconds_counted = row->elapsed * (double)row->cpus;
-
-    figures->core_seconds = row->amounts[Q_CORE_TIME];
-    if (row->kind == ROW_JOB_NODE)
-        figures->core_seconds = core_time_between_steps(row->amounts);
-    else if (row->kind == ROW_JOB && figures->core_seconds.quality == QUALITY_PARTIAL &&
-             amount_is_whole(&row->amounts[Q_CPU_TIME]) && node_facts && node_facts->cores > 0)
-        figures->core_seconds = amount_of(node_facts->cores * row->elapsed, QUALITY_ESTIMATED);
+    figures->covers_allocation = !isnan(row->cpu_seconds);
+    figures->cpu_seconds = figures->cpu_seconds_counted = row_cpu_seconds(row);
+    if (figures->covers_allocation && row->amounts[Q_CPU_TIME].quality == QUALITY_PARTIAL)
+        figures->cpu_seconds_counted *= row->amounts[Q_CPU_TIME].coverage;
+    figures->core_seconds = row_core_seconds(row);
+    figures->smt_seconds = row_smt_seconds(row);
+    figures->unbilled_seconds = unbilled_seconds(row);
 
     if (*row->extras && metrics_have_groups(metrics)) {
         row_extras(row, &figures->own);
@@ -171,6 +197,33 @@ static struct amount read_extra(const struct figures *figures, const struct metr
     return extra ? extra->amount : amount_unavailable("it takes a group that was not counted");
 }
 
+/* The share of the allocation that an amount stands for. A domain that is missing takes from
+ * energy's coverage, but not from its time. */
+static double share_counted(const struct figures *figures, const struct metric *metric,
+                            const struct amount *amount)
+{
+    double most = amount->coverage;
+
+    if (metric && metric->kind == METRIC_QUANTITY && metric->index == Q_ENERGY)
+        for (bit_set left = energy_domains(); left; left &= left - 1)
+            most = fmax(most, figures->of[first_bit(left)].coverage);
+    return most;
+}
+
+/* Cut the formula's times down to the part that its partial quantities cover. */
+static void fit_times(const struct figures *figures, const struct metric *formula,
+                      const struct amount *inputs, double *values)
+{
+    double share = 1;
+
+    for (size_t i = 0; i < formula->ninputs; i++)
+        if (inputs[i].quality == QUALITY_PARTIAL && !fact_is_time(formula->inputs[i]))
+            share = fmin(share, share_counted(figures, formula->inputs[i], &inputs[i]));
+    for (size_t i = 0; share < 1 && i < formula->ninputs; i++)
+        if (fact_is_time(formula->inputs[i]) && isnan(inputs[i].coverage))
+            values[i] *= share;
+}
+
 static void evaluate(struct amount *result, const struct figures *figures,
                      const struct metric *metric, struct cell *cell)
 {
@@ -196,6 +249,8 @@ static void evaluate(struct amount *result, const struct figures *figures,
             evaluate(&inputs[i], figures, metric->inputs[i], cell);
             values[i] = inputs[i].value;
         }
+        if (metric->kind == METRIC_FORMULA && figures->covers_allocation)
+            fit_times(figures, metric, inputs, values);
         if (metric->kind == METRIC_FORMULA)
             derive(result, formula_evaluate(metric->formula, values), inputs, metric->ninputs);
         else

@@ -4,6 +4,7 @@
  * - A figure has the weakest quality of what it is made from, and the least coverage.
  * - A figure of quantities that cover different parts of the job is unavailable: the cycles of half
  *   a job over the CPU time of all of it would pass for half the clock.
+ * - A rate of a partial quantity is over the part of the allocation that the quantity covers.
  * - A figure of anything that does not apply does not apply. */
 #ifndef JOBMETER_FIGURES_H
 #define JOBMETER_FIGURES_H
@@ -27,7 +28,6 @@ struct peaks {
 struct node_facts {
     size_t count;
     struct peaks peaks;
-    double cores; /* held on all nodes together; NAN unless that is known of each */
     struct imbalance {
         enum quantity quantity;
         double share;
@@ -48,6 +48,9 @@ struct figures {
 
     double seconds, nodes, gpus;
     double cpu_seconds, cpu_seconds_counted;
+    double smt_seconds;      /* CPU time that adds nothing to the busy cores */
+    double unbilled_seconds; /* and that adds nothing to the busy CPUs, where those are cores */
+    bool covers_allocation;  /* coverage is a share of seconds, which release 0.1.0's was not */
     double nominal_hz;
     struct amount core_seconds;
     scope_set scopes; /* of a sum, whose jobs may differ in that; else 0 */
@@ -66,9 +69,11 @@ void figures_of_row(struct figures *figures, struct metrics *metrics, const stru
 /* Withhold each extra that two of the groups count under one name, but define differently. */
 void figures_check_extras(struct figures *figures);
 
-/* A node has no record of the time between a job's steps, unless the job has an extern step. This
- * is core_time with an estimate for that time, if no more is missing. */
-struct amount core_time_between_steps(const struct amount of[NQUANTITIES]);
+/* The allocation of a row with ALLOCATION_FIELDS, cpu_time and core_time. For a row that release
+ * 0.1.0 stored, it is worked out from what was measured. */
+double row_cpu_seconds(const struct row *row);
+struct amount row_core_seconds(const struct row *row);
+double row_smt_seconds(const struct row *row);
 
 /* The FLOP that tell most: all of them, unless only one precision was counted, or far more of it.
  */

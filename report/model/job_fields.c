@@ -93,7 +93,8 @@ const struct job_field job_fields[] = {
     JOB("WCKey", 10, TEXT, WCKEY),
     SACCT_ONLY("WorkDir", NULL),
 
-    {"seconds", 10, AS_SECONDS, F_ELAPSED, false, "the time measured, on which the rates rest"},
+    {"seconds", 10, AS_SECONDS, F_ELAPSED, false,
+     "the time allocated, without suspensions; rates rest on it"},
     {"age", 10, AS_AGE, F_END_MS, false, "how old the values of a running job are"},
     {"gpus", 4, AS_INTEGER, F_GPUS, false, "GPUs allocated"},
     {"nodes_reported", 14, AS_INTEGER, F_NODES_REPORTED, false, "nodes whose values have arrived"},

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/total.h"
 #include "libcounters/files/datafile.h"
 #include "libcounters/files/formula.h"
 #include "libcounters/files/metric_table.h"
@@ -200,6 +201,7 @@ static struct metric *prepare(struct metrics *metrics, struct metric *metric)
         add_input(metrics, metric, name);
     while (metric->formula && metric->ninputs < count)
         add_input(metrics, metric, formula_name(metric->formula, metric->ninputs));
+    metric->needs.quantities = total_inputs(metric->needs.quantities);
     return metric;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report/format.h"
+#include "report/model/figures.h"
 #include "report/model/findings.h"
 #include "report/model/spread.h"
 
@@ -51,7 +52,7 @@ void siblings_add(struct findings *node, const struct row *row, double share)
                  (int)row->node_gpus, row->cpu_model);
     if (row->kind == ROW_IDLE) {
         add_quotient(node, NODE_IDLE_POWER, energy, &row->amounts[Q_CORE_TIME], share);
-    } else if (cpu_time->value >= BUSY_SHARE * row->elapsed * (double)row->cpus) {
+    } else if (cpu_time->value >= BUSY_SHARE * row_cpu_seconds(row)) {
         const struct amount *instructions = &row->amounts[Q_INSTRUCTIONS];
         add_quotient(node, WORK_BUSY_SHARE, cpu_time, &row->amounts[Q_CORE_TIME], share);
         add_quotient(node, WORK_FLOP_PER_INSTRUCTION, &row->amounts[Q_FLOPS], instructions, share);

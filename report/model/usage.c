@@ -17,16 +17,17 @@ bool row_waste(const struct row *row, double share, struct waste *waste)
         return false;
 
     /* Cores rather than CPUs, since one thread on each core wastes nothing. */
-    struct amount held = core_time_between_steps(row->amounts);
-    if (!amount_has_value(counted))
-        held = amount_of(row->elapsed * (double)row->cpus, QUALITY_MEASURED);
+    struct amount held = row_core_seconds(row);
+    if (!amount_has_value(&held))
+        held = amount_of(row_cpu_seconds(row), QUALITY_MEASURED);
     double with_energy = amount_has_value(counted) ? counted->value : held.value;
-    if (!(with_energy > 0))
+    double busy = used->value - row_smt_seconds(row);
+    if (!(held.value > 0))
         return false;
-    *waste = (struct waste){share * held.value, share * fmax(0, held.value - used->value),
+    *waste = (struct waste){share * held.value, share * fmax(0, held.value - busy),
                             held.quality == QUALITY_ESTIMATED ? held.quality : QUALITY_MEASURED,
                             row->amounts[Q_ENERGY]};
-    waste->energy.value *= share * fmax(0, 1 - used->value / with_energy);
+    waste->energy.value *= share * fmax(0, 1 - busy / fmin(with_energy, held.value));
     amount_weaken(&waste->energy, QUALITY_APPORTIONED, NULL);
     return true;
 }
@@ -95,12 +96,18 @@ static int add_extras(struct usage *usage, const struct figures *row, const stru
     return add_groups(usage, row->groups);
 }
 
-static void add_cores(struct usage *usage, const struct figures *row, const struct part *part)
+static void add_cores(struct usage *usage, const struct figures *row, const struct part *part,
+                      bool with_peaks)
 {
     struct amount held = part_of(row->core_seconds, false, part);
-    struct peaks peaks = row->node_facts ? row->node_facts->peaks : peaks_of_node(row->row);
+
     tally_add(&usage->core_seconds, &held, part->weight, false);
-    peaks_add(&usage->node_facts.peaks, &peaks, held.value);
+    usage->smt_seconds += part->share * row->smt_seconds;
+    usage->unbilled_seconds += part->share * row->unbilled_seconds;
+    if (with_peaks) {
+        struct peaks peaks = row->node_facts ? row->node_facts->peaks : peaks_of_node(row->row);
+        peaks_add(&usage->node_facts.peaks, &peaks, held.value);
+    }
 }
 
 static void add_time(struct usage *usage, const struct figures *row, double seconds)
@@ -128,9 +135,12 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
 
     if (is_cut_short(row)) {
         seconds = (double)(period.end_ms - period.start_ms) / 1000;
+        seconds = fmax(0, seconds - fmax(0, (double)row->suspended));
         part.recorded = fmin(1, row->elapsed / seconds);
     }
     part.weight = share * fmax(seconds, LEAST_SECONDS) * (row->cpus > 1 ? (double)row->cpus : 1);
+    if (row->cpu_seconds > 0)
+        part.weight = share * row->cpu_seconds;
     if (row->kind == ROW_IDLE && amount_has_value(&row->amounts[Q_CORE_TIME]))
         part.weight = share * row->amounts[Q_CORE_TIME].value;
 
@@ -146,8 +156,7 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
         return 0;
     if (needs->fields & BIT(F_EXTRAS) && add_extras(usage, figures, &part) < 0)
         return -1;
-    if (needs->nodes)
-        add_cores(usage, figures, &part);
+    add_cores(usage, figures, &part, needs->nodes);
     if (row_waste(row, share, &waste))
         waste_add(&usage->waste, &waste);
     add_time(usage, figures, share * seconds);
@@ -178,6 +187,9 @@ void figures_of_usage(struct figures *figures, struct metrics *metrics, const st
     figures->cpu_seconds = usage->cpu_seconds;
     figures->cpu_seconds_counted = cpu_time->weight - cpu_time->missed;
     figures->core_seconds = tally_result(&usage->core_seconds);
+    figures->smt_seconds = usage->smt_seconds;
+    figures->unbilled_seconds = usage->unbilled_seconds;
+    figures->covers_allocation = true;
     figures->node_facts = &usage->node_facts;
     figures->groups = usage->groups ? usage->groups : "";
     if (usage->extras)

@@ -12,7 +12,7 @@
 #include "report/model/balance.h"
 #include "report/model/window.h"
 
-#define USAGE_FIELDS (BIT(F_KEY) | PERIOD_FIELDS | BIT(F_ELAPSED) | BIT(F_CPUS) | BIT(F_GPUS))
+#define USAGE_FIELDS (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS))
 
 /* Cores that a job held and did not use, and the same share of its energy. */
 struct waste {
@@ -46,6 +46,7 @@ struct usage {
     double last_seconds;
 
     double seconds, node_seconds, gpu_seconds;
+    double smt_seconds, unbilled_seconds;
     struct tally core_seconds;
     struct node_facts node_facts; /* only the peaks */
     struct total *extras;         /* NULL until a row has some */

@@ -2,11 +2,16 @@
 #include "report/model/window.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 #define CLOCK_SLACK_MS 5000 /* by which Slurm's times and a node's may differ */
+#define ROUNDING_MS 2000
 
 bool is_cut_short(const struct row *row)
 {
+    if (!isnan(row->cpu_seconds))
+        return false;
     if (row->start_ms < 0)
         return true;
     return row->amounts[Q_CPU_TIME].quality >= QUALITY_PARTIAL && row->start > 0 &&
@@ -18,7 +23,19 @@ struct period row_period(const struct row *row, int64_t now_ms)
 {
     if (is_cut_short(row))
         return (struct period){row->start * 1000, row->end >= 0 ? row->end * 1000 : now_ms};
-    return (struct period){row->start_ms, row->end_ms};
+    if (isnan(row->cpu_seconds) || row->start <= 0)
+        return (struct period){row->start_ms, row->end_ms};
+
+    int64_t length_ms = llround(1000 * (row->elapsed + fmax(0, (double)row->suspended)));
+    struct period slurm = {row->start * 1000, row->end * 1000};
+    if (row->end == ROW_NONE)
+        slurm.end_ms = MIN(now_ms, slurm.start_ms + length_ms);
+    else if (row->kind == ROW_JOB && slurm.end_ms - length_ms < slurm.start_ms - CLOCK_SLACK_MS &&
+             row->start_ms < slurm.start_ms - CLOCK_SLACK_MS)
+        slurm.start_ms = slurm.end_ms - length_ms; /* Slurm's Start is that of its last size */
+    bool agrees = llabs(row->start_ms - slurm.start_ms) <= ROUNDING_MS &&
+                  llabs(row->end_ms - slurm.end_ms) <= ROUNDING_MS;
+    return agrees ? (struct period){row->start_ms, row->end_ms} : slurm;
 }
 
 double share_within(struct period period, struct period window)
@@ -32,6 +49,8 @@ double share_within(struct period period, struct period window)
 
 double row_truncate(struct row *row, const struct query *query, int64_t now)
 {
+    struct period whole = isnan(row->cpu_seconds) ? (struct period){row->start_ms, row->end_ms}
+                                                  : row_period(row, now * 1000);
     int64_t end = query->end && query->end < now ? query->end : now;
     bool is_cut = (row->start > 0 && row->start < query->start) || row->end <= 0 || row->end > end;
     if (!is_cut && row->start > 0)
@@ -45,12 +64,14 @@ double row_truncate(struct row *row, const struct query *query, int64_t now)
     int64_t ran = row->end - row->start - (row->suspended > 0 ? row->suspended : 0);
     row->slurm_elapsed = ran > 0 ? ran : 0;
 
-    if (row->start_ms < 0)
+    if (isnan(row->elapsed))
         return 1;
     double share = share_within(
-        (struct period){row->start_ms, row->end_ms},
-        (struct period){query->start * 1000, query->end ? query->end * 1000 : INT64_MAX});
+        whole, (struct period){query->start * 1000, query->end ? query->end * 1000 : INT64_MAX});
     row->elapsed *= share;
+    row->cpu_seconds *= share;
+    row->core_seconds *= share;
+    row->smt_seconds *= share;
     for (bit_set left = query->quantities; left; left &= left - 1) {
         struct amount *amount = &row->amounts[first_bit(left)];
         amount_take_share(amount, quantities[first_bit(left)].is_max, share);

@@ -6,16 +6,19 @@
 #include "store/query/query.h"
 
 /* What the functions below read of a row. */
-#define PERIOD_FIELDS (BIT(F_START) | BIT(F_END) | BIT(F_START_MS) | BIT(F_END_MS))
+#define PERIOD_FIELDS                                                                              \
+    (BIT(F_START) | BIT(F_END) | BIT(F_SUSPENDED) | BIT(F_START_MS) | BIT(F_END_MS) |              \
+     BIT(F_ELAPSED) | BIT(F_CPU_SECONDS))
 
 struct period {
     int64_t start_ms, end_ms; /* the end is outside it */
 };
 
-/* Whether Slurm says that it ran, or runs, well outside the time that its records cover. */
+/* Whether its time and coverage leave out a part of what Slurm says that it ran: it has no record,
+ * or release 0.1.0 stored it, and some are missing. */
 bool is_cut_short(const struct row *row);
 
-/* When a row was measured; or if that is not all of it, when Slurm says that it ran. */
+/* When it ran by Slurm's clock. A node's clock gives the fractions of seconds, if the two agree. */
 struct period row_period(const struct row *row, int64_t now_ms);
 
 /* The share of a period that lies in a window. One of no length is all where its start is. */

@@ -75,8 +75,11 @@ static bool find_point(struct point *point, const struct figures *figures, const
     struct amount intensity = figures_get(figures, flops == Q_FLOPS ? "intensity"
                                                    : is_double      ? "dp_intensity"
                                                                     : "sp_intensity");
+    double rate = figures_number(figures, flops == Q_FLOPS ? "flop_rate"
+                                          : is_double      ? "flop_rate_dp"
+                                                           : "flop_rate_sp");
 
-    *point = (struct point){intensity.value, figures->of[flops].value / figures->seconds, ""};
+    *point = (struct point){intensity.value, rate, ""};
     format_append(point->label, sizeof(point->label), "%s%s", name,
                   flops == Q_FLOPS ? ""
                   : is_double      ? ", DP only"

@@ -284,7 +284,7 @@ static void add_caveats(struct wording *wording)
     }
     if (figures->core_seconds.quality == QUALITY_ESTIMATED)
         SAY(wording->caveats[wording->ncaveats++],
-            "cores estimated: between its steps, a node is taken to hold the cores that they held");
+            "cores estimated: not every node has told how many cores the job held there");
     if (figures_get(figures, "flop_imbalance").quality == QUALITY_ESTIMATED)
         SAY(wording->caveats[wording->ncaveats++],
             "flop_imbalance estimated: the precision that was counted stands for all FLOP");
@@ -298,7 +298,8 @@ static void name_absent_nodes(struct wording *wording)
     if (!profile_is_of_job(profile) || profile->job->nodes_reported <= 0)
         return;
     for (size_t i = 0; i < profile->nodes.facts.count; i++)
-        if (isnan(profile->nodes.items[i].seconds) && count++ < NAMED_NODES)
+        if (!amount_has_value(&profile->nodes.items[i].of[Q_CPU_TIME]) &&
+            !profile->nodes.items[i].has_record && count++ < NAMED_NODES)
             SAY(line, "%s%s", *line ? ", " : "No record came from ", profile->nodes.items[i].name);
     if (count > NAMED_NODES)
         SAY(line, " and %zu more", count - NAMED_NODES);

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += store/query/libquery.la
 store_query_libquery_la_SOURCES = \
+	store/query/allotment.c store/query/allotment.h \
 	store/query/answer.c store/query/answer.h \
 	store/query/cursor.c store/query/cursor.h \
 	store/query/jobref.c store/query/jobref.h \

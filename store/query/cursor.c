@@ -120,8 +120,10 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
         fields |= BIT(F_NODELIST) | BIT(F_NODE);
 
     if (reader_open(&cursor->wholes, store, cursor->plan.whole, fields,
-                    cursor->shows_wholes || by_node ? query->quantities : 0, &cursor->selection,
-                    error) < 0)
+                    by_node                ? query->quantities | BIT(Q_CPU_TIME)
+                    : cursor->shows_wholes ? query->quantities
+                                           : 0,
+                    &cursor->selection, error) < 0)
         return -1;
     row_init(&cursor->whole, cursor->plan.whole);
     if (cursor->plan.parts == NO_PARTS)
@@ -149,6 +151,9 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     cursor->selection.query = query;
     cursor->selection.viewer = *viewer;
     cursor->selection.coordinates = !viewer->admin && coordinates(store, viewer->uid);
+    cursor->selection.is_format_1 =
+        sqlite3_table_column_metadata(store_db(store), NULL, "jobs", "resized_to", NULL, NULL, NULL,
+                                      NULL, NULL) != SQLITE_OK;
     cursor->plan = plans[query->kind];
     if (query->kind == QUERY_JOBS && !query->steps)
         cursor->plan.parts = NO_PARTS;

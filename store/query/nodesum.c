@@ -9,7 +9,8 @@
 #include "common/grow.h"
 #include "common/hostlist.h"
 #include "common/total.h"
-#include "store/extent.h"
+#include "store/job_sum.h"
+#include "store/query/allotment.h"
 
 struct host {
     char name[NAME_SIZE];
@@ -51,8 +52,10 @@ struct nodesum *nodesum_open(struct store *store, const struct selection *select
     row_init(&sums->record, ROW_JOB_NODE);
     row_init(&sums->row, ROW_JOB_NODE);
     if (reader_open(&sums->places, store, READ_PLACE, fields, 0, selection, error) < 0 ||
-        reader_open(&sums->records, store, ROW_JOB_NODE, fields | NODESUM_EXTENT_FIELDS,
-                    total_inputs(sums->quantities), selection, error) < 0 ||
+        reader_open(&sums->records, store, ROW_JOB_NODE,
+                    fields | NODESUM_EXTENT_FIELDS | ALLOTMENT_RECORD_FIELDS,
+                    total_inputs(sums->quantities) | BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME), selection,
+                    error) < 0 ||
         reader_open(&sums->steps, store, ROW_STEP, BIT(F_NNODES) | BIT(F_NODES_REPORTED), 0,
                     selection, error) < 0) {
         nodesum_close(sums);
@@ -151,7 +154,11 @@ static int add_record(struct nodesum *sums, struct total *total, size_t index, s
     spans[index] = (struct record_span){
         .start_ms = record->start_ms,
         .end_ms = record->end_ms,
+        .steady_ms = record->steady_ms,
         .elapsed = record->elapsed,
+        .job_cpus = (uint32_t)(record->job_cpus > 0 ? record->job_cpus : 0),
+        .threads_per_core = (double)record->node_cpus / fmax(1, (double)record->node_cores),
+        .cpu_time = record->amounts[Q_CPU_TIME].value,
         .cpus = (uint32_t)record->cpus,
         .gpus = (uint32_t)record->gpus,
         .running = record->running > 0,
@@ -169,21 +176,8 @@ static int add_record(struct nodesum *sums, struct total *total, size_t index, s
         amounts_limit(&part, false, 1, "the node's final record is missing");
     if (sums->lacks_step)
         amounts_limit(&part, false, 1, "a step lacks the record of one of its nodes");
-    total_add(total, &part, record->elapsed);
+    total_add(total, &part, record_weight(&spans[index], &record->amounts[Q_CORE_TIME]));
     return 0;
-}
-
-/* Between its steps a node has no record, yet the job holds it. */
-static void stretch_over_job(struct row *sum, const struct row *job)
-{
-    double held = job->elapsed;
-    if (sum->running > 0)
-        held -= (double)(job->end_ms - sum->end_ms) / 1000;
-    if (!is_part_time(sum->elapsed, held))
-        return;
-    quantities_limit(sum->amounts, true, sum->elapsed / held,
-                     "the node ran no step for part of the job");
-    sum->elapsed = held;
 }
 
 static void take_result(struct nodesum *sums, const struct total *total)
@@ -213,8 +207,8 @@ static void finish_sum(struct nodesum *sums, const struct total *total, size_t c
     sum->gpus = extent.gpus;
     sum->running = extent.running;
     take_result(sums, total);
-    stretch_over_job(sum, sums->job);
-    reader_mark_silence(sum);
+    allotment_of_node(sum, sums->job, &extent, sums->spans, count);
+    allotment_extend_silent(sum);
 
     struct host *host =
         sums->nhosts ? bsearch(sum->node, sums->hosts, sums->nhosts, sizeof(*host), compare_names)
@@ -263,6 +257,7 @@ static bool make_absent_node(struct nodesum *sums)
     row->cpus = job->cpus > 0 ? job->cpus / job->nnodes : ROW_NONE;
     for (bit_set left = sums->quantities; left; left &= left - 1)
         row->amounts[first_bit(left)] = amount_unavailable("a node sent no record");
+    allotment_of_absent_node(row, job);
     return true;
 }
 

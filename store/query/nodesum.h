@@ -9,7 +9,7 @@
 /* What the job's row needs, besides the quantities that are asked for. */
 #define NODESUM_JOB_FIELDS                                                                         \
     (BIT(F_KEY) | BIT(F_END) | BIT(F_NNODES) | BIT(F_NODES_REPORTED) | BIT(F_NODELIST) |           \
-     NODESUM_EXTENT_FIELDS)
+     ALLOCATION_FIELDS | BIT(F_SUSPENDED) | NODESUM_EXTENT_FIELDS)
 #define NODESUM_EXTENT_FIELDS                                                                      \
     (BIT(F_START_MS) | BIT(F_END_MS) | BIT(F_ELAPSED) | BIT(F_CPUS) | BIT(F_GPUS) | BIT(F_RUNNING))
 

@@ -7,9 +7,22 @@
 #include "common/clock.h"
 #include "common/net/report.h"
 #include "store/extent.h"
+#include "store/query/allotment.h"
 #include "store/recent/view.h"
 
 #define NOW "CAST(strftime('%s') AS INTEGER)"
+#define SLURM_ELAPSED                                                                              \
+    "coalesce(slurm_elapsed, max(0, coalesce(time_end, " NOW ")"                                   \
+    " - time_start - coalesce(suspended, 0)), 0)"
+
+/* A job ends with its batch, interactive or extern step. Without one it may outlive its steps. */
+#define IDLE_UNTIL                                                                                 \
+    "iif(time_end IS NULL AND running = 0 AND source > 0 AND NOT EXISTS"                           \
+    " (SELECT 1 FROM steps s WHERE s.job = j.id AND s.step_id < 0), " SLURM_ELAPSED ", NULL)"
+
+#define FORMAT_2_FIELDS                                                                            \
+    ((ALLOCATION_FIELDS & ~BIT(F_ELAPSED) & ~BIT(F_CPUS)) | BIT(F_IDLE_UNTIL) | BIT(F_STEADY_MS) | \
+     BIT(F_JOB_CPUS))
 
 /* Until Slurm has told of a job or step, the nodes that reported stand in for its list. */
 #define REPORTING_NODES(condition)                                                                 \
@@ -19,9 +32,9 @@
 #define JOB_AND_STEP_COLUMNS                                                                       \
     [F_NAME] = "name", [F_STATE] = "state", [F_CANCELLED_BY] = "cancelled_by",                     \
     [F_EXIT_CODE] = "exit_code", [F_EXIT_SIGNAL] = "exit_signal", [F_START] = "time_start",        \
-    [F_END] = "time_end", [F_SUSPENDED] = "suspended",                                             \
-    [F_SLURM_ELAPSED] = "coalesce(slurm_elapsed, max(0, coalesce(time_end, " NOW ")"               \
-                        " - time_start - coalesce(suspended, 0)), 0)",                             \
+    [F_END] = "time_end", [F_SUSPENDED] = "suspended", [F_SLURM_ELAPSED] = SLURM_ELAPSED,          \
+    [F_CPU_SECONDS] = "cpu_seconds", [F_CORE_SECONDS] = "core_seconds",                            \
+    [F_CORES_ARE_ESTIMATED] = "cores_are_estimated", [F_SMT_SECONDS] = "smt_seconds",              \
     [F_NNODES] = "coalesce(nnodes, nodes_reported)", [F_CPUS] = "coalesce(ncpus, cpus)",           \
     [F_GPUS] = "gpus", [F_START_MS] = "start_ms", [F_END_MS] = "end_ms", [F_ELAPSED] = "elapsed",  \
     [F_NODES_REPORTED] = "nodes_reported", [F_RUNNING] = "running", [F_EXTRAS] = "extras"
@@ -52,6 +65,7 @@ static const struct layout {
                  {
                      JOB_AND_STEP_COLUMNS,
                      [F_KEY] = "j.id",
+                     [F_IDLE_UNTIL] = IDLE_UNTIL,
                      [F_CLUSTER] = CLUSTER_SQL,
                      [F_JOB_ID] = "job_id",
                      [F_ATTEMPT] = "attempt + 1",
@@ -95,6 +109,8 @@ static const struct layout {
                           HARDWARE_COLUMNS,
                           [F_STEP_ID] = "r.step_id & 0xffffffff",
                           [F_CPUS] = "r.cpus",
+                          [F_JOB_CPUS] = "r.job_cpus",
+                          [F_STEADY_MS] = "r.steady_ms",
                           [F_GPUS] = "r.gpus",
                           [F_START_MS] = "r.start_ms",
                           [F_END_MS] = "r.end_ms",
@@ -231,10 +247,15 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
     if (reader->quantities && layout->columns[F_EXTRAS])
         reader->fields |= BIT(F_EXTRAS);
     if (has_totals(reader))
-        reader->fields |= BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED);
+        reader->fields |=
+            BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED) | BIT(F_CPU_SECONDS);
+    if (kind == ROW_JOB && reader->fields & BIT(F_ELAPSED))
+        reader->fields |= BIT(F_IDLE_UNTIL) | BIT(F_END_MS);
     if (reader->quantities || reader->fields & RECENT_FIELDS)
         reader->key_fields = recent_key_fields(store, kind);
     reader->fields |= reader->key_fields;
+    if (selection->is_format_1)
+        reader->fields &= ~FORMAT_2_FIELDS;
 
     sqlite3_str *sql = sqlite3_str_new(store_db(store));
     append_columns(sql, reader);
@@ -331,16 +352,6 @@ static void read_amounts(const struct reader *reader, int column, struct row *ro
     }
 }
 
-void reader_mark_silence(struct row *row)
-{
-    if (row->running <= 0 || row->end != ROW_NONE)
-        return;
-    double silent = (double)(epoch_ms() - row->end_ms) / 1000;
-    if (silent > SILENT_SECONDS)
-        quantities_limit(row->amounts, false, row->elapsed / (row->elapsed + silent),
-                         "it still runs, but its node has stopped reporting");
-}
-
 int reader_next(struct reader *reader, struct row *row, struct error *error)
 {
     int result = sqlite3_step(reader->statement);
@@ -353,7 +364,9 @@ int reader_next(struct reader *reader, struct row *row, struct error *error)
     if (reader->key_fields)
         recent_view_row(reader->store, reader->kind == ROW_JOB ? row->key : reader->job, row,
                         reader->fields, reader->quantities, &reader->copy);
+    if (reader->fields & BIT(F_IDLE_UNTIL))
+        allotment_extend_idle_job(row);
     if (has_totals(reader))
-        reader_mark_silence(row);
+        allotment_extend_silent(row);
     return 1;
 }

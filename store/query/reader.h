@@ -30,8 +30,4 @@ void reader_seek(struct reader *reader, int64_t key);
 /* 1 and the reader's fields and amounts in the row, until the next call; 0 at the end; or -1. */
 int reader_next(struct reader *reader, struct row *row, struct error *error);
 
-/* Totals of something that runs, and was last reported long ago, are partial. reader_next() sees to
- * jobs and steps. */
-void reader_mark_silence(struct row *row);
-
 #endif

@@ -62,6 +62,15 @@
     X(RUNNING, running, INTEGER) /* records that are not final */                                  \
     X(GROUP, group, TEXT)                                                                          \
     X(EXTRAS, extras, TEXT) /* JSON: {name: amount} for a group's further quantities */            \
+    /* What it was given over its elapsed time. Rows that release 0.1.0 stored lack these. */      \
+    X(CPU_SECONDS, cpu_seconds, REAL) /* of CPUs as Slurm counts them */                           \
+    X(CORE_SECONDS, core_seconds, REAL)                                                            \
+    X(CORES_ARE_ESTIMATED, cores_are_estimated, INTEGER)                                           \
+    X(SMT_SECONDS, smt_seconds, REAL) /* CPU time on the further threads of busy cores */          \
+    /* Only for working those out. */                                                              \
+    X(IDLE_UNTIL, idle_until, INTEGER) /* the elapsed time of a job that runs no step now */       \
+    X(STEADY_MS, steady_ms, INTEGER)                                                               \
+    X(JOB_CPUS, job_cpus, INTEGER)                                                                 \
     /* Of a node. */                                                                               \
     X(NODE, node, TEXT)                                                                            \
     X(ARCH, arch, TEXT)                                                                            \
@@ -99,6 +108,9 @@ enum field {
 };
 
 #define ALL_FIELDS (BIT(NFIELDS) - 1)
+#define ALLOCATION_FIELDS                                                                          \
+    (BIT(F_ELAPSED) | BIT(F_CPUS) | BIT(F_CPU_SECONDS) | BIT(F_CORE_SECONDS) |                     \
+     BIT(F_CORES_ARE_ESTIMATED) | BIT(F_SMT_SECONDS))
 /* What row_id() reads. */
 #define ID_FIELDS                                                                                  \
     (BIT(F_JOB_ID) | BIT(F_ARRAY_TASKS) | BIT(F_ARRAY_JOB_ID) | BIT(F_ARRAY_TASK_ID) |             \

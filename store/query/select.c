@@ -9,11 +9,6 @@
 #define IDLE_MAX_MS 3600000    /* the longest idle record */
 #define NEAREST_DISTANCE 10000 /* how far from a mistyped id to look */
 
-/* Slurm gives a start to some jobs that were cancelled while they waited. */
-#define HAD_NODES                                                                                  \
-    "time_start IS NOT NULL AND state != 'PENDING' AND coalesce(nodelist != '" ROW_NO_NODES        \
-    "', source = 0)"
-
 struct window {
     long long start, end;
 };
@@ -170,6 +165,8 @@ static void where_in_window(sqlite3_str *sql, const struct selection *selection)
                             " AND (start_ms < %lld000 OR time_start < %lld)"
                             " AND (end_ms >= %lld000 OR coalesce(time_end >= %lld, 1))",
                             window.end, window.end, window.start, window.start);
+        if (!selection->is_format_1)
+            sqlite3_str_appendall(sql, " AND resized_to IS NULL");
         if (states->count > 0) {
             sqlite3_str_appendall(sql, " AND state IN ");
             append_values(sql, query, FILTER_STATE);
@@ -298,8 +295,17 @@ static void where_step_is_named(sqlite3_str *sql, const struct selection *select
 void select_steps(sqlite3_str *sql, const struct selection *selection)
 {
     struct window window = window_of(selection->query);
+
+    /* A resized job's last row has all its steps, but sacct lists each under the size that it began
+     * with. */
+    if (selection->is_format_1 || selection->query->key || selection->query->kind != QUERY_JOBS)
+        sqlite3_str_appendall(sql, " FROM steps j WHERE job = ?1");
+    else
+        sqlite3_str_appendall(sql,
+                              " FROM steps j WHERE job = (SELECT coalesce(resized_to, id) FROM jobs"
+                              " WHERE id = ?1) AND coalesce(listed_under, job) = ?1");
     sqlite3_str_appendf(sql,
-                        " FROM steps j WHERE job = ? AND coalesce(time_start <= %lld, 1)"
+                        " AND coalesce(time_start <= %lld, 1)"
                         " AND coalesce(time_end >= %lld, 1)",
                         window.end, window.start);
     where_step_is_named(sql, selection);

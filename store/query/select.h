@@ -18,6 +18,7 @@ struct selection {
     struct jobrefs refs; /* the query's ids */
     struct jobrefs jobs; /* those, merged */
     struct viewer viewer;
+    bool is_format_1; /* the database is release 0.1.0's, and has not been migrated */
     bool coordinates; /* whether the viewer coordinates any account */
 };
 

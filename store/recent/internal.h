@@ -46,6 +46,7 @@ struct preview {
     int64_t step_id; /* or WHOLE_JOB */
     int64_t start_ms, end_ms;
     double elapsed;
+    double cpu_seconds, core_seconds, smt_seconds;
     char *extras;
     struct amount amounts[NQUANTITIES];
 };

@@ -20,7 +20,8 @@
 /* Nodes wait for the writer meanwhile. */
 #define MAX_SECONDS_AT_ONCE 0.2
 
-#define PREVIEW_COLUMNS "start_ms, end_ms, elapsed, extras, " AMOUNT_COLUMNS
+#define PREVIEW_COLUMNS                                                                            \
+    "start_ms, end_ms, elapsed, extras, cpu_seconds, core_seconds, smt_seconds, " AMOUNT_COLUMNS
 
 static void free_previews(struct preview *previews, size_t count)
 {
@@ -77,7 +78,10 @@ static size_t read_previews(struct store *store, int64_t job, struct preview **p
         preview->end_ms = sqlite3_column_int64(row, 2);
         preview->elapsed = sqlite3_column_double(row, 3);
         preview->extras = *extras ? strdup(extras) : NULL;
-        store_read_quantities(store, row, 5, ALL_QUANTITIES, extras, preview->amounts);
+        preview->cpu_seconds = sqlite3_column_double(row, 5);
+        preview->core_seconds = sqlite3_column_double(row, 6);
+        preview->smt_seconds = sqlite3_column_double(row, 7);
+        store_read_quantities(store, row, 8, ALL_QUANTITIES, extras, preview->amounts);
     }
     return count;
 }

@@ -67,6 +67,12 @@ static void view_totals(const struct view *view, int64_t step_id)
         return;
     if (view->fields & BIT(F_START_MS))
         view->row->start_ms = preview->start_ms;
+    if (view->fields & BIT(F_CPU_SECONDS))
+        view->row->cpu_seconds = preview->cpu_seconds;
+    if (view->fields & BIT(F_CORE_SECONDS))
+        view->row->core_seconds = preview->core_seconds;
+    if (view->fields & BIT(F_SMT_SECONDS))
+        view->row->smt_seconds = preview->smt_seconds;
     take_times(view, preview->end_ms, preview->elapsed);
     take_amounts(view, preview->amounts, preview->extras ? strdup(preview->extras) : NULL);
 }

@@ -19,7 +19,7 @@ const char *recent_calibration(struct store *store, const char *node, int64_t ha
 
 /* The fields that recent_view_row() may change, besides the amounts. */
 #define RECENT_FIELDS                                                                              \
-    (BIT(F_START_MS) | BIT(F_END_MS) | BIT(F_ELAPSED) | BIT(F_EXTRAS) | BIT(F_SERIES))
+    (BIT(F_START_MS) | BIT(F_END_MS) | ALLOCATION_FIELDS | BIT(F_EXTRAS) | BIT(F_SERIES))
 
 /* The fields that recent_view_row() must find in a row of that kind. */
 bit_set recent_key_fields(const struct store *store, enum row_kind kind);

@@ -41,3 +41,36 @@ CREATE TABLE nodes_off (node INTEGER PRIMARY KEY);
 
 -- The names that the cluster had before the one in meta. Jobs keep the name that it had then.
 CREATE TABLE former_clusters (until INTEGER PRIMARY KEY, name TEXT NOT NULL);
+
+-- What a job or step was given, used or not, over its "elapsed". NULL in rows of format 1.
+ALTER TABLE jobs ADD COLUMN cpu_seconds REAL;           -- of CPUs as Slurm counts them
+ALTER TABLE jobs ADD COLUMN core_seconds REAL;
+ALTER TABLE jobs ADD COLUMN cores_are_estimated INTEGER;
+ALTER TABLE jobs ADD COLUMN smt_seconds REAL;           -- of cpu_time, on cores' further threads
+ALTER TABLE steps ADD COLUMN cpu_seconds REAL;
+ALTER TABLE steps ADD COLUMN core_seconds REAL;
+ALTER TABLE steps ADD COLUMN cores_are_estimated INTEGER;
+ALTER TABLE steps ADD COLUMN smt_seconds REAL;
+ALTER TABLE stored_records ADD COLUMN steady_ms INTEGER; -- its start by the node's steady clock
+ALTER TABLE stored_records ADD COLUMN job_cpus INTEGER;  -- the job's on the node; 0 if not known
+
+-- sacct has a row for each size of a job. The last has all of the job's steps, records and totals.
+ALTER TABLE jobs ADD COLUMN resized_to INTEGER;         -- in an earlier row, the id of the last
+ALTER TABLE steps ADD COLUMN listed_under INTEGER;      -- the earlier row, if sacct lists it there
+
+-- The earlier sizes of a job that only squeue has told of.
+CREATE TABLE resizes (
+    job INTEGER PRIMARY KEY,
+    most_cpus INTEGER NOT NULL, most_nodes INTEGER NOT NULL,
+    earlier_cpu_seconds INTEGER NOT NULL -- beyond those of its last size
+);
+
+-- Slurm's rows for the parts of a heterogeneous step ("srun a : b"), which "steps" adds up.
+CREATE TABLE step_parts (
+    job INTEGER NOT NULL, step_id INTEGER NOT NULL, part INTEGER NOT NULL,
+    time_start INTEGER, time_end INTEGER,
+    state TEXT NOT NULL, cancelled_by INTEGER, exit_code INTEGER, exit_signal INTEGER,
+    name TEXT, slurm_elapsed INTEGER, suspended INTEGER, ncpus INTEGER, nnodes INTEGER,
+    ntasks INTEGER, nodelist TEXT,
+    PRIMARY KEY (job, step_id, part)
+) WITHOUT ROWID;

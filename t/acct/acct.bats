@@ -25,7 +25,7 @@ setup_file() {
     run -0 acct -j 1,2
     [[ ${lines[0]} =~ ^JobID\ +JobName\ +State\ +Elapsed\ +NCPUS\ +cpu_eff\ +flop_rate\ +mem_bw\ +energy ]]
     [[ ${lines[2]} =~ ^1\ +solver\ +COMPLETED\ +00:01:40\ +4\ +50%\ +35.0\ GFLOP/s\ +2.00\ GB/s~\ +102\ kJ\*\ $ ]]
-    [[ ${lines[5]} =~ \ 50%!\ +-\ +-\ +-\ +$ ]]
+    [[ ${lines[5]} =~ \ 100%!\ +-\ +-\ +-\ +$ ]]
     [[ $output == *"~ scaled"*"* apportioned"*"! partial"*"- unavailable"* ]]
     [[ $output == *"cpu_eff: the agent restarted"*"flop_rate: this CPU has no such event"*"Energy covers CPU package only."* ]]
     fits_100_columns acct -a -S 2026-01-01

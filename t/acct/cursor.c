@@ -231,7 +231,8 @@ static void a_jobs_nodes_add_up_to_the_job(void **state)
     assert_string_equal(first->node, "n2");
     assert_true(first->amounts[Q_FLOPS].value == 11 && first->amounts[Q_MEMORY_PEAK].value == 9);
     assert_true(first->elapsed == 10 && first->cpus == 4 && first->job_id == 1);
-    assert_true(second->amounts[Q_FLOPS].value == 10 && second->elapsed == 9);
+    assert_true(second->amounts[Q_FLOPS].value == 10 && second->elapsed == 10 &&
+                second->cpu_seconds == 40);
     assert_int_equal(second->amounts[Q_ENERGY].quality, QUALITY_UNAVAILABLE);
 }
 

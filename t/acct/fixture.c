@@ -237,6 +237,8 @@ int fixture_put(struct store *store, json_t *item, struct error *error)
         return put_coordinator(store, json, error);
     if (json_object_get(item, "report"))
         return put_report(store, item, error);
+    if (json_object_get(item, "steps_listed_since"))
+        return store_note_steps_listed(store, number_of(item, "steps_listed_since", 0), error);
     if (json_object_get(item, "cluster"))
         return store_put_cluster(store, text_of(item, "cluster", ""), error);
     return fail(error, "this is no kind of item that fixture.h lists");

@@ -2,6 +2,7 @@
 /* Test data, written through the product's own store. Each item is a JSON object:
  *
  *   {"cluster": "name"}
+ *   {"steps_listed_since": 1}                               store/facts.h
  *   {"coordinator": {"uid": 1000, "account": "physics"}}
  *   {"node": "n[1-2]", "seen_ms": 0, "report": REPORT}      common/net/report.h
  *   {"record": RECORD}                                      common/record.h; job 0 is idle

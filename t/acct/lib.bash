@@ -4,13 +4,15 @@ export TZ=UTC
 unset SACCT_FORMAT JOBMETER_FORMAT SLURM_TIME_FORMAT
 
 # make_db JQ-PROGRAM [JQ-OPTION...]: add what it yields, as fixture.h describes. It may use
-# at("2026-03-02T14:30:00"), job(FACTS; QUANTITIES) for a job of one step, and
+# at("2026-03-02T14:30:00"), job(FACTS; QUANTITIES) for a job of one step, two_threads_a_core(NODES) and
 # idle(NODE; START; SECONDS; QUANTITIES).
 make_db() {
     # shellcheck disable=SC2016 # jq's variables
     jq -nc "${@:2}" '
         def at($time): $time + "Z" | fromdate;
         def job($facts; $quantities): {job: $facts, steps: [{quantities: $quantities}]};
+        def two_threads_a_core($nodes): {node: $nodes, report: {interval: 30, hardware: {
+            arch: "icx", cpu: "Made-up CPU", sockets: 2, cores: 8, cpus: 16, gpus: 0}}};
         def idle($node; $start; $seconds; $quantities): {record: {
             cluster: "", node: $node, job_id: 0, uid: 0, step: "0", revision: 1, state: "ended",
             start_ms: ($start * 1000), end_ms: (($start + $seconds) * 1000), elapsed: $seconds,

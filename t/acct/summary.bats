@@ -137,7 +137,7 @@ make_week() {
         job($hour + {job_id: 1, uid: 1, user: "ann"}; {cpu_time: 18000, energy: 8e6}),
         job($hour + {job_id: 2, uid: 2, user: "bob"}; {cpu_time: 3600, energy: 1e6}),
         job($hour + {job_id: 3, uid: 1, user: "ann"}; {cpu_time: 35000, energy: 9e9}),
-        job($hour + {job_id: 4}; {cpu_time: 18000, core_time: 18000}),
+        two_threads_a_core("smt"), job($hour + {job_id: 4, nodelist: "smt"}; {cpu_time: 18000, core_time: 18000}),
         job($hour + {job_id: 5}; {cpu_time: {value: 1, quality: "partial", coverage: 0.1, reason: "a gap"}}),
         {job: ($hour + {job_id: 6}), steps: [{gpus: 1, quantities: {cpu_time: 1}}]}'
     holds "$(summary --waste -S 2026-03 --json)" '.not_judged == 2 and

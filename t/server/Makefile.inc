@@ -25,8 +25,14 @@ t_server_fuzz_listing_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)
 
 SERVER_TESTS = t/server/attempts.t t/server/growth.t t/server/listing.t t/server/migration.t \
 	t/server/outbox.t t/server/protocol.t t/server/recent.t t/server/totals.t
+SERVER_TESTS += t/server/allocation.t
 check_PROGRAMS += $(SERVER_TESTS)
 TESTS += $(SERVER_TESTS)
+
+t_server_allocation_t_SOURCES = t/server/allocation.c t/server/store_fixture.c \
+	t/server/store_fixture.h
+t_server_allocation_t_CFLAGS = $(TEST_CFLAGS)
+t_server_allocation_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
 t_server_attempts_t_SOURCES = t/server/attempts.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_attempts_t_CFLAGS = $(TEST_CFLAGS)

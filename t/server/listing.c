@@ -73,7 +73,7 @@ static void every_form_of_id_is_read(void **state)
     assert_true(got[1].het_job_id == 20 && got[1].het_offset == 1);
     assert_true(got[1].slurm_elapsed == FACT_UNKNOWN && got[1].timelimit == TIMELIMIT_PARTITION);
     assert_true(got[2].is_step && got[2].job_id == 21 && got[2].step_id == STEP_BATCH);
-    assert_int_equal(got[3].step_id, 3);
+    assert_true(got[3].step_id == 3 && got[3].step_part == 1);
 }
 
 static void squeues_expected_times_and_flags_are_not_facts(void **state)
@@ -90,18 +90,27 @@ static void squeues_expected_times_and_flags_are_not_facts(void **state)
     assert_true(got[2].exit_code == 3 && got[3].exit_code == 3 && got[3].time_end == 9);
 }
 
+static void squeue_tells_suspensions_and_exit_codes_as_sacct_does(void **state)
+{
+    parse(LISTING_SQUEUE_JOBS, "5@|1|1|1|u|1|g|5|6|34|COMPLETED|0|0:08|5:00|" SQUEUE_TAIL
+                               "5@|2|2|1|u|1|g|5|6|9|CANCELLED|15|0:03|5:00|" SQUEUE_TAIL
+                               "5@|3|3|1|u|1|g|5|6|9|FAILED|9|0:03|5:00|" SQUEUE_TAIL);
+    assert_true(got[0].slurm_elapsed == 8 && got[0].suspended == 20 && got[1].suspended == 0);
+    assert_true(got[1].exit_code == 0 && got[1].exit_signal == 0 && got[2].exit_signal == 9);
+}
+
 static void half_a_line_waits_and_a_wrong_one_is_refused(void **state)
 {
-    assert_int_equal(parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|0|2|n[1-3]|a|\n12"), 2);
+    assert_int_equal(parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|0:01|0|2|n[1-3]|a|\n12"), 2);
     assert_true(count == 1 && got[0].nnodes == 3 && got[0].ncpus == FACT_UNKNOWN);
-    assert_int_equal(parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|2|2|n1|a|b|\n"), -1);
+    assert_int_equal(parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|0:01|2|2|n1|a|b|\n"), -1);
     assert_int_equal(count, 0);
 }
 
 static void a_name_that_holds_the_delimiter_forges_no_line(void **state)
 {
-    assert_int_equal(parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|2|2|n1|a|\n5|9|9.0|5|2|2|n1|b|\n"),
-                     -1);
+    assert_int_equal(
+        parse(LISTING_SQUEUE_STEPS, "5@|1|1.0|5|0:01|2|2|n1|a|\n5|9|9.0|5|0:01|2|2|n1|b|\n"), -1);
     assert_true(count == 1 && got[0].job_id == 1);
 }
 
@@ -157,6 +166,7 @@ int main(void)
         cmocka_unit_test(a_name_with_bars_and_newlines_stays_one_field),
         cmocka_unit_test(every_form_of_id_is_read),
         cmocka_unit_test(squeues_expected_times_and_flags_are_not_facts),
+        cmocka_unit_test(squeue_tells_suspensions_and_exit_codes_as_sacct_does),
         cmocka_unit_test(half_a_line_waits_and_a_wrong_one_is_refused),
         cmocka_unit_test(a_name_that_holds_the_delimiter_forges_no_line),
         cmocka_unit_test(a_suspended_job_reads_the_same_at_each_poll),

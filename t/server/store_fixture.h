@@ -5,6 +5,8 @@
 
 #include "t/unit.h"
 
+#include <math.h>
+
 #include "store/facts.h"
 #include "store/write.h"
 #include "t/server/samples.h"
@@ -35,6 +37,15 @@ const char *rows(const char *query);
 
 /* An amount of the first row of, say, "jobs WHERE job_id = 1". */
 struct amount amount_in(const char *from, enum quantity quantity);
+
+/* The value is rounded, and the coverage is in percent. */
+#define assert_amount(from, quantity, value_, quality_, coverage_)                                 \
+    do {                                                                                           \
+        struct amount got = amount_in(from, quantity);                                             \
+        assert_string_equal(quality_name(got.quality), quality_);                                  \
+        assert_int_equal(llround(got.value), value_);                                              \
+        assert_int_equal(lround(100 * got.coverage), coverage_);                                   \
+    } while (0)
 
 void assert_sound(void);
 

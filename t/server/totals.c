@@ -6,14 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define assert_amount(from, quantity, value_, quality_, coverage_)                                 \
-    do {                                                                                           \
-        struct amount got = amount_in(from, quantity);                                             \
-        assert_string_equal(quality_name(got.quality), quality_);                                  \
-        assert_int_equal(llround(got.value), value_);                                              \
-        assert_int_equal(lround(100 * got.coverage), coverage_);                                   \
-    } while (0)
-
 static struct record of_nodes(uint32_t count, const char *node, double seconds)
 {
     struct record record = sample_record(1, 0, node, T0, seconds);

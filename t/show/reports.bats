@@ -45,18 +45,16 @@ report() {
     [[ $(report show 14) == *"compute-bound in step 1"* ]]
 }
 
-@test "a node that waits for the job's first step is held all the same, by an estimate" {
+@test "a node that waits for the job's first step is held all the same" {
     local db=$BATS_TEST_TMPDIR/db
     jq -nc 'def work($seconds): {cpu_time: $seconds, core_time: $seconds, instructions: 1e9};
         {job: {time_start: 1000, time_end: 1100, nodelist: "n[1-2]", ncpus: 2},
          steps: [{nodelist: "n1", ncpus: 1, quantities: work(80)}, {step: "0", time_start: 1080, quantities: work(20)}]}' |
         "$BUILD/t/acct/mkdb" "$db"
     holds "$(jobmeter show --db "$db" 1 --json)" '.verdicts[0].verdict == "imbalanced" and (.figures |
-        .cores.value == 2 and .cores.quality == "estimated" and .busy_share.value == 0.6 and
+        .cores.value == 2 and .cores.quality == "measured" and .busy_share.value == 0.6 and
         .core_time.value == 120 and .core_time.quality == "partial")'
-    [[ $(jobmeter show --db "$db" 1) == *"60%^ of 2^"*"^ estimated"*"cores estimated: between its steps"* ]]
-    [[ $(jobmeter acct --db "$db" -X 1 -o busy_share) == *"60%^"*"^ estimated"* ]]
-    [[ $(jobmeter summary --db "$db" -j 1 --waste) == *"60%^"*"^ estimated"* ]]
+    [[ $(jobmeter summary --db "$db" -j 1 --waste) == *" 60% "* ]]
 }
 
 # A job of 75 s: an idle step of 20.6 s, then FLOP for 34.4 s, then 20 s of a group without them.
@@ -115,7 +113,7 @@ make_phases() {
     for job in 3 4 8 9; do holds "$(report show "$job" --json)" '.verdicts == []'; done
     run -0 report show 9
     [[ $output == *"No verdict"*"kJ!"*"on 3 nodes"*"! partial"*"energy"*" partial (75% covered)"*"came from n4"* ]]
-    report show 9 --nodes | grep -E '^n4( +-)+$'
+    report show 9 --nodes | grep -E '^n4 +(10 min +)?(64 +)?- +-( +-)+$'
     run -0 report show 3
     [[ $output == *"unavailable: no node has sent a record"* && $output != *" 0 "* ]]
 }

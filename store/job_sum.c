@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's steps overlap: its batch step runs all the time, but owns a core only while no numbered
+ * step does. So a record weighs as much as the core-seconds that it owned, and the allocation falls
+ * into three parts:
+ *
+ * - What records stand for. Each says how much of that it counted.
+ * - What was lost: steps or nodes that ran, or may have, and have no record. That is never more
+ * than the records leave of the allocation, which also sizes a loss of which nothing else is known.
+ * - The rest, in which no step ran. It has no CPU time and no counts, but its energy is missing. */
+#include "store/job_sum.h"
+
+#include <math.h>
+
+static bit_set quantities_of_steps(void)
+{
+    bit_set set = 0;
+
+    for (int q = 0; q < NQUANTITIES; q++)
+        set |= quantities[q].scope == SCOPE_STEP || q == Q_AGENT_TIME ? BIT(q) : 0;
+    return set;
+}
+
+void job_sum_init(struct job_sum *sum)
+{
+    total_init(&sum->counted, ALL_QUANTITIES & ~quantities_of_steps());
+    total_init(&sum->of_steps, quantities_of_steps());
+    sum->counted.is_of_one_job = sum->of_steps.is_of_one_job = true;
+    sum->sure = sum->at_most = (struct losses){0};
+    sum->reasons = (struct tally){0};
+    sum->unwatched = 0;
+    sum->why_unwatched = NULL;
+}
+
+double record_weight(const struct record_span *span, const struct amount *core_time)
+{
+    if (amount_has_value(core_time) && core_time->coverage > 0)
+        return core_time->value / core_time->coverage;
+    return span_cores(span) * span->elapsed;
+}
+
+static bool any_has_value(const struct amounts *amounts, bit_set set)
+{
+    while (set && !amount_has_value(&amounts->of[first_bit(set)]))
+        set &= set - 1;
+    return set != 0;
+}
+
+/* While the agent did not watch a script, other steps may have owned its cores. So it weighs only
+ * as much as was watched, and the allocation tells the rest. */
+static double weigh_script(struct job_sum *sum, const struct record_span *span,
+                           struct amounts *amounts)
+{
+    struct amount core_time = amounts->of[Q_CORE_TIME];
+    double watched = core_time.coverage;
+
+    if (watched >= 1 || !any_has_value(amounts, sum->counted.set) != (watched == 0))
+        return record_weight(span, &core_time);
+    sum->unwatched += span_cores(span) * span->elapsed * (1 - watched);
+    sum->why_unwatched = core_time.reason;
+    for (bit_set left = sum->counted.set; left && watched > 0; left &= left - 1) {
+        double *coverage = &amounts->of[first_bit(left)].coverage;
+
+        *coverage = fmin(1, *coverage / watched);
+    }
+    for (size_t i = 0; i < amounts->nextras && watched > 0; i++)
+        amounts->extras[i].amount.coverage = fmin(1, amounts->extras[i].amount.coverage / watched);
+    return core_time.value;
+}
+
+void job_sum_add(struct job_sum *sum, const struct record_span *span, struct amounts *amounts)
+{
+    double weight = record_weight(span, &amounts->of[Q_CORE_TIME]);
+
+    total_add_quantities(&sum->of_steps, amounts->of, weight);
+    total_add(&sum->counted, amounts, span->is_script ? weigh_script(sum, span, amounts) : weight);
+}
+
+void job_sum_lose(struct job_sum *sum, const struct loss *loss)
+{
+    struct losses *losses = loss->is_at_most ? &sum->at_most : &sum->sure;
+    struct amount gap = amount_unavailable(loss->reason);
+
+    if (loss->cpus > 0)
+        losses->cpu_seconds += loss->cpus * loss->node_seconds;
+    else
+        losses->node_seconds += loss->node_seconds;
+    tally_add(&sum->reasons, &gap, loss->node_seconds, false);
+}
+
+static double in_core_seconds(const struct losses *losses, const struct allocation *allocation,
+                              double nodes)
+{
+    if (!(allocation->cpu_seconds > 0 && allocation->seconds > 0))
+        return 0;
+    return allocation->core_seconds * (losses->cpu_seconds / allocation->cpu_seconds +
+                                       losses->node_seconds / (nodes * allocation->seconds));
+}
+
+void amounts_lack_idle_share(struct amount of[NQUANTITIES], double share)
+{
+    for (int q = 0; share > 0 && q < NQUANTITIES; q++)
+        if (quantities[q].is_held)
+            amount_limit(&of[q], of[q].coverage * (1 - share), NO_STEP_REASON);
+}
+
+void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
+                    const struct allocation *allocation, struct amounts *result)
+{
+    double nodes = fmax((double)job->nodes, (double)extent->nodes);
+    double sure = in_core_seconds(&sum->sure, allocation, nodes);
+    double all = sure + in_core_seconds(&sum->at_most, allocation, nodes);
+    double room = fmax(0, allocation->core_seconds - sum->counted.weight);
+    double lost = fmin(all, room), unwatched = fmin(sum->unwatched, room - lost);
+
+    if (sum->reasons.has_loss) {
+        total_add_gap(&sum->counted, sum->reasons.reason, lost);
+        total_add_gap(&sum->of_steps, sum->reasons.reason, lost);
+    }
+    if (sum->why_unwatched)
+        total_add_gap(&sum->counted, sum->why_unwatched, unwatched);
+    total_result(&sum->of_steps, result);
+    total_result(&sum->counted, result);
+    amounts_for_job(result);
+    /* What no record has a value for lacks it for the records' reason, not for the gaps'. */
+    for (bit_set left = sum->counted.set & ~BIT(Q_ENERGY); left; left &= left - 1) {
+        const struct tally *tally = &sum->counted.of[first_bit(left)];
+
+        if (tally->has_loss && !tally->has_value)
+            result->of[first_bit(left)].reason = tally->reason;
+    }
+
+    /* The script was counted in place of a step that the agent missed, but lacks its CPU time. */
+    for (bit_set left = sure > lost ? sum->of_steps.set : 0; left; left &= left - 1)
+        amount_limit(&result->of[first_bit(left)], fmax(0, 1 - sure / allocation->core_seconds),
+                     sum->reasons.reason);
+    amounts_lack_idle_share(result->of, allocation_idle_share(allocation, job, extent, lost));
+}
+
+void amounts_without_steps(struct amount of[NQUANTITIES])
+{
+    for (int q = 0; q < NQUANTITIES; q++) {
+        of[q] = amount_unavailable("the job ran no step");
+        of[q].does_not_apply = !quantities[q].is_held || quantities[q].scope == SCOPE_DEVICE;
+        if (quantities[q].scope == SCOPE_STEP && !quantities[q].is_max)
+            of[q] = amount_of(0, QUALITY_MEASURED);
+    }
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "store/query/allotment.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/hostlist.h"
+#include "store/job_sum.h"
+
+/* Slurm tells of a job's end, or of its first step, sooner than this. */
+#define NEWS_SECONDS 3
+#define FIRST_STEP_SECONDS 30
+
+static void scale_time(struct row *row, double factor)
+{
+    row->elapsed *= factor;
+    row->cpu_seconds *= factor;
+    row->core_seconds *= factor;
+}
+
+void allotment_extend_idle_job(struct row *job)
+{
+    double now = (double)job->idle_until;
+
+    if (now < 0 || !(job->elapsed > 0))
+        return;
+    if (job->end_ms == ROW_NONE && now < FIRST_STEP_SECONDS) {
+        for (int q = 0; q < NQUANTITIES; q++)
+            job->amounts[q] = amount_unavailable("no node has sent a record");
+        scale_time(job, NAN);
+    } else if (now > job->elapsed + NEWS_SECONDS) {
+        amounts_lack_idle_share(job->amounts, 1 - job->elapsed / now);
+        scale_time(job, now / job->elapsed);
+    }
+}
+
+/* For how long its nodes have not reported, if that is too long; else 0. */
+static double silence_of(const struct row *row)
+{
+    double seconds = (double)(epoch_ms() - row->end_ms) / 1000;
+
+    return row->running > 0 && row->end == ROW_NONE && seconds > SILENT_SECONDS ? seconds : 0;
+}
+
+void allotment_extend_silent(struct row *row)
+{
+    double silent = silence_of(row), share = row->elapsed / (row->elapsed + silent);
+
+    if (silent == 0)
+        return;
+    quantities_limit(row->amounts, false, share,
+                     "it still runs, but its node has stopped reporting");
+    if (share > 0 && !isnan(row->cpu_seconds))
+        scale_time(row, 1 / share);
+}
+
+static int is_host(const char *host, void *name)
+{
+    return strcmp(host, name) == 0;
+}
+
+/* A node that a resize took from the job was held only for as long as it ran steps. */
+static bool was_given_back(const struct row *node, const struct row *job)
+{
+    return job->nodes_reported > job->nnodes &&
+           hostlist_each(job->nodelist, is_host, (void *)node->node) == 0;
+}
+
+void allotment_of_node(struct row *node, const struct row *job, const struct extent *extent,
+                       const struct record_span *spans, size_t count)
+{
+    struct grant grant = {.elapsed = NAN, .nodes = 1};
+    struct allocation given = {.seconds = job->elapsed,
+                               .suspended = fmax(0, (double)job->suspended)};
+
+    if (node->running > 0 && job->end == ROW_NONE)
+        given.seconds -= (double)(job->end_ms - node->end_ms) / 1000 +
+                         (isnan(job->cpu_seconds) ? 0 : silence_of(job));
+    if (was_given_back(node, job))
+        given.seconds = extent->widest - given.suspended;
+    given.seconds = fmax(given.seconds, extent->longest - given.suspended);
+    given.core_seconds = extent->cores * given.seconds;
+    allocation_count_smt(&given, spans, count);
+    amounts_lack_idle_share(node->amounts, allocation_idle_share(&given, &grant, extent, 0));
+
+    node->elapsed = given.seconds;
+    if (!(job->core_seconds > 0))
+        return;
+    node->core_seconds = given.core_seconds;
+    node->cpu_seconds = given.core_seconds * job->cpu_seconds / job->core_seconds;
+    node->smt_seconds = given.smt_seconds;
+}
+
+void allotment_of_absent_node(struct row *node, const struct row *job)
+{
+    double share = 1 / fmax(1, (double)job->nnodes);
+
+    node->cpu_seconds *= share;
+    node->core_seconds *= share;
+    node->smt_seconds *= 0;
+    if (isnan(job->cpu_seconds))
+        return;
+    node->elapsed = job->elapsed;
+    if (amount_is_whole(&job->amounts[Q_CPU_TIME]))
+        amounts_without_steps(node->amounts);
+}

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's time and size are what Slurm gave it, and its coverage is a share of that. */
+#include "t/server/store_fixture.h"
+
+#include <string.h>
+
+#define GIVEN "SELECT round(elapsed, 1), round(cpu_seconds, 1), round(core_seconds, 1) FROM "
+
+static struct facts with_cpus(struct facts facts, int64_t cpus)
+{
+    facts.ncpus = cpus;
+    facts.nodelist = facts.nnodes == 1 ? "n1" : "n[1-2]";
+    return facts;
+}
+
+static void put_job(enum fact_source source, int64_t seconds, int64_t nodes, int64_t cpus)
+{
+    put_facts(with_cpus(job_facts(source, 1, 0, 0, seconds, nodes), cpus));
+}
+
+/* A script that owned its four cores for so many of its seconds, and did nothing. */
+static struct record script(double seconds, double owned)
+{
+    struct record record = sample_record(1, STEP_BATCH, "n1", T0, seconds);
+
+    record.amounts.of[Q_CPU_TIME].value = record.amounts.of[Q_FLOPS].value = 0;
+    record.amounts.of[Q_CORE_TIME].value = 4 * owned;
+    return record;
+}
+
+static void sacct_lists_all_steps(void)
+{
+    assert_int_equal(store_note_steps_listed(store, T0, NULL), 0);
+}
+
+static void two_threads_a_core(void)
+{
+    struct node_report report = sample_report();
+
+    assert_int_equal(store_put_hardware(store, "n1", &report.hardware, NULL), 0);
+}
+
+static void time_without_a_step_is_idle_and_lacks_its_energy(void **state)
+{
+    put_job(SOURCE_SQUEUE, 12, 1, 4);
+    put_record(sample_record(1, 0, "n1", T0 + 6, 2));
+    assert_rows(GIVEN "jobs", "12.0|48.0|48.0");
+    assert_amount("jobs", Q_CPU_TIME, 8, "measured", 100);
+    assert_amount("jobs", Q_ENERGY, 200, "partial", 17);
+    assert_amount("steps", Q_ENERGY, 200, "measured", 100);
+}
+
+static void so_are_cores_without_a_step(void **state)
+{
+    put_job(SOURCE_SQUEUE, 10, 1, 16);
+    put_record(sample_record(1, 0, "n1", T0, 10));
+    assert_rows(GIVEN "jobs", "10.0|160.0|160.0");
+    assert_amount("jobs", Q_ENERGY, 1000, "partial", 25);
+}
+
+static void only_sacct_can_tell_that_a_node_or_a_job_ran_no_step(void **state)
+{
+    put_job(SOURCE_SQUEUE, 100, 2, 8);
+    assert_amount("jobs", Q_CPU_TIME, 0, "unavailable", 0);
+    sacct_lists_all_steps();
+    put_job(SOURCE_SACCT, 100, 2, 8);
+    assert_rows(GIVEN "jobs", "100.0|800.0|800.0");
+    assert_amount("jobs", Q_CPU_TIME, 0, "measured", 100);
+    assert_amount("jobs", Q_ENERGY, 0, "unavailable", 0);
+    put_record(sample_record(1, STEP_BATCH, "n1", T0, 100));
+    assert_amount("jobs", Q_CPU_TIME, 400, "measured", 100);
+    assert_amount("jobs", Q_ENERGY, 10000, "partial", 50);
+    put_facts(with_cpus(step_facts(1, STEP_EXTERN, 0, 100, 2), 8));
+    assert_amount("jobs", Q_CPU_TIME, 400, "partial", 50);
+}
+
+static void the_nodes_refine_slurms_seconds(void **state)
+{
+    put_job(SOURCE_SACCT, 3, 1, 4);
+    put_record(script(2.3, 2.3));
+    assert_rows(GIVEN "jobs", "2.3|9.2|9.2");
+    assert_amount("jobs", Q_ENERGY, 230, "measured", 100);
+}
+
+static void suspended_time_is_not_the_jobs(void **state)
+{
+    struct facts job = with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, 28, 1), 4);
+    struct record step = sample_record(1, 0, "n1", T0, 28.1);
+
+    job.slurm_elapsed = 8;
+    job.suspended = 20;
+    step.amounts.of[Q_CPU_TIME].value = 32;
+    put_facts(job);
+    put_record(script(28.2, 0));
+    put_record(step);
+    assert_rows(GIVEN "jobs", "8.2|32.8|32.8");
+    assert_rows("SELECT round(elapsed) FROM steps", "8.0;8.0");
+    assert_amount("jobs", Q_FLOPS, 28100000000, "measured", 100);
+}
+
+static void a_step_of_the_wall_clock_changes_no_time(void **state)
+{
+    struct record batch = script(8.1, 0.1), step = sample_record(1, 0, "n1", T0 + 60, 8);
+
+    batch.steady_ms = 5000;
+    step.steady_ms = 5050;
+    put_record(batch);
+    put_record(step);
+    assert_rows(GIVEN "jobs", "8.1|32.4|32.4");
+    put_job(SOURCE_SACCT, 8, 1, 4);
+    assert_rows(GIVEN "jobs", "8.1|32.4|32.4");
+}
+
+static void nodes_whose_clocks_differ_hold_the_job_once(void **state)
+{
+    put_job(SOURCE_SACCT, 10, 2, 8);
+    put_record(sample_record(1, STEP_EXTERN, "n1", T0 - 100, 10.2));
+    put_record(sample_record(1, STEP_EXTERN, "n2", T0 + 200, 10.1));
+    assert_rows(GIVEN "jobs", "10.2|81.6|81.6");
+    assert_amount("jobs", Q_ENERGY, 2030, "measured", 100);
+}
+
+static void two_busy_threads_are_one_busy_core(void **state)
+{
+    struct record step = sample_record(1, 0, "n1", T0, 5);
+
+    two_threads_a_core();
+    put_job(SOURCE_SACCT, 10, 1, 2);
+    put_record(step);
+    assert_rows("SELECT cpu_seconds, core_seconds, cpu_time, smt_seconds FROM jobs",
+                "20.0|20.0|20.0|10.0");
+}
+
+static void cores_are_estimated_until_a_node_tells_the_jobs(void **state)
+{
+    struct record step = sample_record(1, 0, "n1", T0, 10);
+
+    two_threads_a_core();
+    put_job(SOURCE_SACCT, 10, 1, 8);
+    put_record(step);
+    assert_rows("SELECT core_seconds, cores_are_estimated FROM jobs", "40.0|1");
+    step.revision++;
+    step.job_cpus = 16;
+    put_record(step);
+    assert_rows("SELECT core_seconds, cores_are_estimated FROM jobs", "80.0|0");
+}
+
+/* Releases of Slurm differ in the later row's Start. */
+static void a_resized_job_is_one_job_with_each_size_for_its_time(void **state)
+{
+    for (uint32_t id = 1; id <= 2; id++) {
+        struct facts wide = with_cpus(job_facts(SOURCE_SACCT, id, 0, 0, 12, 2), 8);
+        struct facts batch = step_facts(id, STEP_BATCH, 0, 12, 1);
+
+        put_facts(with_cpus(job_facts(SOURCE_SACCT, id, 0, 0, OPEN, 2), 8));
+        put_record(sample_record(id, 0, "n2", T0, 12));
+        wide.state = batch.state = "RESIZING";
+        for (int poll = 0; poll < 2; poll++) {
+            put_facts(wide);
+            put_facts(batch);
+            put_facts(with_cpus(job_facts(SOURCE_SACCT, id, 12, id == 1 ? 0 : 12, 16, 1), 4));
+        }
+        put_record(sample_record(id, STEP_BATCH, "n1", T0, 16));
+    }
+    assert_rows("SELECT attempt, state, elapsed, cpu_seconds, cpu_time FROM jobs"
+                " ORDER BY job_id, time_submit",
+                "0|RESIZING|||;0|COMPLETED|16.0|112.0|112.0;"
+                "0|RESIZING|||;0|COMPLETED|16.0|112.0|112.0");
+    assert_amount("jobs WHERE state = 'COMPLETED'", Q_ENERGY, 2800, "measured", 100);
+    assert_rows("SELECT DISTINCT state, elapsed FROM steps WHERE step_id < 0", "RESIZING|16.0");
+    assert_sound();
+}
+
+static void without_sacct_a_resize_shows_in_squeue(void **state)
+{
+    struct facts narrow = with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, OPEN, 1), 4);
+
+    put_facts(with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, OPEN, 2), 8));
+    narrow.run_time = 12;
+    put_facts(narrow);
+    put_job(SOURCE_SQUEUE, 16, 1, 4);
+    put_record(sample_record(1, STEP_BATCH, "n1", T0, 16));
+    put_record(sample_record(1, 0, "n2", T0, 3));
+    assert_rows(GIVEN "jobs", "16.0|112.0|112.0");
+}
+
+static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
+{
+    put_job(SOURCE_SACCT, 10, 2, 16);
+    for (int poll = 0; poll < 4; poll++) {
+        struct facts part = with_cpus(step_facts(1, 0, 0, poll % 2 ? 5 : 10, 1), poll % 2 ? 4 : 12);
+
+        part.step_part = poll % 2;
+        part.ntasks = 1;
+        part.nodelist = poll % 2 ? "n2" : "n1";
+        part.state = poll % 2 ? "FAILED" : "COMPLETED";
+        put_facts(part);
+    }
+    assert_rows("SELECT ncpus, nnodes, ntasks, nodelist, slurm_elapsed, state FROM steps",
+                "16|2|2|n1,n2|10|FAILED");
+}
+
+static void a_script_weighs_only_as_much_as_it_owned(void **state)
+{
+    struct record other = sample_record(1, 1, "n1", T0 + 25, 8);
+
+    other.amounts.of[Q_FLOPS] = amount_unavailable("the group does not count it");
+    put_job(SOURCE_SACCT, 33, 1, 4);
+    put_record(script(33, 0));
+    put_record(sample_record(1, 0, "n1", T0, 25));
+    put_record(other);
+    assert_amount("jobs", Q_FLOPS, 25000000000, "partial", 76);
+}
+
+static void dropped_steps_are_as_large_as_the_allocation_leaves_room_for(void **state)
+{
+    put_record(script(10, 0));
+    put_record(sample_record(1, 7, "n1", T0 + 9, 1));
+    assert_amount("jobs", Q_FLOPS, 1000000000, "partial", 10);
+    sacct_lists_all_steps();
+    put_job(SOURCE_SACCT, 10, 1, 4);
+    put_facts(with_cpus(step_facts(1, 0, 0, 9, 1), 4));
+    assert_amount("jobs", Q_FLOPS, 1000000000, "partial", 10);
+    assert_amount("jobs", Q_CPU_TIME, 4, "partial", 10);
+}
+
+static void time_that_the_agent_missed_counts_once_for_all_steps(void **state)
+{
+    struct record batch = script(10, 5), unseen = sample_record(1, 0, "n1", T0, 5);
+
+    for (int q = 0; q < NQUANTITIES; q++) {
+        if (quantities[q].scope == SCOPE_STEP || q == Q_ENERGY_GPU)
+            continue;
+        amount_limit(&batch.amounts.of[q], 0.5, "the agent was not running");
+        unseen.amounts.of[q] = amount_unavailable("the agent was not running");
+    }
+    put_job(SOURCE_SACCT, 10, 1, 4);
+    put_record(batch);
+    put_record(unseen);
+    assert_amount("jobs", Q_ENERGY, 1000, "partial", 50);
+    assert_amount("jobs", Q_CPU_TIME, 20, "measured", 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        store_fixture_test(time_without_a_step_is_idle_and_lacks_its_energy),
+        store_fixture_test(so_are_cores_without_a_step),
+        store_fixture_test(only_sacct_can_tell_that_a_node_or_a_job_ran_no_step),
+        store_fixture_test(the_nodes_refine_slurms_seconds),
+        store_fixture_test(suspended_time_is_not_the_jobs),
+        store_fixture_test(a_step_of_the_wall_clock_changes_no_time),
+        store_fixture_test(nodes_whose_clocks_differ_hold_the_job_once),
+        store_fixture_test(two_busy_threads_are_one_busy_core),
+        store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
+        store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),
+        store_fixture_test(without_sacct_a_resize_shows_in_squeue),
+        store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
+        store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
+        store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
+        store_fixture_test(time_that_the_agent_missed_counts_once_for_all_steps),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
