@@ -8,6 +8,9 @@
 
 #define HOUR_MS 3600000
 
+/* With so many nodes, first revisions come often enough to share a commit if they wait for it. */
+#define MANY_NODES 500
+
 static struct arrival *add_arrival(struct store *store, struct recent_node *node, int64_t owner_key,
                                    struct item *item)
 {
@@ -39,6 +42,19 @@ bool job_is_open(struct store *store, int64_t job)
 {
     return sql_number(&store->sql, "SELECT time_end IS NULL FROM jobs WHERE id = ?",
                       VALUES(INT(job))) == 1;
+}
+
+/* Have an item that the database lacks wait for the next sweep, if it may. */
+static bool defer(struct store *store, struct arrival *arrival)
+{
+    if (store->recent->nnodes < MANY_NODES)
+        return false;
+    arrival->owner_key = -node_id(store, arrival->node->name);
+    arrival->stays = arrival->item->is_unwritten = arrival->item->is_new = true;
+    /* A step's use is counted with its next revision, when its job is known. */
+    if (arrival->item->kind == ITEM_RECORD)
+        arrival->item->counted = counters_none();
+    return true;
 }
 
 /* What the database has of a record. */
@@ -120,6 +136,8 @@ static void put_record(struct store *store, const struct record *record, bool mu
         read_counted(store, record, &stored, arrival);
     item->is_unwritten = arrival->stays && stored.is_there && !must_write &&
                          (item->kind == ITEM_IDLE || job_is_open(store, stored.owner_key));
+    if (arrival->stays && !stored.is_there && !must_write && defer(store, arrival))
+        definitions_write(store, record);
     if (item->is_unwritten)
         return;
     /* An agent that has lost its state says only that the step died, without its numbers. */
@@ -135,35 +153,36 @@ static void put_record(struct store *store, const struct record *record, bool mu
 }
 
 /* A job's last series on a node follows the final record of its last step there. */
-static bool runs_on(const struct recent_node *node, uint32_t job_id)
+static bool runs_on(const struct recent_node *node, const struct batch *batch, uint32_t job_id)
 {
     const struct item *item;
 
+    for (size_t i = 0; i < batch->nrecords; i++)
+        if (batch->records[i].origin.job_id == job_id && !is_final(&batch->records[i]))
+            return true;
     LIST_FOREACH (item, &node->items, on_node)
         if (item->kind == ITEM_RECORD && item->job_id == job_id && !item->is_ending)
             return true;
     return false;
 }
 
-static void put_series(struct store *store, const struct packed_series *series, bool must_write)
+static void put_series(struct store *store, const struct batch *batch,
+                       const struct packed_series *series, bool must_write)
 {
     struct recent_node *node = node_named(store, series->origin.node);
-    bool may_wait = node && !must_write && runs_on(node, series->origin.job_id);
-    struct stored_record stored = {.job = SQL_NULL};
-    struct item *item;
-    struct arrival *arrival;
+    bool may_wait = node && !must_write && !recent_is_full(store) &&
+                    runs_on(node, batch, series->origin.job_id);
+    struct stored_record stored =
+        may_wait ? series_find_stored(store, series) : (struct stored_record){.job = SQL_NULL};
+    struct item *item = node ? item_of_series(node, series, may_wait) : NULL;
+    struct arrival *arrival = item ? add_arrival(store, node, stored.job, item) : NULL;
 
-    if (may_wait)
-        stored = series_find_stored(store, series);
-    may_wait = stored.job != SQL_NULL && series->revision > stored.revision &&
-               !recent_is_full(store) && job_is_open(store, stored.job);
-    if (!node || !(item = item_of_series(node, series, may_wait)) ||
-        !(arrival = add_arrival(store, node, stored.job, item))) {
+    if (!arrival)
         sql_fail(&store->sql, SQLITE_NOMEM, "out of memory");
-        return;
-    }
-    arrival->stays = item->is_unwritten = may_wait;
-    if (!may_wait)
+    else if (stored.job != SQL_NULL && series->revision > stored.revision &&
+             job_is_open(store, stored.job))
+        arrival->stays = item->is_unwritten = true;
+    else if (!may_wait || stored.job != SQL_NULL || !defer(store, arrival))
         store_put_series(store, series, NULL);
 }
 
@@ -176,7 +195,7 @@ int recent_put_batch(struct store *store, const struct batch *batch, int64_t see
     for (size_t i = 0; i < batch->nrecords; i++)
         put_record(store, &batch->records[i], must_write);
     for (size_t i = 0; i < batch->nseries; i++)
-        put_series(store, &batch->series[i], must_write);
+        put_series(store, batch, &batch->series[i], must_write);
     if (node && !store->sql.failure)
         report_take(store, node, batch, seen_ms, must_write);
     if (node && batch->has_report)

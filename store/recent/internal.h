@@ -13,6 +13,9 @@
  * again, which is within this time. */
 #define CATCH_UP_SECONDS 900
 
+/* How often all items are looked at, for those that are new or whose node has fallen silent. */
+#define SWEEP_SECONDS 5
+
 enum item_kind {
     ITEM_RECORD,
     ITEM_IDLE,
@@ -34,6 +37,7 @@ struct item {
     uint32_t revision;
     double heard;        /* steady seconds */
     bool is_unwritten;   /* the database has an earlier revision */
+    bool is_new;         /* it has none, and so the item is its node's for now */
     bool is_ending;      /* its final revision has come */
     uint64_t written_in; /* which transaction */
     struct usage_counters counted;

@@ -18,8 +18,8 @@
 #define MIN_ROUND_SECONDS 600
 #define MAX_ROUND_SECONDS 3600
 
-#define SWEEP_SECONDS 5
 #define ITEMS_PER_COMMIT 500
+#define NEW_ITEMS_PER_SWEEP 2000
 
 /* A change to a job of at most so many items writes its records too, since they share its pages. */
 #define FEW_ITEMS 16
@@ -32,11 +32,12 @@ static int compare_names(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+/* Nodes and then jobs, each in the order of their rows. */
 static int compare_keys(const void *left, const void *right)
 {
     int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
 
-    return (a > b) - (a < b);
+    return a < 0 && b < 0 ? (a < b) - (a > b) : (a > b) - (a < b);
 }
 
 struct recent_node *recent_find_node(const struct recent *recent, const char *name)
@@ -165,6 +166,13 @@ void recent_note_change(struct store *store, int64_t owner_key)
         ENQUEUE(recent, owner, changed);
 }
 
+static void write_item(struct recent *recent, struct item *item)
+{
+    item_write(recent->writer, item);
+    item->is_unwritten = false;
+    item->written_in = recent->transaction;
+}
+
 /* Returns how much was written. */
 static size_t write_owner(struct recent *recent, struct owner *owner, bool only_records)
 {
@@ -174,9 +182,7 @@ static size_t write_owner(struct recent *recent, struct owner *owner, bool only_
     LIST_FOREACH (item, &owner->items, of_owner) {
         if (!item->is_unwritten || (only_records && item->kind == ITEM_SERIES))
             continue;
-        item_write(recent->writer, item);
-        item->is_unwritten = false;
-        item->written_in = recent->transaction;
+        write_item(recent, item);
         count++;
     }
     if (only_records || !owner->node || !owner->node->is_unwritten)
@@ -194,12 +200,13 @@ struct sweep {
     struct recent *recent;
     double now;
     bool writes_all;
+    size_t written;
 };
 
 static void sweep_owner(const void *tree_node, VISIT when, void *arg)
 {
     struct owner *owner = *(struct owner *const *)tree_node;
-    const struct sweep *sweep = arg;
+    struct sweep *sweep = arg;
     struct recent *recent = sweep->recent;
     bool is_due = false;
 
@@ -209,7 +216,10 @@ static void sweep_owner(const void *tree_node, VISIT when, void *arg)
         is_due = sweep->writes_all || is_silent(owner->node, sweep->now);
     for (struct item *item = LIST_FIRST(&owner->items), *next; item; item = next) {
         next = LIST_NEXT(item, of_owner);
-        if (item->is_unwritten) {
+        if (item->is_unwritten && item->is_new && sweep->written < NEW_ITEMS_PER_SWEEP) {
+            write_item(recent, item);
+            sweep->written++;
+        } else if (item->is_unwritten) {
             is_due |= sweep->writes_all || is_silent(item->node, sweep->now);
         } else if (sweep->now - item->heard > FORGET_SECONDS &&
                    item->written_in != recent->transaction) {
@@ -228,13 +238,14 @@ static void sweep_owner(const void *tree_node, VISIT when, void *arg)
 static void sweep(struct recent *recent, bool writes_all)
 {
     double now = steady_seconds();
+    struct sweep sweep = {.recent = recent, .now = now, .writes_all = writes_all};
 
     if (writes_all) {
         recent->last_round = now;
         recent->round_ms = epoch_ms();
     }
-    twalk_r(recent->owners, sweep_owner, &(struct sweep){recent, now, writes_all});
-    recent->next_sweep = now + SWEEP_SECONDS;
+    twalk_r(recent->owners, sweep_owner, &sweep);
+    recent->next_sweep = now + (sweep.written < NEW_ITEMS_PER_SWEEP ? SWEEP_SECONDS : 0);
 }
 
 static void write_due(struct recent *recent, size_t room)

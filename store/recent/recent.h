@@ -5,9 +5,10 @@
  *
  * What must stay true:
  *
- * - The first and the final revision of each item are committed before they are acknowledged. So
- *   the database has a row for everything that is held here, and a kill loses only what the nodes
- *   are about to send again.
+ * - The final revision of each item is committed before it is acknowledged, so a kill loses only
+ *   what the nodes are about to send again.
+ * - So is the first, or on a large cluster within seconds. Queries find rows in the database, and
+ *   only bring them up to date from here.
  * - What is held is written once its node falls silent, once Slurm ends its job, when the server
  *   stops, and otherwise at long intervals.
  * - A record's growth is added to the counters once, and only after its transaction has committed.

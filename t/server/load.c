@@ -77,7 +77,8 @@ static void add_item(struct batch_writer *batch, struct outbox_item *item)
 static void fill_running(struct batch_writer *batch, uint32_t job_id, const char *node)
 {
     int64_t now = epoch_ms() / 1000;
-    struct record record = sample_record(JOB_IDLE, 0, node, LONG_AGO, (double)(now % 3600));
+    struct record record =
+        sample_record(JOB_IDLE, 0, node, LONG_AGO, (double)(now - LONG_AGO) + 0.5);
     struct packed_series series;
 
     record.revision = (uint32_t)now;

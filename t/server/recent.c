@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "store/nodes.h"
 #include "store/query/answer.h"
+#include "store/recent/internal.h"
 
 #define NODES 3
 #define JOBS 4
@@ -306,6 +307,28 @@ static void after_a_stop_the_counters_go_on_from_what_was_counted(void **state)
     assert_true(joules_of_odd() == 30 * 80);
 }
 
+static void on_a_large_cluster_first_revisions_wait_for_a_sweep(void **state)
+{
+    int64_t before;
+
+    tell(1, false);
+    deliver(2, 1, 0, RECORD_ENDED, NO_MISHAP);
+    recent->nnodes = 10000;
+    before = store_log_bytes(path);
+    deliver(1, 1, 0, RECORD_RUNNING, SENT_TWICE);
+    deliver(1, 1, 1, RECORD_RUNNING, FAILS_FIRST);
+    assert_int_equal(store_log_bytes(path), before);
+    recent->next_sweep = 0;
+    tell(1, false);
+    assert_same_answers();
+    deliver(1, 1, 2, RECORD_RUNNING, NO_MISHAP);
+    deliver(3, 1, 2, RECORD_RUNNING, NO_MISHAP);
+    deliver(3, 1, 3, RECORD_ENDED, NO_MISHAP);
+    tell(3, true);
+    assert_same_answers();
+    assert_true(joules_of_odd() == (30 + 40) * 80);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -313,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(queries_and_counters_are_as_if_all_were_written),
         TEST(a_report_of_running_steps_writes_nothing),
+        TEST(on_a_large_cluster_first_revisions_wait_for_a_sweep),
         TEST(a_kill_loses_no_final_record_and_counts_nothing_twice),
         TEST(after_a_stop_the_counters_go_on_from_what_was_counted),
     };
