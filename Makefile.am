@@ -23,9 +23,10 @@ check_LTLIBRARIES =
 dist_man_MANS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = archs groups metrics
+EXTRA_DIST = archs gpus groups metrics
 
 include common/Makefile.inc
+include common/gpu/Makefile.inc
 include common/net/Makefile.inc
 include common/verify/Makefile.inc
 include libcounters/Makefile.inc

@@ -18,6 +18,8 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/cpu.h \
 	agent/attribute/cpu_owners.c agent/attribute/cpu_owners.h \
 	agent/attribute/foreign_work.c agent/attribute/foreign_work.h \
+	agent/attribute/gpu_holders.c agent/attribute/gpu_holders.h \
+	agent/attribute/idle_gpus.c agent/attribute/idle_gpus.h \
 	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
 	agent/attribute/suspension.c agent/attribute/suspension.h \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
@@ -41,7 +43,9 @@ agent_libagent_la_SOURCES = \
 	agent/jobs/placement.c agent/jobs/placement.h \
 	agent/jobs/policy.c agent/jobs/policy.h \
 	agent/jobs/step.h \
+	agent/jobs/step_gpus.c agent/jobs/step_gpus.h \
 	agent/node.c agent/node.h \
+	agent/records/gpu_timeline.c agent/records/gpu_timeline.h \
 	agent/records/idle_record.c agent/records/idle_record.h \
 	agent/records/live_rates.c agent/records/live_rates.h \
 	agent/records/node_report.c agent/records/node_report.h \
@@ -51,13 +55,13 @@ agent_libagent_la_SOURCES = \
 	agent/records/timeline.c agent/records/timeline.h \
 	agent/sources/counters.c \
 	agent/sources/cpu_time.c \
+	agent/sources/gpus.c \
 	agent/sources/helper.c agent/sources/helper.h \
 	agent/sources/memory.c \
-	agent/sources/nvml.c \
 	agent/sources/plans.c agent/sources/plans.h \
 	agent/sources/source.h \
 	agent/sources/sources.c
-agent_libagent_la_LIBADD = agent/libledger.la $(HWLOC_LIBS) $(EVENT_LIBS)
+agent_libagent_la_LIBADD = agent/libledger.la common/gpu/libgpu.la $(HWLOC_LIBS) $(EVENT_LIBS)
 
 noinst_LTLIBRARIES += agent/libdelivery.la
 agent_libdelivery_la_SOURCES = \

@@ -100,6 +100,13 @@ int amounts_from_json(struct amounts *amounts, const json_t *json, struct error 
     return 0;
 }
 
+void quantities_imply_gpus(struct amount of[NQUANTITIES], bit_set left_out)
+{
+    for (bit_set left = of[Q_ENERGY_GPU].does_not_apply ? left_out & GPU_QUANTITIES : 0; left;
+         left &= left - 1)
+        of[first_bit(left)] = of[Q_ENERGY_GPU];
+}
+
 static bool has_reason(const struct amount *amount, const char *const *starts)
 {
     for (; !amount_has_value(amount) && *starts; starts++)

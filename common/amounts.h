@@ -50,6 +50,9 @@ json_t *amounts_to_json(const struct amounts *amounts, bit_set set);
  * extras. Of those, any that is malformed or finds no room is skipped. */
 int amounts_from_json(struct amounts *amounts, const json_t *json, struct error *error);
 
+/* Where energy_gpu does not apply, nor do those of GPU_QUANTITIES that a record leaves out. */
+void quantities_imply_gpus(struct amount of[NQUANTITIES], bit_set left_out);
+
 /* Format 1 could not say "does not apply". Tell it from the reasons that release 0.1.0 gave. */
 void quantities_upgrade_format_1(struct amount of[NQUANTITIES]);
 

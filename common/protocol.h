@@ -33,6 +33,7 @@
 #define PROTOCOL_VERSION 1
 
 #define PROTOCOL_MAX_TASKS 1024
+#define PROTOCOL_MAX_GPUS 64
 
 enum request_type {
     REQUEST_START = 1,   /* the tasks are placed, and held until the reply */
@@ -54,6 +55,22 @@ enum request_flag {
 struct protocol_header {
     uint32_t magic;
     uint32_t version;
+};
+
+/* The device file that gres.conf gives for one of Slurm's GPUs. All zero if it is no GPU's. */
+struct gpu_file {
+    uint16_t major, minor;
+    uint16_t access_minors[2]; /* of a MIG instance's further files */
+};
+
+#define NVIDIA_MAJOR 195
+#define DRM_MAJOR 226
+
+/* What a step has of its GPUs. */
+enum gpu_hold {
+    GPU_HOLD_WHOLE,
+    GPU_HOLD_PART,    /* shards, or a percentage under MPS */
+    GPU_HOLD_UNKNOWN, /* the node has GPUs, and Slurm has not said which are the job's */
 };
 
 struct request {
@@ -97,6 +114,9 @@ struct request {
     char cluster[64];       /* Slurm's ClusterName */
     char node[64];          /* and NodeName */
     char name[128];         /* a numbered step's, as the user gave it */
+    uint32_t gpu_hold;
+    uint32_t gpu_parts;                           /* with GPU_HOLD_PART, how many */
+    struct gpu_file gpu_files[PROTOCOL_MAX_GPUS]; /* of the whole node, by Slurm's number */
 };
 
 #define PROTOCOL_FIRST_REQUEST_SIZE offsetof(struct request, system_time_us)

@@ -44,7 +44,8 @@ struct quantity_info {
     const char *help;
 };
 
-/* X(identifier, name, the other members of struct quantity_info). Rows may stand in any order. */
+/* X(identifier, name, the other members of struct quantity_info). Rows may stand in any order,
+ * except that those of GPU_QUANTITIES stand together. */
 /* clang-format off */
 #define QUANTITIES(X)                                                                              \
     X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
@@ -90,6 +91,40 @@ struct quantity_info {
       .help = "energy of the memory")                                                              \
     X(ENERGY_GPU, "energy_gpu", .number = 15, .unit = "J", .scope = SCOPE_DEVICE, .is_held = true, \
       .energy_domain = "gpu", .energy_label = "GPU", .help = "energy of the job's GPUs")           \
+    X(GPU_TIME, "gpu_time", .number = 32, .unit = "s", .scope = SCOPE_DEVICE, .is_held = true,     \
+      .is_detail = true, .rate_name = "held_gpus", .rate_label = "GPUs held",                      \
+      .help = "GPUs held, times the time they were held")                                          \
+    X(GPU_BUSY_TIME, "gpu_busy_time", .number = 33, .unit = "s", .scope = SCOPE_DEVICE,            \
+      .is_detail = true, .rate_name = "busy_gpus", .rate_label = "Busy GPUs",                      \
+      .help = "time in which a kernel ran, summed over the GPUs")                                  \
+    X(GPU_SM_TIME, "gpu_sm_time", .number = 34, .unit = "s", .scope = SCOPE_DEVICE,                \
+      .is_detail = true, .rate_name = "filled_gpus", .rate_label = "GPUs filled",                  \
+      .help = "the same, weighed by the share of multiprocessors at work")                         \
+    X(GPU_CAPPED_TIME, "gpu_capped_time", .number = 35, .unit = "s", .scope = SCOPE_DEVICE,        \
+      .is_detail = true, .help = "time under a power or heat cap, summed over the GPUs")           \
+    X(GPU_MEMORY_PEAK, "gpu_memory_peak", .number = 36, .unit = "B", .scope = SCOPE_DEVICE,        \
+      .is_max = true, .is_integer = true, .is_detail = true, .rate_name = "gpu_memory_bytes",      \
+      .rate_label = "GPU memory", .help = "peak memory on a GPU")                                  \
+    X(GPU_MEM_BYTES, "gpu_mem_bytes", .number = 37, .unit = "B", .scope = SCOPE_DEVICE,            \
+      .is_integer = true, .is_detail = true, .rate_name = "gpu_memory_bytes_per_second",           \
+      .rate_label = "GPU bandwidth", .help = "traffic of the GPUs' memory")                        \
+    X(GPU_PCIE_BYTES, "gpu_pcie_bytes", .number = 38, .unit = "B", .scope = SCOPE_DEVICE,          \
+      .is_integer = true, .is_detail = true, .rate_name = "gpu_pcie_bytes_per_second",             \
+      .rate_label = "GPU PCIe", .help = "bytes that the GPUs sent and received over PCIe")         \
+    X(GPU_LINK_BYTES, "gpu_link_bytes", .number = 39, .unit = "B", .scope = SCOPE_DEVICE,          \
+      .is_integer = true, .is_detail = true,                                                       \
+      .help = "bytes that the GPUs sent and received over NVLink")                                 \
+    X(GPU_FLOPS, "gpu_flops", .number = 40, .unit = "FLOP", .scope = SCOPE_DEVICE,                 \
+      .is_integer = true, .is_detail = true, .rate_name = "gpu_flops", .rate_label = "GPU FLOP/s", \
+      .help = "the GPUs' floating-point operations")                                               \
+    X(GPU_FLOPS_DP, "gpu_flops_dp", .number = 41, .unit = "FLOP", .scope = SCOPE_DEVICE,           \
+      .is_integer = true, .is_detail = true,                                                       \
+      .help = "the GPUs' FP64 operations, on tensor cores too")                                    \
+    X(GPU_FLOPS_SP, "gpu_flops_sp", .number = 42, .unit = "FLOP", .scope = SCOPE_DEVICE,           \
+      .is_integer = true, .is_detail = true, .help = "the GPUs' FP32 operations")                  \
+    X(GPU_FLOPS_TENSOR, "gpu_flops_tensor", .number = 43, .unit = "FLOP", .scope = SCOPE_DEVICE,   \
+      .is_integer = true, .is_detail = true,                                                       \
+      .help = "the GPUs' tensor operations, as if all were of 16 bits")                            \
     X(CORE_TIME, "core_time", .number = 16, .unit = "s", .scope = SCOPE_NONE, .is_held = true,     \
       .help = "cores held, times the time they were held")                                         \
     X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE, .is_detail = true, \
@@ -135,6 +170,9 @@ static inline size_t count_bits(bit_set set)
     return (size_t)__builtin_popcountll((uint64_t)set) +
            (size_t)__builtin_popcountll((uint64_t)(set >> 64));
 }
+
+/* The quantities that only a job with GPUs has, besides energy_gpu. */
+#define GPU_QUANTITIES (BIT(Q_GPU_FLOPS_TENSOR + 1) - BIT(Q_GPU_TIME))
 
 /* The quantities that add up to "energy", those that have a rate, and those with counters. */
 bit_set energy_domains(void);

@@ -99,10 +99,35 @@ int origin_from_json(struct origin *origin, const json_t *json, struct error *er
     return 0;
 }
 
+static json_t *peak_to_json(double peak)
+{
+    return peak > 0 ? json_real(peak) : NULL;
+}
+
+static double peak_in(const json_t *json, const char *key)
+{
+    double peak = json_number_value(json_object_get(json, key));
+
+    return peak > 0 && peak <= AMOUNT_MAX ? peak : 0;
+}
+
+struct device_peaks device_peaks_from_json(const json_t *json)
+{
+    return (struct device_peaks){peak_in(json, "memory"), peak_in(json, "peak_flops_dp"),
+                                 peak_in(json, "peak_flops_sp"), peak_in(json, "peak_flops_tensor"),
+                                 peak_in(json, "peak_bandwidth")};
+}
+
 json_t *device_to_json(const struct device_figures *device, bit_set set)
 {
-    return json_pack("{s:s, s:s, s:s, s:o}", "kind", device->kind, "name", device->name, "model",
-                     device->model, "quantities", amounts_to_json(&device->amounts, set));
+    const struct device_peaks *peaks = &device->peaks;
+
+    return json_pack(
+        "{s:s, s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:o*}", "kind", device->kind, "name",
+        device->name, "model", device->model, "quantities", amounts_to_json(&device->amounts, set),
+        "memory", peak_to_json(peaks->memory), "peak_flops_dp", peak_to_json(peaks->flops_dp),
+        "peak_flops_sp", peak_to_json(peaks->flops_sp), "peak_flops_tensor",
+        peak_to_json(peaks->flops_tensor), "peak_bandwidth", peak_to_json(peaks->bandwidth));
 }
 
 int device_from_json(struct device_figures *device, const json_t *json, struct error *error)
@@ -111,6 +136,7 @@ int device_from_json(struct device_figures *device, const json_t *json, struct e
     json_error_t why;
 
     device->model = "";
+    device->peaks = device_peaks_from_json(json);
     amounts_init(&device->amounts, "not counted");
     if (json_unpack_ex((json_t *)json, &why, 0, "{s:s, s:s, s?s, s:o}", "kind", &device->kind,
                        "name", &device->name, "model", &device->model, "quantities", &amounts) < 0)
@@ -150,6 +176,15 @@ static void take_step_facts(struct record *record, const json_t *json)
     record->step_tasks = within(tasks, INT32_MAX) ? (uint32_t)tasks : 0;
 }
 
+/* A job without GPUs says so once, in energy_gpu. */
+static bit_set quantities_to_send(const struct amounts *amounts)
+{
+    bool has_gpus =
+        !amounts->of[Q_ENERGY_GPU].does_not_apply || !amounts->of[Q_GPU_TIME].does_not_apply;
+
+    return has_gpus ? ALL_QUANTITIES : ALL_QUANTITIES & ~GPU_QUANTITIES;
+}
+
 json_t *record_to_json(const struct record *record)
 {
     char step[STEP_NAME_SIZE];
@@ -162,8 +197,8 @@ json_t *record_to_json(const struct record *record)
         (json_int_t)record->job_cpus, "cpus", (json_int_t)record->cpus, "gpus",
         (json_int_t)record->gpus, "step_nodes", (json_int_t)record->step_nodes, "wait_status",
         record->wait_status, "group", record->group, "quantities",
-        amounts_to_json(&record->amounts, ALL_QUANTITIES), "devices", record->devices,
-        "definitions", record->definitions, "format", FORMAT_VERSION);
+        amounts_to_json(&record->amounts, quantities_to_send(&record->amounts)), "devices",
+        record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
 
     put_step_facts(rest, record);
     if (json_object_update(json, rest) < 0) {
@@ -239,5 +274,7 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
         return -1;
     if (!json_object_get(json, "format"))
         quantities_upgrade_format_1(record->amounts.of);
+    if (!json_object_get(amounts, quantities[Q_GPU_TIME].name))
+        quantities_imply_gpus(record->amounts.of, GPU_QUANTITIES);
     return take_devices(record, json_object_get(json, "devices"), error);
 }

@@ -64,17 +64,26 @@ static inline bool record_is_of_node(const struct record *record)
 
 #define RECORD_MAX_DEVICES 256
 
+/* What a GPU holds, and can do in a second at its highest clock. 0 if not known. */
+struct device_peaks {
+    double memory;
+    double flops_dp, flops_sp, flops_tensor;
+    double bandwidth;
+};
+
 /* The part of a record's amounts that one GPU, network port or file system had. */
 struct device_figures {
     const char *kind;
     const char *name; /* tells it from the node's others of its kind */
     const char *model;
     struct amounts amounts;
+    struct device_peaks peaks;
 };
 
 /* With the quantities of the set. The texts that device_from_json() gives point into the JSON. */
 json_t *device_to_json(const struct device_figures *device, bit_set set);
 int device_from_json(struct device_figures *device, const json_t *json, struct error *error);
+struct device_peaks device_peaks_from_json(const json_t *json);
 
 /* "batch", "extern", "interactive" or the number. Returns name. */
 char *step_name(uint32_t step_id, char name[STEP_NAME_SIZE]);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "plugin/channel.h"
+#include "plugin/gpus.h"
 #include "plugin/note.h"
 #include "plugin/option.h"
 #include "plugin/step_name.h"
@@ -142,36 +143,6 @@ static void get_variable(spank_t spank, const char *name, char *text, size_t siz
         text[0] = '\0';
 }
 
-/* Take the variable for the step's GPUs if it lists that many. */
-static bool take_gpus(spank_t spank, const char *name, const char *count, struct request *request)
-{
-    unsigned long listed = 1;
-
-    get_variable(spank, name, request->gpus, sizeof(request->gpus));
-    for (const char *next = request->gpus; *next; next++)
-        listed += *next == ',';
-    if (listed != strtoul(count, NULL, 10))
-        request->gpus[0] = '\0';
-    return request->gpus[0];
-}
-
-/* Where GPUs are a resource, slurmstepd has just overwritten or removed SLURM_GPUS_ON_NODE, and
- * with it one of the two lists. Slurm 22.05 leaves a forged list in place when the step has no GPU.
- * From 23.11, the step that mpirun starts has the job's list, as the batch step does. */
-static void describe_gpus(spank_t spank, struct request *request)
-{
-    bool whole_job =
-        request->step_id == SLURM_BATCH_SCRIPT || request->step_id == SLURM_INTERACTIVE_STEP;
-    char count[16];
-
-    if (request->step_id == SLURM_EXTERN_CONT || !&slurm_conf || !slurm_conf.gres_plugins ||
-        !strstr(slurm_conf.gres_plugins, "gpu"))
-        return;
-    get_variable(spank, "SLURM_GPUS_ON_NODE", count, sizeof(count));
-    if (whole_job || !take_gpus(spank, "SLURM_STEP_GPUS", count, request))
-        take_gpus(spank, "SLURM_JOB_GPUS", count, request);
-}
-
 /* A name that does not fit is left out, since a part of it would be another's. */
 static void copy_name(char *to, size_t size, const char *name)
 {
@@ -207,9 +178,26 @@ static int describe_step(spank_t spank, struct request *request)
     }
     get_variable(spank, "SLURM_JOB_NUM_NODES", nodes, sizeof(nodes));
     request->job_nodes = (uint32_t)strtoul(nodes, NULL, 10);
-    describe_gpus(spank, request);
+    gpus_describe(spank, step.address.sun_path, request);
     return 0;
 }
+
+static int job_prolog(spank_t spank, int argc, char **argv)
+{
+    if (read_arguments(argc, argv) == 0)
+        gpus_note_for_extern(spank, step.address.sun_path);
+    return ESPANK_SUCCESS;
+}
+
+/* If any plugin has this hook, slurmd starts one more process for every job. So the plugin has it
+ * only where it is needed: dlsym() asks this function. */
+__attribute__((used)) static spank_f *find_job_prolog(void)
+{
+    return gpus_need_prolog() ? job_prolog : NULL;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
+    __attribute__((ifunc("find_job_prolog")));
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
@@ -316,6 +304,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
         if (tell_agent(REQUEST_GOODBYE, NULL) < 0)
             note_leave(step.address.sun_path, &step.request);
     }
+    gpus_remove_note(step.address.sun_path, &step.request);
     if (step.fd >= 0)
         close(step.fd);
     if (step.register_fd >= 0)

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a record may bring besides its amounts: figures for each device, and the definitions of its
  * group's quantities and metrics. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "store/internal.h"
 
 #define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
+#define PEAK(value) REAL((value) > 0 ? (value) : NAN)
 
 static const char *member_text(const json_t *json, const char *key, const char *absent)
 {
@@ -20,14 +22,16 @@ void devices_write(struct store *store, const struct sql_value *key, const struc
         sql_do(&store->sql, "DELETE FROM devices WHERE " RECORD_KEY, key);
     for (size_t i = 0; i < json_array_size(record->devices); i++) {
         const json_t *device = json_array_get(record->devices, i);
+        struct device_peaks peaks = device_peaks_from_json(device);
         char *amounts = json_dumps(json_object_get(device, "quantities"), JSON_COMPACT);
 
         if (!amounts)
             sql_fail(&store->sql, SQLITE_NOMEM, "out of memory");
-        sql_do(&store->sql, "REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        sql_do(&store->sql, "REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                VALUES(LIST(key), TEXT(member_text(device, "kind", "")),
                       TEXT(member_text(device, "name", "")), TEXT(member_text(device, "model", "")),
-                      TEXT(amounts)));
+                      TEXT(amounts), PEAK(peaks.memory), PEAK(peaks.flops_dp), PEAK(peaks.flops_sp),
+                      PEAK(peaks.flops_tensor), PEAK(peaks.bandwidth)));
         free(amounts);
     }
 }

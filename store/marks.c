@@ -27,6 +27,7 @@ static void parse_marks(const char *text, struct marks *marks)
     }
     if (!json_object_get(json, "format"))
         quantities_upgrade_format_1(marks->amounts);
+    quantities_imply_gpus(marks->amounts, marks->unknown);
     json_decref(json);
 }
 

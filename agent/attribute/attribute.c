@@ -112,6 +112,7 @@ static void age_steps(struct node *node, double now)
 static void read_cpus(struct node *node, hwloc_const_bitmap_t cpus, double now)
 {
     age_steps(node, now);
+    devices_count_time(node, now);
     if (!node->counting)
         return;
     by_cpu_read(node, cpus, now);
@@ -163,7 +164,7 @@ void attribute_step(struct node *node, const struct step *step, double now)
         read_all_cpus(node, now);
     else
         read_cpus(node, step->placement.reach, now);
-    if (step->gpus)
+    if (step->job->gpus)
         devices_note_edge(node);
 }
 

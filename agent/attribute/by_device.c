@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Devices are read in helper processes, at each sample and just after a step that has one starts or
- * ends. So a reading covers an interval that ends a few milliseconds after such an edge. It is cut
- * at the edges, and each piece gets its part by time.
+/* GPUs are read in a helper process, at each sample and just after a step that has one starts or
+ * ends. This file decides when to ask, and for which. gpu_holders.c shares the readings out, and
+ * idle_gpus.c stands in for those of the cards that no job holds.
  *
- * A piece goes to the steps that held the device then, and within a job to those of the highest
- * rank, in equal parts. If none did, it goes to the idle line. Steps and idle line always add up to
- * the meter, unless a reading came too late to be cut: then the interval is lost to all of them. */
+ * What must stay true:
+ *
+ * - A card stays open only while a job that has one of its GPUs runs a step here.
+ * - All time before read_until has been shared out, estimated or given up for lost, exactly once.
+ * - A driver that fails is asked less and less often, until a job gets a further GPU. */
 #include "agent/attribute/by_device.h"
 
 #include <math.h>
@@ -13,237 +15,195 @@
 #include <string.h>
 
 #include "agent/attribute/attribute.h"
+#include "agent/attribute/gpu_holders.h"
+#include "agent/attribute/idle_gpus.h"
 #include "agent/sources/helper.h"
 #include "common/clock.h"
 
-/* A reading that comes later than this after an edge is lost. */
-#define USEFUL_SECONDS 2.0
-
-/* A sick driver can take seconds to refuse, so it is asked less and less often. */
 #define MAX_RETRY_SECONDS 600
 
-#define MAX_SOURCES 8
+/* The helper stays so long without a GPU, since a further step may follow. */
+#define LINGER_SECONDS 2.0
 
-struct device_source {
+struct known_card {
+    double read_at; /* 0 if there is no such card */
+    struct card_account account;
+    size_t ngpus;
+
+    /* In this round. */
+    bool is_listed;
+    double from;
+    bool is_bridged;
+    struct amount bridged;
+};
+
+struct devices {
     struct node *node;
-    const struct source *source;
+    struct event *edge;
     struct helper *helper;
     char *setting; /* NULL while it is switched off */
     bool is_open;
     struct amount lack; /* why not */
     double retry_at, retry_delay;
-
     bool is_off; /* with the whole agent, whose absence the steps have as a gap */
 
-    double read_until;    /* all time before this has been shared out */
+    struct gpu_request request; /* the last */
+    uint64_t seen_gpus;         /* those that jobs had when it was last looked at */
+    double read_until;
+    double timed_until;   /* for gpu_time */
     uint64_t listed_gpus; /* in this round */
     /* Steps held these GPUs until then, and were forgotten before that time was read. */
     uint64_t forgotten_gpus;
     double forgotten_until;
-    size_t nknown;
-    struct known_device {
-        const char *kind, *name;
-        double read_at;
-    } known[MAX_DEVICES];
+    struct known_card *cards;
+    size_t ncards;
 };
 
-struct devices {
-    struct event *edge;
-    size_t count;
-    struct device_source sources[MAX_SOURCES];
-};
-
-/* One of Slurm's GPUs over one interval. */
-struct holding {
-    const struct reading *reading;
-    struct device_part part;
-    double from, until;
-};
-
-static double held_until(const struct step *step)
+static void share_out(const struct devices *self, const struct reading *reading, int gpu,
+                      double from, double until, double exact_seconds)
 {
-    return step->stopped_at > 0 ? step->stopped_at : INFINITY;
+    bool is_lost = gpu >= 0 && (self->forgotten_gpus >> gpu & 1) && from < self->forgotten_until;
+
+    holders_share_out(self->node,
+                      &(struct holding){reading, gpu, from, until, exact_seconds, is_lost});
 }
 
-static bool has_gpu(const struct step *step, unsigned gpu, double at)
+static struct known_card *find_card(struct devices *self, int index)
 {
-    return (step->gpus >> gpu & 1) && !step->use.is_suspended && step->gpus_from <= at &&
-           at < held_until(step);
-}
+    size_t count = (size_t)index + 1;
+    struct known_card *more;
 
-/* Set each job's top_rank to the highest of its steps that have the GPU then. */
-static void rank_holders(const struct node *node, unsigned gpu, double at)
-{
-    for (struct job *job = first_job(node->jobs); job; job = job->next) {
-        job->top_rank = 0;
-        for (const struct step *step = job->steps; step; step = step->sibling) {
-            if (has_gpu(step, gpu, at) && step_rank(step) > job->top_rank)
-                job->top_rank = step_rank(step);
-        }
-    }
-}
-
-static bool holds_gpu(const struct step *step, unsigned gpu, double at)
-{
-    return has_gpu(step, gpu, at) && step_rank(step) == step->job->top_rank;
-}
-
-/* The first time after that one at which a step takes or gives up the GPU, or else until. */
-static double next_edge(const struct node *node, unsigned gpu, double after, double until)
-{
-    for (const struct step *step = first_step(node->jobs); step; step = step->next) {
-        if (!(step->gpus >> gpu & 1))
-            continue;
-        if (step->gpus_from > after)
-            until = fmin(until, step->gpus_from);
-        if (held_until(step) > after)
-            until = fmin(until, held_until(step));
-    }
-    return until;
-}
-
-static void add_to_step(struct step *step, const struct device *device, enum quantity quantity,
-                        const struct amount *amount, double seconds)
-{
-    struct step_device *own = step_device(step, device->kind, device->name);
-    bool is_max = quantities[quantity].is_max;
-
-    tally_add_interval(&step->tallies[quantity], amount, seconds, is_max);
-    if (!own)
-        return;
-    own->model = device->model;
-    tally_add_interval(&own->tallies[quantity], amount, seconds, is_max);
-}
-
-static void share_piece(struct node *node, const struct holding *holding, double from, double until,
-                        double lateness)
-{
-    const struct reading *reading = holding->reading;
-    const struct job *job = NULL;
-    unsigned gpu = holding->part.gpu;
-    bool job_has_all = holding->part.share == 1 && lateness <= DEVICE_EXACT_SECONDS;
-    double holders = 0;
-
-    rank_holders(node, gpu, from);
-    for (const struct step *step = first_step(node->jobs); step; step = step->next) {
-        if (!holds_gpu(step, gpu, from))
-            continue;
-        holders++;
-        job_has_all &= !job || job == step->job;
-        job = step->job;
-    }
-    double fraction =
-        holding->part.share * (until - from) / (holding->until - holding->from) / fmax(1, holders);
-
-    for (bit_set left = reading->set; left; left &= left - 1) {
-        enum quantity q = first_bit(left);
-        const struct amount *all = &reading->amounts.of[q];
-        struct amount share = amount_share(all, all->value * (quantities[q].is_max ? 1 : fraction),
-                                           job_has_all && holders <= 1, job_has_all);
-
-        if (lateness > USEFUL_SECONDS)
-            amount_weaken(&share, QUALITY_UNAVAILABLE, "the device was read too late");
-        for (struct step *step = first_step(node->jobs); step; step = step->next) {
-            if (holds_gpu(step, gpu, from))
-                add_to_step(step, &reading->device, q, &share, until - from);
-        }
-        if (holders == 0 && reading->device.kind)
-            tally_add_interval(&node_tallies(node)->idle[q], &share, until - from,
-                               quantities[q].is_max);
-    }
-}
-
-static void share_out(const struct device_source *self, const struct holding *holding)
-{
-    struct node *node = self->node;
-    double edge = next_edge(node, holding->part.gpu, holding->from, holding->until);
-    double lateness = holding->until - edge, from = holding->from;
-
-    if ((self->forgotten_gpus >> holding->part.gpu & 1) && from < self->forgotten_until)
-        lateness = INFINITY;
-    while (from < holding->until) {
-        edge = next_edge(node, holding->part.gpu, from, holding->until);
-        share_piece(node, holding, from, edge, lateness);
-        from = edge;
-    }
-}
-
-static struct known_device *find_known(struct device_source *self, const struct device *device)
-{
-    for (size_t i = 0; i < self->nknown; i++)
-        if (self->known[i].kind == device->kind && self->known[i].name == device->name)
-            return &self->known[i];
-    if (self->nknown == MAX_DEVICES)
+    if (index < 0 || index >= MAX_GPUS)
         return NULL;
-    self->known[self->nknown] = (struct known_device){device->kind, device->name, self->read_until};
-    return &self->known[self->nknown++];
+    if (count > self->ncards) {
+        if (!(more = reallocarray(self->cards, count, sizeof *more)))
+            return NULL;
+        memset(more + self->ncards, 0, (count - self->ncards) * sizeof *more);
+        self->cards = more;
+        self->ncards = count;
+    }
+    return &self->cards[index];
 }
 
-static void take_reading(const struct reading *reading, double at, void *arg)
+/* The round's first reading of a card begins the interval that all its GPUs have. */
+static void list_card(struct devices *self, struct known_card *card, const struct reading *reading,
+                      double at)
 {
-    struct device_source *self = arg;
-    struct node *node = self->node;
-    const struct device *device = &reading->device;
-    struct known_device *known = find_known(self, device);
+    struct node_tallies *tallies = node_tallies(self->node);
 
-    if (!known || at <= known->read_at)
+    card->is_listed = true;
+    card->ngpus = 0;
+    card->from = card->read_at > 0 ? card->read_at : self->read_until;
+    card->read_at = fmax(at, card->from);
+    card->is_bridged =
+        card_settle(&card->account, &reading->device.meter, &reading->amounts.of[Q_ENERGY_GPU],
+                    reading->set & GPU_WORK, card->from, card->read_at, &card->bridged);
+    /* It is of the past, so no live rate has it. */
+    struct amount owed = amount_of(card_take_owed(&card->account), QUALITY_ESTIMATED);
+
+    if (owed.value > 0) {
+        tally_add_interval(&tallies->idle[Q_ENERGY_GPU], &owed, 0, false);
+        tally_add_interval(&tallies->metered[Q_ENERGY_GPU], &owed, 0, false);
+    }
+}
+
+static void take_reading(const struct reading *given, double at, void *arg)
+{
+    struct devices *self = arg;
+    const struct device *device = &given->device;
+    struct known_card *card = find_card(self, device->meter.card);
+    struct reading reading = *given;
+    double share = device->meter.share;
+
+    if (!card || !(given->set & BIT(Q_ENERGY_GPU)))
         return;
-    for (bit_set left = reading->set; left; left &= left - 1) {
-        enum quantity q = first_bit(left);
-
-        attribute_metered(node, q, &reading->amounts.of[q], at - known->read_at);
-        if (device->nparts == 0)
-            tally_add_interval(&node_tallies(node)->idle[q], &reading->amounts.of[q],
-                               at - known->read_at, quantities[q].is_max);
-    }
-    for (size_t i = 0; i < device->nparts; i++) {
-        self->listed_gpus |= UINT64_C(1) << device->parts[i].gpu;
-        share_out(self, &(struct holding){reading, device->parts[i], known->read_at, at});
-    }
-    known->read_at = at;
+    if (!card->is_listed)
+        list_card(self, card, given, at);
+    card->ngpus++;
+    if (card->is_bridged)
+        reading.amounts.of[Q_ENERGY_GPU] =
+            amount_share(&card->bridged, card->bridged.value * share, share == 1, share == 1);
+    for (bit_set left = reading.set; left; left &= left - 1)
+        attribute_metered(self->node, first_bit(left), &reading.amounts.of[first_bit(left)],
+                          card->read_at - card->from);
+    if (device->gpu >= 0)
+        self->listed_gpus |= UINT64_C(1) << device->gpu;
+    /* No program starts its first kernel as soon as a closed card takes to open. */
+    share_out(self, &reading, device->gpu, card->from, card->read_at,
+              card->is_bridged ? GPU_LEAD_SECONDS : DEVICE_EXACT_SECONDS);
 }
 
 /* The steps that hold a GPU outside the set have missed the time from read_until until then. */
-static void miss_gpus(struct device_source *self, uint64_t except, const char *reason, double until)
+static void miss_gpus(struct devices *self, uint64_t except, const char *reason, double until)
 {
-    struct reading reading = {0};
+    struct reading reading;
     uint64_t held = 0;
 
     for (const struct step *step = first_step(self->node->jobs); step; step = step->next)
         held |= step->gpus & ~except;
-    for (bit_set left = held ? self->source->quantities : 0; left; left &= left - 1)
+    if (!held)
+        return;
+    reading = (struct reading){0};
+    for (bit_set left = gpus_source.quantities; left; left &= left - 1)
         reading_put(&reading, first_bit(left), amount_unavailable(reason));
     for (; held; held &= held - 1)
-        share_out(self, &(struct holding){&reading, {first_bit(held), 1}, self->read_until, until});
+        share_out(self, &reading, (int)first_bit(held), self->read_until, until,
+                  DEVICE_EXACT_SECONDS);
 }
 
-static void miss_all(struct device_source *self, double until)
+static void book_idle(struct devices *self, const struct amount *energy, double seconds)
+{
+    attribute_metered(self->node, Q_ENERGY_GPU, energy, seconds);
+    tally_add_interval(&node_tallies(self->node)->idle[Q_ENERGY_GPU], energy, seconds, false);
+}
+
+static void miss_all(struct devices *self, double until)
 {
     if (!self->is_off)
         miss_gpus(self, 0, self->lack.reason, until);
-    for (bit_set left = self->source->quantities; left; left &= left - 1) {
-        enum quantity q = first_bit(left);
+    book_idle(self, &self->lack, until - self->read_until);
+    for (bit_set left = self->lack.does_not_apply ? 0 : GPU_WORK; left; left &= left - 1)
+        attribute_metered(self->node, first_bit(left), &self->lack, until - self->read_until);
+    self->read_until = until;
+}
 
-        attribute_metered(self->node, q, &self->lack, until - self->read_until);
-        tally_add_interval(&node_tallies(self->node)->idle[q], &self->lack,
-                           until - self->read_until, false);
+/* Account for the time until then of whatever this round has not read. */
+static void cover_unread(struct devices *self, double until)
+{
+    miss_gpus(self, self->listed_gpus, "Slurm gave the step a GPU that its driver does not list",
+              until);
+    for (struct known_card *card = self->cards; card < self->cards + self->ncards; card++) {
+        /* A card that was asked for and has not come is gone. */
+        if (until > card->account.due_at + IDLE_READING_SECONDS)
+            *card = (struct known_card){0};
+        if (card->read_at > 0 && !card->is_listed && until > card->read_at) {
+            struct amount energy = card_estimate(&card->account, until - card->read_at);
+
+            book_idle(self, &energy, (until - card->read_at) * (double)card->ngpus);
+            card->read_at = until;
+        }
+        card->is_listed = false;
     }
     self->read_until = until;
 }
 
+static void forget_cards(struct devices *self)
+{
+    self->ncards = 0;
+    self->request.kept = 0;
+}
+
 static void end_round(const struct amount *lack, void *arg)
 {
-    struct device_source *self = arg;
+    struct devices *self = arg;
     double until = helper_asked_at(self->helper);
 
     if ((self->is_open = !lack)) {
-        miss_gpus(self, self->listed_gpus,
-                  "Slurm gave the step a GPU that its driver does not list", until);
-        self->read_until = until;
+        cover_unread(self, until);
         self->retry_delay = 0;
     } else {
         self->lack = *lack;
-        self->nknown = 0;
+        forget_cards(self);
         self->retry_at = until + self->retry_delay;
         self->retry_delay =
             fmin(fmax(2 * self->retry_delay, node_sample_interval(self->node)), MAX_RETRY_SECONDS);
@@ -255,50 +215,73 @@ static void end_round(const struct amount *lack, void *arg)
     attribute_note_answer(self->node);
 }
 
-static bool any_gpu_is_held(const struct node *node)
+static void make_request(struct devices *self, double now)
 {
-    const struct step *step = first_step(node->jobs);
+    struct gpu_request *request = &self->request;
+    uint64_t followed = request->kept;
 
-    while (step && !(step->gpus && step->phase == PHASE_RUNNING))
-        step = step->next;
-    return step != NULL;
+    request->wanted = request->kept = 0;
+    request->since = now;
+    for (const struct step *step = first_step(self->node->jobs); step; step = step->next) {
+        if (step->phase == PHASE_RUNNING)
+            request->kept |= step->job->gpus;
+        else if (step->stopped_at <= self->read_until)
+            continue;
+        request->wanted |= step->gpus;
+        if (step->gpus & ~followed)
+            request->since = fmin(request->since, fmax(step->gpus_from, self->read_until));
+    }
+    request->wanted |= request->kept | followed;
+    request->wants_all = false;
+    for (struct known_card *card = self->cards; card < self->cards + self->ncards; card++)
+        request->wants_all |= card->read_at > 0 && now >= card->account.due_at;
 }
 
-/* A driver may come later. While a job has a GPU, it is looked for about once a sample. */
-static bool is_due(const struct device_source *self, double now)
+static void ask_helper(struct devices *self)
 {
-    if (!self->setting)
-        return false;
-    if (self->is_open || helper_is_busy(self->helper))
-        return true;
-    if (any_gpu_is_held(self->node))
-        return now - helper_asked_at(self->helper) >= node_sample_interval(self->node) / 2;
-    return !self->lack.does_not_apply && now >= self->retry_at;
+    snprintf(self->request.site_dir, sizeof self->request.site_dir, "%s",
+             self->node->config->counters_site_dir);
+    helper_set_request(self->helper, &self->request, sizeof self->request);
+    helper_ask(self->helper, self->setting);
+}
+
+/* A driver may come later, so a node that seemed to have no GPU looks again once a job has one. */
+static bool may_retry(struct devices *self, double now)
+{
+    uint64_t wanted = self->request.wanted;
+
+    if (wanted & ~self->seen_gpus)
+        self->retry_at = self->retry_delay = 0;
+    return now >= self->retry_at && (wanted || !self->lack.does_not_apply);
 }
 
 void devices_ask(struct node *node)
 {
-    for (size_t i = 0; i < node->devices->count; i++) {
-        struct device_source *self = &node->devices->sources[i];
-        double now = steady_seconds();
+    struct devices *self = node->devices;
+    const struct gpu_request *request = &self->request;
+    double now = steady_seconds();
+    bool is_busy = helper_is_busy(self->helper);
 
-        if (is_due(self, now))
-            helper_ask(self->helper, self->setting);
-        else
-            miss_all(self, now);
+    make_request(self, now);
+    uint64_t kept = request->kept;
+
+    if (!self->is_open && !is_busy && !(self->setting && may_retry(self, now))) {
+        forget_cards(self);
+        miss_all(self, now);
+    } else if (!self->is_open || is_busy || request->wanted || request->wants_all) {
+        ask_helper(self);
+    } else {
+        cover_unread(self, now);
+        if (now - helper_asked_at(self->helper) >= LINGER_SECONDS)
+            helper_stop(self->helper);
     }
+    self->seen_gpus = kept;
 }
 
 static void on_edge(evutil_socket_t fd, short what, void *node)
 {
-    struct devices *devices = ((struct node *)node)->devices;
-
     (void)fd, (void)what;
-    for (struct device_source *self = devices->sources; self < devices->sources + devices->count;
-         self++) {
-        if (self->is_open)
-            helper_ask(self->helper, self->setting);
-    }
+    devices_ask(node);
 }
 
 void devices_note_edge(struct node *node)
@@ -306,25 +289,33 @@ void devices_note_edge(struct node *node)
     event_active(node->devices->edge, EV_TIMEOUT, 0);
 }
 
+void devices_count_time(struct node *node, double now)
+{
+    struct devices *self = node->devices;
+
+    if (node->counting && now > self->timed_until)
+        holders_count_time(node, self->timed_until, now);
+    self->timed_until = fmax(self->timed_until, now);
+}
+
+struct gpu_file *devices_files(const struct node *node)
+{
+    return node->devices->request.files;
+}
+
 void devices_forget_step(struct node *node, const struct step *step)
 {
-    for (size_t i = 0; step->gpus && i < node->devices->count; i++) {
-        struct device_source *self = &node->devices->sources[i];
+    struct devices *self = node->devices;
 
-        if (self->read_until < step->stopped_at) {
-            self->forgotten_gpus |= step->gpus;
-            self->forgotten_until = fmax(self->forgotten_until, step->stopped_at);
-        }
+    if (step->gpus && self->read_until < step->stopped_at) {
+        self->forgotten_gpus |= step->gpus;
+        self->forgotten_until = fmax(self->forgotten_until, step->stopped_at);
     }
 }
 
 double devices_read_until(const struct node *node)
 {
-    double until = INFINITY;
-
-    for (size_t i = 0; i < node->devices->count; i++)
-        until = fmin(until, node->devices->sources[i].read_until);
-    return until;
+    return node->devices->read_until;
 }
 
 bool devices_are_read(const struct node *node, double since)
@@ -334,24 +325,21 @@ bool devices_are_read(const struct node *node, double since)
 
 void devices_await(struct node *node, double seconds)
 {
-    for (size_t i = 0; i < node->devices->count; i++)
-        helper_await(node->devices->sources[i].helper, seconds);
+    helper_await(node->devices->helper, seconds);
 }
 
-struct amount devices_result(const struct node *node, enum quantity quantity, struct tally tally,
-                             size_t count, double from, double until)
+struct amount devices_result(const struct node *node, struct tally tally, size_t count, double from,
+                             double until)
 {
-    for (size_t i = 0; i < node->devices->count; i++) {
-        const struct device_source *self = &node->devices->sources[i];
-        double unread = until - fmax(from, self->read_until);
-        struct amount lack = self->lack;
+    const struct devices *self = node->devices;
+    double unread = until - fmax(from, self->read_until);
+    bool is_negligible =
+        self->is_open ? unread <= DEVICE_EXACT_SECONDS && !tally_is_empty(&tally) : tally.has_loss;
 
-        if (!(self->source->quantities & BIT(quantity)) || unread <= 0 ||
-            (self->is_open && unread <= DEVICE_EXACT_SECONDS && !tally_is_empty(&tally)) ||
-            (!self->is_open && tally.has_loss))
-            continue;
-        if (self->is_open)
-            lack = amount_unavailable("the device's driver does not answer");
+    if (unread > 0 && !is_negligible) {
+        struct amount lack =
+            self->is_open ? amount_unavailable("the device's driver does not answer") : self->lack;
+
         tally_add_interval(&tally, &lack, unread * fmax(1, (double)count), false);
     }
     return tally_is_empty(&tally) ? amount_of(0, QUALITY_MEASURED) : tally_result(&tally);
@@ -361,23 +349,21 @@ size_t devices_count(const struct node *node)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < node->devices->count; i++)
-        count += node->devices->sources[i].nknown;
+    for (size_t i = 0; i < node->devices->ncards; i++)
+        count += node->devices->cards[i].ngpus;
     return count;
 }
 
 double devices_cpu_time(const struct node *node)
 {
-    double seconds = 0;
-
-    for (size_t i = 0; i < node->devices->count; i++)
-        seconds += helper_cpu_time(node->devices->sources[i].helper);
-    return seconds;
+    return helper_cpu_time(node->devices->helper);
 }
 
-static void reconfigure(struct device_source *self, double now)
+void devices_reconfigure(struct node *node)
 {
-    const char *setting = self->node->counting ? self->source->setting(self->node->config) : "";
+    struct devices *self = node->devices;
+    const char *setting = node->counting ? gpus_source.setting(node->config) : "";
+    double now = steady_seconds();
 
     if ((self->is_open || helper_is_busy(self->helper)) && strcmp(setting, self->setting) == 0)
         return;
@@ -389,55 +375,41 @@ static void reconfigure(struct device_source *self, double now)
     free(self->setting);
     self->setting = setting[0] ? strdup(setting) : NULL;
     self->is_open = false;
-    self->is_off = !self->node->counting;
-    self->nknown = 0;
+    self->is_off = !node->counting;
+    forget_cards(self);
     self->read_until = now;
     self->retry_delay = 0;
+    make_request(self, now);
     if (self->setting)
-        helper_ask(self->helper, self->setting);
+        ask_helper(self);
     else
-        self->lack = amount_not_applicable(
-            self->node->counting ? "it is switched off in jobmeter.conf" : SWITCHED_OFF_REASON);
-}
-
-void devices_reconfigure(struct node *node)
-{
-    for (size_t i = 0; i < node->devices->count; i++)
-        reconfigure(&node->devices->sources[i], steady_seconds());
+        self->lack = amount_not_applicable(node->counting ? "it is switched off in jobmeter.conf"
+                                                          : SWITCHED_OFF_REASON);
 }
 
 struct devices *devices_create(struct node *node)
 {
     static const struct helper_calls calls = {take_reading, end_round};
-    struct devices *devices = calloc(1, sizeof *devices);
-    bool is_made = devices && (devices->edge = event_new(node->base, -1, 0, on_edge, node));
+    struct devices *self = calloc(1, sizeof *self);
 
-    for (const struct source *const *source = sources; is_made && *source; source++) {
-        struct device_source *self = &devices->sources[devices->count];
-
-        if ((*source)->scope != SCOPE_DEVICE || devices->count == MAX_SOURCES)
-            continue;
+    if (self && (self->edge = event_new(node->base, -1, 0, on_edge, node)) &&
+        (self->helper = helper_create(node->base, &gpus_source, &calls, self))) {
         self->node = node;
-        self->source = *source;
         self->lack = amount_unavailable("the device's driver has not yet answered");
-        is_made = (self->helper = helper_create(node->base, *source, &calls, self));
-        devices->count++;
+        return self;
     }
-    if (is_made)
-        return devices;
-    devices_destroy(devices);
+    devices_destroy(self);
     return NULL;
 }
 
-void devices_destroy(struct devices *devices)
+void devices_destroy(struct devices *self)
 {
-    if (!devices)
+    if (!self)
         return;
-    for (size_t i = 0; i < devices->count; i++) {
-        helper_destroy(devices->sources[i].helper);
-        free(devices->sources[i].setting);
-    }
-    if (devices->edge)
-        event_free(devices->edge);
-    free(devices);
+    helper_destroy(self->helper);
+    if (self->edge)
+        event_free(self->edge);
+    free(self->setting);
+    free(self->cards);
+    free(self);
 }

@@ -11,16 +11,24 @@
 #define DEVICE_EXACT_SECONDS 0.1
 
 struct devices *devices_create(struct node *node);
-void devices_destroy(struct devices *devices);
+void devices_destroy(struct devices *self);
 
 /* Follow the node's configuration and switch, and look afresh for the sources that did not open. */
 void devices_reconfigure(struct node *node);
 
-/* Ask for a reading of every device. A source that did not open is tried again if it is time. */
+/* Ask for a reading of the GPUs that jobs hold, and of the others if it is time. So is a driver
+ * that failed tried again. */
 void devices_ask(struct node *node);
 
 /* A step with devices has started or ended: ask, as soon as its hook has been answered. */
 void devices_note_edge(struct node *node);
+
+/* Bring each step's gpu_time up to now. */
+void devices_count_time(struct node *node, double now);
+
+/* The device files of the node's MAX_GPUS GPUs, as Slurm last gave them. The caller may set them.
+ */
+struct gpu_file *devices_files(const struct node *node);
 
 /* A step is about to leave the table. If its devices have not been read since it stopped, their
  * next reading cannot be shared out. */
@@ -37,8 +45,8 @@ void devices_await(struct node *node, double seconds);
 
 /* A tally of so many devices' quantity, as an amount. It counts for a step or the node from one
  * time until another, and any of that time that has not yet been read is missing. */
-struct amount devices_result(const struct node *node, enum quantity quantity, struct tally tally,
-                             size_t count, double from, double until);
+struct amount devices_result(const struct node *node, struct tally tally, size_t count, double from,
+                             double until);
 
 /* How many devices there are, and the CPU time that reading them has cost. */
 size_t devices_count(const struct node *node);

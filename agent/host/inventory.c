@@ -10,10 +10,6 @@
 #include "agent/host/list.h"
 #include "common/file.h"
 
-#define PCI_FOLDER "/sys/bus/pci/devices"
-#define PCI_NVIDIA "0x10de"
-#define PCI_DISPLAY_CLASS "0x03"
-
 /* As libcounters has it. The first inventory is taken before that can be asked. */
 static const char *sysroot(void)
 {
@@ -99,27 +95,4 @@ void inventory_release(struct inventory *inventory)
 {
     hwloc_bitmap_free(inventory->online);
     hwloc_bitmap_free(inventory->lost);
-}
-
-static bool pci_file_starts(const char *device, const char *file, const char *start)
-{
-    char text[16];
-
-    return file_read(text, sizeof(text), "%s" PCI_FOLDER "/%s/%s", sysroot(), device, file) == 0 &&
-           strncmp(text, start, strlen(start)) == 0;
-}
-
-unsigned inventory_count_gpus(void)
-{
-    DIR *dir = open_folder(PCI_FOLDER);
-    unsigned count = 0;
-
-    if (!dir)
-        return 0;
-    for (const struct dirent *entry; (entry = readdir(dir));) {
-        count += pci_file_starts(entry->d_name, "vendor", PCI_NVIDIA) &&
-                 pci_file_starts(entry->d_name, "class", PCI_DISPLAY_CLASS);
-    }
-    closedir(dir);
-    return count;
 }

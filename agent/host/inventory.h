@@ -20,7 +20,4 @@ struct inventory {
 bool inventory_update(struct inventory *inventory);
 void inventory_release(struct inventory *inventory);
 
-/* How many NVIDIA GPUs are on the PCI bus, with or without a driver. This one is not cheap. */
-unsigned inventory_count_gpus(void);
-
 #endif

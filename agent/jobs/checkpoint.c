@@ -12,9 +12,11 @@
 #include <stddef.h>
 
 #include "agent/attribute/attribute.h"
+#include "agent/attribute/by_device.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/host/list.h"
 #include "agent/jobs/lifecycle.h"
+#include "agent/jobs/step_gpus.h"
 #include "agent/records/timeline.h"
 #include "common/clock.h"
 #include "common/series_pack.h"
@@ -74,6 +76,8 @@ static const struct member step_members[] = {
     MEMBER(step, "mixed_up", NUMBER, was_mixed_up),
     MEMBER(step, "hid_logins", NUMBER, hid_logins),
     MEMBER(step, "gpus", NUMBER, gpus),
+    MEMBER(step, "gpu_hold", NUMBER, gpu_hold),
+    MEMBER(step, "gpu_parts", NUMBER, gpu_parts),
     MEMBER(step, "phase", NUMBER, phase),
     MEMBER(step, "elapsed", REAL, elapsed),
     MEMBER(step, "end_ms", NUMBER, end_ms),
@@ -186,6 +190,15 @@ static void put_tallies(struct writer *writer, const struct tally tallies[NQUANT
         put_tally(writer, quantities[q].name, &tallies[q]);
 }
 
+static void put_peaks(struct buffer *out, const struct device_peaks *peaks)
+{
+    put_real(out, peaks->memory);
+    put_real(out, peaks->flops_dp);
+    put_real(out, peaks->flops_sp);
+    put_real(out, peaks->flops_tensor);
+    put_real(out, peaks->bandwidth);
+}
+
 static void put_step(struct writer *writer, const struct step *step)
 {
     put_entry(writer, "step");
@@ -197,6 +210,7 @@ static void put_step(struct writer *writer, const struct step *step)
         put_string(&writer->value, step->devices[i].kind);
         put_string(&writer->value, step->devices[i].name);
         put_string(&writer->value, step->devices[i].model);
+        put_peaks(&writer->value, &step->devices[i].peaks);
         put_entry(writer, "device");
         put_tallies(writer, step->devices[i].tallies);
     }
@@ -228,6 +242,8 @@ void checkpoint_save(const struct node *node, struct buffer *out)
     put_entry(&writer, "saved_ns");
     put_string(&writer.value, calibration ? calibration : "");
     put_entry(&writer, "calibration");
+    gpu_files_pack(node, &writer.value);
+    put_entry(&writer, "gpu_files");
     for (const struct job *job = first_job(node->jobs); job; job = job->next) {
         if (job->steps)
             put_job(&writer, job, read_at);
@@ -320,6 +336,11 @@ static int begin_device(struct position *at, struct bytes value)
     if (!device || !(model = intern(model)))
         return -1;
     device->model = model;
+    take_real(&value, &device->peaks.memory);
+    take_real(&value, &device->peaks.flops_dp);
+    take_real(&value, &device->peaks.flops_sp);
+    take_real(&value, &device->peaks.flops_tensor);
+    take_real(&value, &device->peaks.bandwidth);
     at->tallies = device->tallies;
     return 0;
 }
@@ -362,6 +383,8 @@ static int read_entries(struct node *node, struct bytes in, int64_t *saved_ns)
 
             sockets_adopt_calibration(node, calibration);
             json_decref(calibration);
+        } else if (strcmp(name, "gpu_files") == 0) {
+            gpu_files_unpack(node, value);
         } else if (strcmp(name, "job") == 0) {
             if (!(at.job = job_create(node->jobs)) || !job_closed(at.job))
                 return -1;
@@ -385,6 +408,8 @@ static void resume_jobs(struct node *node, double downtime, double now)
         step->revision += REVISION_JUMP;
         step_resume(node, step, downtime, now);
         timeline_resume(node, step);
+        if (step->gpus)
+            devices_note_edge(node);
     }
 }
 

@@ -28,7 +28,7 @@
 #include "agent/attribute/cpu_owners.h"
 #include "agent/attribute/foreign_work.h"
 #include "agent/attribute/suspension.h"
-#include "agent/host/list.h"
+#include "agent/jobs/step_gpus.h"
 #include "common/clock.h"
 
 /* Beyond this, the last reading is more likely the next job's than the step's. */
@@ -59,19 +59,6 @@ static struct job *job_for(struct node *node, const struct request *request)
     if (!job && (job = job_create(node->jobs)))
         job->origin = node_origin(node, request->job_id, request->uid, request->start_ms);
     return job;
-}
-
-static uint64_t parse_gpus(const char *list)
-{
-    hwloc_bitmap_t numbers = list[0] ? hwloc_bitmap_alloc() : NULL;
-    uint64_t gpus = 0;
-
-    if (numbers && list_parse(list, numbers) == 0) {
-        for (unsigned number = 0; number < MAX_GPUS; number++)
-            gpus |= (uint64_t)hwloc_bitmap_isset(numbers, number) << number;
-    }
-    hwloc_bitmap_free(numbers);
-    return gpus;
 }
 
 static bool is_used(const struct plan *plan, void *jobs)
@@ -118,11 +105,10 @@ static struct step *step_from(struct node *node, const struct request *request)
     step->id = request->step_id;
     step->nodes = step_rank(step) == RANK_SCRIPT ? 1 : request->step_nodes;
     step->ntasks = step_rank(step) == RANK_NUMBERED ? request->step_tasks : step->nodes;
-    step->gpus = parse_gpus(request->gpus);
+    step_take_gpus(node, step, request);
     step->is_unrecorded = !node->counting;
     if (request->step_id < STEP_INTERACTIVE && request->step_id >= job->next_step)
         job->next_step = request->step_id + 1;
-    job->gpus |= step->gpus;
     job->has_new_edge = true;
     family_init(&step->tasks.family, request->stepd_pid, request->pids[0]);
     decide_policy(node, step, request);
@@ -148,8 +134,8 @@ static void correct_extern_cpus(struct step *extern_step, const struct step *ste
     hwloc_bitmap_copy(placement->reach, placement->allotted);
 }
 
-/* Slurm tells the extern step neither the job's options nor its GPUs, so it takes them from the
- * job's other steps. */
+/* Slurm tells the extern step neither the job's options nor always its GPUs, so it takes them from
+ * the job's other steps. */
 static void inform_extern(struct node *node, const struct step *step, double now)
 {
     struct job *job = step->job;
@@ -165,9 +151,7 @@ static void inform_extern(struct node *node, const struct step *step, double now
     bool other_policy =
         first && (extern_step->plan != step->plan || extern_step->policy.off != step->policy.off);
 
-    if (!extern_step->gpus)
-        extern_step->gpus_from = now;
-    extern_step->gpus = job->gpus;
+    extern_learn_gpus(extern_step, step, now);
     job->has_policy = true;
     if (!misplaced && !other_policy)
         return;

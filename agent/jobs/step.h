@@ -26,15 +26,19 @@ struct socket_activity {
     double activity[NACTIVITIES];
 };
 
-/* A step's part of one device. */
-struct step_device {
-    const char *kind, *name, *model; /* interned */
-    struct tally tallies[NQUANTITIES];
-};
-
 /* A tally's state when the job's timeline was last extended. */
 struct drawn {
     double value, weight, missed;
+};
+
+#define DEVICE_TRACKS 5
+
+/* A step's part of one device. */
+struct step_device {
+    const char *kind, *name, *model; /* interned */
+    struct device_peaks peaks;
+    struct tally tallies[NQUANTITIES];
+    struct drawn drawn[DEVICE_TRACKS], growth[DEVICE_TRACKS]; /* records/gpu_timeline.c */
 };
 
 static inline bit_set drawn_quantities(void)
@@ -62,6 +66,8 @@ struct step {
     struct placement placement;
     uint64_t gpus;    /* a bit for each of Slurm's numbers */
     double gpus_from; /* when it came to hold them */
+    enum gpu_hold gpu_hold;
+    uint32_t gpu_parts;
     struct step_tasks tasks;
     enum phase phase;
     double started_at;

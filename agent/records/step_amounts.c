@@ -6,6 +6,7 @@
 
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
+#include "agent/jobs/step_gpus.h"
 
 #define OFF_REASON "jobmeter was off for the step, which left the core counters free"
 
@@ -32,17 +33,30 @@ static struct amount socket_amount(const struct node *node, const struct tally *
 }
 
 static struct amount device_amount(const struct node *node, const struct step *step,
-                                   enum quantity quantity, const struct tally *tally, int ndevices)
+                                   const struct tally *tally, int ndevices)
 {
     double until = step->stopped_at > 0 ? step->stopped_at : step->started_at + step->elapsed;
-
-    if (!step->job->gpus)
-        return amount_not_applicable("the job has no GPU on the node");
-    struct amount amount = devices_result(node, quantity, *tally, (size_t)ndevices,
-                                          step->gpus ? step->gpus_from : until, until);
+    struct amount amount =
+        devices_result(node, *tally, (size_t)ndevices, step->gpus ? step->gpus_from : until, until);
 
     amount.does_not_apply = false;
     return amount;
+}
+
+static struct amount gpu_amount(const struct node *node, const struct step *step,
+                                enum quantity quantity)
+{
+    static struct amount none;
+
+    if (step->gpu_hold == GPU_HOLD_UNKNOWN)
+        return amount_unavailable(UNKNOWN_GPUS_REASON);
+    if (!none.reason)
+        none = amount_not_applicable("the job has no GPU on the node");
+    if (!step->job->gpus)
+        return none;
+    if (quantity == Q_GPU_TIME)
+        return result_or_zero(&step->tallies[quantity]);
+    return device_amount(node, step, &step->tallies[quantity], __builtin_popcountll(step->gpus));
 }
 
 static struct amount core_amount(const struct step *step, const struct amount *lack,
@@ -96,7 +110,7 @@ static struct amount amount_of_quantity(const struct node *node, const struct st
     else if (scope == SCOPE_SOCKET)
         amount = socket_amount(node, step->tallies, quantity);
     else if (scope == SCOPE_DEVICE)
-        amount = device_amount(node, step, quantity, tally, __builtin_popcountll(step->gpus));
+        amount = gpu_amount(node, step, quantity);
     else
         amount = scope == SCOPE_STEP ? tally_result(tally) : result_or_zero(tally);
 
@@ -215,6 +229,24 @@ void amounts_of_job(const struct node *node, const struct job *job, struct amoun
     total_result(&total, amounts);
 }
 
+/* Only the GPUs that jobs hold are followed, so the idle line has none of this. */
+static void add_gpu_work(const struct node *node, const struct tally tallies[NQUANTITIES],
+                         struct amounts *amounts)
+{
+    if (amounts->of[Q_ENERGY_GPU].does_not_apply || tallies == node_tallies(node)->idle) {
+        quantities_imply_gpus(amounts->of, GPU_QUANTITIES);
+        return;
+    }
+    for (bit_set left = GPU_QUANTITIES; left; left &= left - 1) {
+        enum quantity q = first_bit(left);
+        double now = attribute_read_at(node);
+
+        amounts->of[q] = q == Q_GPU_TIME || devices_are_read(node, now - DEVICE_EXACT_SECONDS)
+                             ? result_or_zero(&tallies[q])
+                             : amount_unavailable("the device's driver does not answer");
+    }
+}
+
 void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTITIES], double since,
                      struct amounts *amounts)
 {
@@ -222,12 +254,13 @@ void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTI
     for (enum quantity q = 0; q < NQUANTITIES; q++) {
         if (quantities[q].scope == SCOPE_SOCKET && q != Q_MEM_OTHERS_BYTES)
             amounts->of[q] = socket_amount(node, tallies, q);
-        else if (quantities[q].scope == SCOPE_DEVICE)
-            amounts->of[q] = devices_result(node, q, tallies[q], devices_count(node), since,
+        else if (q == Q_ENERGY_GPU)
+            amounts->of[q] = devices_result(node, tallies[q], devices_count(node), since,
                                             attribute_read_at(node));
         else if (quantities[q].scope == SCOPE_NONE)
             amounts->of[q] = result_or_zero(&tallies[q]);
     }
+    add_gpu_work(node, tallies, amounts);
     derive_energy(amounts->of);
 }
 
@@ -237,14 +270,15 @@ static json_t *devices_of_step(const struct node *node, const struct step *step)
 
     for (size_t i = 0; i < step->ndevices; i++) {
         const struct step_device *own = &step->devices[i];
-        struct device_figures device = {own->kind, own->name, .model = own->model};
+        struct device_figures device = {own->kind, own->name, .model = own->model,
+                                        .peaks = own->peaks};
         bit_set set = 0;
 
         for (enum quantity q = 0; q < NQUANTITIES; q++) {
             if (tally_is_empty(&own->tallies[q]))
                 continue;
             set |= BIT(q);
-            device.amounts.of[q] = device_amount(node, step, q, &own->tallies[q], 1);
+            device.amounts.of[q] = device_amount(node, step, &own->tallies[q], 1);
             mark_losses(step, SCOPE_DEVICE, &device.amounts.of[q]);
         }
         json_array_append_new(list, device_to_json(&device, set));

@@ -17,6 +17,7 @@
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
 #include "agent/attribute/by_step.h"
+#include "agent/records/gpu_timeline.h"
 #include "agent/records/step_amounts.h"
 
 /* So that a step that was outranked throughout still has somewhere to put its growth. */
@@ -27,6 +28,7 @@
 
 /* One step's part of the new time. */
 struct step_part {
+    const struct step *step;
     double from, until;
     bool has_ended;
     double gap_from, gap_until;
@@ -92,6 +94,7 @@ void timeline_resume(const struct node *node, struct step *step)
     struct step_growth before[NQUANTITIES];
 
     take_growth(node, step, before);
+    gpu_timeline_take(step, true);
     step->gap_from = step->job->drawn_until;
     step->gap_until = step->started_at + step->elapsed;
 }
@@ -124,6 +127,7 @@ static void describe_part(const struct node *node, struct step *step,
     part->gap_until = fmin(part->until, step->gap_until);
     if (step->gap_until - step->gap_from < timeline_least_seconds(node))
         part->gap_from = part->gap_until = part->from;
+    part->step = step;
     part->rank = step_rank(step);
     part->cpus = hwloc_bitmap_weight(step->placement.allotted);
     part->has_ended = step->phase != PHASE_RUNNING;
@@ -131,8 +135,12 @@ static void describe_part(const struct node *node, struct step *step,
     extension->growth->lacks_scan |=
         leave_out_if_late(node, part, SCOPE_STEP, by_step_read_until(step), &step->scan_was_late);
     if (step->gpus)
-        leave_out_if_late(node, part, SCOPE_DEVICE, devices_read_until(node),
-                          &step->devices_were_late);
+        gpu_timeline_take(step,
+                          leave_out_if_late(node, part, SCOPE_DEVICE, devices_read_until(node),
+                                            &step->devices_were_late));
+    /* GPUs whose energy could never be read leave the other domains' power to be drawn. */
+    if (step->tallies[Q_ENERGY_GPU].has_loss && !step->tallies[Q_ENERGY_GPU].has_value)
+        part->of[Q_ENERGY_GPU].counted = NAN;
     for (int q = 0; q < NQUANTITIES; q++)
         if (quantities[q].energy_domain)
             part->of[Q_ENERGY].counted = fmin(part->of[Q_ENERGY].counted, part->of[q].counted);
@@ -253,6 +261,12 @@ static void draw_piece(struct extension *extension, double from, double until, b
         if (until > extension->growth->since)
             add_to_recent(&extension->growth->of[q], q, &piece, until - from);
     }
+    for (size_t i = 0; has_point && i < extension->nparts; i++) {
+        const struct step_part *part = &extension->parts[i];
+
+        if (part->owned > 0 && !is_missed_at(part, from))
+            gpu_timeline_put(part->step, part->owned * (until - from) / part->cpu_seconds);
+    }
     series_settle(&job->series, extension->least_ms);
 }
 
@@ -261,6 +275,7 @@ static void add_late_growth(struct extension *extension, const struct step_part 
 {
     struct series *series = &extension->job->series;
 
+    gpu_timeline_put(part->step, part->cpu_seconds > 0 ? 0 : 1);
     for (enum quantity q = 0; q < NQUANTITIES; q++) {
         bool is_drawn = (quantities[q].scope == SCOPE_STEP ? part->seconds : part->cpu_seconds) > 0;
         const struct series_track *track;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The agent starts its own program again, with one end of a packet socket as standard input. For
- * each byte that it sends, the helper answers with a packet of JSON for each reading, and then one
- * that ends the round. A helper whose source does not open says why, and exits.
+ * each request that it sends, the helper answers with a packet of JSON for each reading, and then
+ * one that ends the round. A helper whose source does not open says why, and exits.
  *
  * What must stay true:
  *
@@ -30,6 +30,9 @@
 #define FIRST_ROUND_SECONDS 60
 #define ROUND_SECONDS 10
 #define REAP_SECONDS 0.5
+/* A round that is asked for while the last process dies waits for that, but only so long. */
+#define DYING_SECONDS 1.0
+#define DYING_POLL_SECONDS 0.005
 #define PACKET_SIZE 16384
 
 struct helper {
@@ -38,6 +41,8 @@ struct helper {
     void *arg;
     struct event_base *base;
     char *setting;
+    const void *request;
+    size_t request_size;
 
     pid_t pid;          /* 0 once it has been waited for */
     struct event *link; /* NULL once it has been told to die */
@@ -46,6 +51,7 @@ struct helper {
     double asking_at; /* when the round under way was asked for; 0 if there is none */
     double asked_at;
     bool asks_again;
+    double killed_at;
     double cpu_time, earlier_cpu_time;
 };
 
@@ -69,6 +75,7 @@ void helper_stop(struct helper *helper)
     helper->link = NULL;
     close(fd);
     kill(helper->pid, SIGKILL);
+    helper->killed_at = steady_seconds();
     helper->earlier_cpu_time += helper->cpu_time;
     helper->cpu_time = 0;
     evtimer_del(helper->timer);
@@ -95,7 +102,8 @@ static void begin_round(struct helper *helper, double seconds)
     helper->asking_at = steady_seconds();
     helper->asks_again = false;
     timer_arm(helper->timer, seconds);
-    send(event_get_fd(helper->link), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(event_get_fd(helper->link), helper->request, helper->request_size,
+         MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void end_round(struct helper *helper)
@@ -108,30 +116,36 @@ static void end_round(struct helper *helper)
     helper->calls->done(NULL, helper->arg);
 }
 
-static void take_reading(struct helper *helper, const json_t *json)
+static double real_in(const json_t *json, const char *key)
 {
-    const json_t *parts = json_object_get(json, "parts");
+    const json_t *member = json_object_get(json, key);
+
+    return member ? json_number_value(member) : NAN;
+}
+
+static void take_reading(struct helper *helper, json_t *json)
+{
     struct device_figures figures;
     struct reading reading = {0};
     struct device *device = &reading.device;
+    struct gpu_meter *meter = &device->meter;
+    int is_new, includes_cpu;
 
     if (device_from_json(&figures, json, NULL) < 0 || !(device->kind = intern(figures.kind)) ||
-        !(device->name = intern(figures.name)) || !(device->model = intern(figures.model)))
+        !(device->name = intern(figures.name)) || !(device->model = intern(figures.model)) ||
+        json_unpack(json, "{s[iiFbbi]}", "gpu", &device->gpu, &meter->card, &meter->share, &is_new,
+                    &includes_cpu, &meter->numa_node) < 0 ||
+        device->gpu >= MAX_GPUS)
         return;
+    device->peaks = figures.peaks;
+    meter->joules = real_in(json, "joules");
+    meter->watts = real_in(json, "watts");
+    meter->is_new = is_new;
+    meter->includes_cpu = includes_cpu;
     for (int q = 0; q < NQUANTITIES; q++)
         if (json_object_get(json_object_get(json, "quantities"), quantities[q].name))
             reading_put(&reading, (enum quantity)q, figures.amounts.of[q]);
-    for (size_t i = 0; i < json_array_size(parts) && i < MAX_DEVICE_PARTS; i++) {
-        struct device_part *part = &device->parts[device->nparts];
-        int gpu;
-
-        if (json_unpack(json_array_get(parts, i), "[iF]", &gpu, &part->share) == 0 && gpu >= 0 &&
-            gpu < MAX_GPUS) {
-            part->gpu = (unsigned)gpu;
-            device->nparts++;
-        }
-    }
-    helper->calls->reading(&reading, json_number_value(json_object_get(json, "at")), helper->arg);
+    helper->calls->reading(&reading, real_in(json, "at"), helper->arg);
 }
 
 static void on_packet(evutil_socket_t fd, short what, void *arg)
@@ -158,20 +172,6 @@ static void on_packet(evutil_socket_t fd, short what, void *arg)
     json_decref(json);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *arg)
-{
-    struct helper *helper = arg;
-
-    (void)fd, (void)what;
-    if (!helper->link) {
-        reap(helper);
-        return;
-    }
-    log_line("killed the process that reads %s, as it did not answer; check the driver",
-             helper->source->name);
-    fail_because(helper, "did not answer");
-}
-
 static int spawn(struct helper *helper, int fd)
 {
     char *argv[] = {"jobmeterd", HELPER_OPTION, (char *)helper->source->name, helper->setting,
@@ -187,13 +187,11 @@ static int spawn(struct helper *helper, int fd)
     return code == 0 ? 0 : -1;
 }
 
-static int start(struct helper *helper, const char *setting)
+static int start(struct helper *helper)
 {
     int fds[2];
 
-    free(helper->setting);
-    if (!(helper->setting = strdup(setting)) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
+    if (!helper->setting || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
         return -1;
     struct event *link = event_new(helper->base, fds[0], EV_READ | EV_PERSIST, on_packet, helper);
 
@@ -208,19 +206,54 @@ static int start(struct helper *helper, const char *setting)
     return helper->link ? 0 : -1;
 }
 
+static void begin_first_round(struct helper *helper)
+{
+    if (helper->pid && steady_seconds() - helper->killed_at < DYING_SECONDS) {
+        helper->asking_at = steady_seconds();
+        timer_arm(helper->timer, DYING_POLL_SECONDS);
+    } else if (helper->pid) {
+        fail_because(helper, "has not yet ended; its driver may hang");
+    } else if (start(helper) == 0) {
+        begin_round(helper, FIRST_ROUND_SECONDS);
+    } else {
+        fail_because(helper, "could not be started");
+    }
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct helper *helper = arg;
+
+    (void)fd, (void)what;
+    if (!helper->link) {
+        reap(helper);
+        if (helper_is_busy(helper))
+            begin_first_round(helper);
+        return;
+    }
+    log_line("killed the process that reads %s, as it did not answer; check the driver",
+             helper->source->name);
+    fail_because(helper, "did not answer");
+}
+
+void helper_set_request(struct helper *helper, const void *request, size_t size)
+{
+    helper->request = request;
+    helper->request_size = size;
+}
+
 void helper_ask(struct helper *helper, const char *setting)
 {
-    reap(helper);
-    if (helper->asking_at > 0)
+    if (helper_is_busy(helper)) {
         helper->asks_again = true;
-    else if (helper->link)
+    } else if (helper->link) {
         begin_round(helper, ROUND_SECONDS);
-    else if (helper->pid)
-        fail_because(helper, "has not yet ended; its driver may hang");
-    else if (start(helper, setting) == 0)
-        begin_round(helper, FIRST_ROUND_SECONDS);
-    else
-        fail_because(helper, "could not be started");
+    } else {
+        free(helper->setting);
+        helper->setting = strdup(setting);
+        reap(helper);
+        begin_first_round(helper);
+    }
 }
 
 double helper_asked_at(const struct helper *helper)
@@ -242,10 +275,12 @@ void helper_await(struct helper *helper, double seconds)
 {
     for (double until = steady_seconds() + seconds; helper_is_busy(helper) && seconds > 0;
          seconds = until - steady_seconds()) {
-        struct pollfd link = {event_get_fd(helper->link), POLLIN, 0};
+        struct pollfd link = {helper->link ? event_get_fd(helper->link) : -1, POLLIN, 0};
 
-        if (poll(&link, 1, (int)ceil(1000 * seconds)) > 0)
+        if (poll(&link, 1, (int)ceil(1000 * (helper->link ? seconds : DYING_POLL_SECONDS))) > 0)
             on_packet(link.fd, EV_READ, helper);
+        else if (!helper->link)
+            on_timer(-1, EV_TIMEOUT, helper);
     }
 }
 
@@ -262,6 +297,7 @@ struct helper *helper_create(struct event_base *base, const struct source *sourc
     helper->calls = calls;
     helper->arg = arg;
     helper->base = base;
+    helper_set_request(helper, "", 1);
     return helper;
 }
 
@@ -290,23 +326,43 @@ static void send_reading(struct sink *sink)
 {
     const struct reading *reading = &sink->reading;
     const struct device *device = &reading->device;
-    struct device_figures figures = {device->kind, device->name, device->model, reading->amounts};
-    json_t *json = device_to_json(&figures, reading->set), *parts = json_array();
+    const struct gpu_meter *meter = &device->meter;
+    struct device_figures figures = {device->kind, device->name, device->model, reading->amounts,
+                                     device->peaks};
+    json_t *json = device_to_json(&figures, reading->set);
 
-    for (size_t i = 0; i < device->nparts; i++)
-        json_array_append_new(parts,
-                              json_pack("[if]", (int)device->parts[i].gpu, device->parts[i].share));
-    json_object_set_new(json, "parts", parts);
+    json_object_set_new(json, "gpu",
+                        json_pack("[iifbbi]", device->gpu, meter->card, meter->share, meter->is_new,
+                                  meter->includes_cpu, meter->numa_node));
+    /* JSON has no NAN, so these are then left out. */
+    json_object_set_new(json, "joules", json_real(meter->joules));
+    json_object_set_new(json, "watts", json_real(meter->watts));
     json_object_set_new(json, "at", json_real(steady_seconds()));
     send_packet(json);
+}
+
+/* Returns false once the agent has gone. */
+static bool await_request(const struct source *source, void *self, void *request)
+{
+    struct pollfd link = {STDIN_FILENO, POLLIN, 0};
+    double seconds;
+
+    do
+        seconds = source->poll ? source->poll(self) : INFINITY;
+    while (poll(&link, 1, isinf(seconds) ? -1 : (int)ceil(1000 * seconds)) <= 0);
+    return recv(STDIN_FILENO, request, HELPER_MAX_REQUEST, 0) > 0;
+}
+
+static void send_lack(const struct amount *lack)
+{
+    send_packet(json_pack("{so}", "lack", amount_to_json(lack)));
 }
 
 int helper_main(const char *source_name, const char *setting)
 {
     const struct source *const *source = sources;
-    struct sink sink = {.take = send_reading};
-    struct amount lack;
-    char request;
+    _Alignas(max_align_t) char request[HELPER_MAX_REQUEST] = {0};
+    struct sink sink = {.take = send_reading, .request = request};
     void *self;
 
     while (*source && !((*source)->is_slow && strcmp((*source)->name, source_name) == 0))
@@ -319,13 +375,16 @@ int helper_main(const char *source_name, const char *setting)
     signal(SIGTERM, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    if (!(self = (*source)->open(&(struct target){.setting = setting}, &lack))) {
-        send_packet(json_pack("{so}", "lack", amount_to_json(&lack)));
+    if (!(self = (*source)->open(&(struct target){.setting = setting}, &sink.lack))) {
+        send_lack(&sink.lack);
         return EXIT_SUCCESS;
     }
-    while (recv(STDIN_FILENO, &request, 1, 0) > 0) {
+    while (!sink.has_failed && await_request(*source, self, request)) {
         (*source)->read(self, &sink);
-        send_packet(json_object());
+        if (sink.has_failed)
+            send_lack(&sink.lack);
+        else
+            send_packet(json_object());
     }
     (*source)->close(self);
     return EXIT_SUCCESS;

@@ -23,6 +23,10 @@ struct helper *helper_create(struct event_base *base, const struct source *sourc
                              const struct helper_calls *calls, void *arg);
 void helper_destroy(struct helper *helper);
 
+/* What the source finds in its sink in the rounds that begin from now on. It is not copied. */
+#define HELPER_MAX_REQUEST 4096
+void helper_set_request(struct helper *helper, const void *request, size_t size);
+
 /* Begin a round of readings, and start the process if there is none. If a round is under way,
  * another follows it. This never waits, but a round that fails may be over before it returns. */
 void helper_ask(struct helper *helper, const char *setting);

@@ -8,11 +8,8 @@
 #include "agent/host/cgroup.h"
 #include "agent/host/processes.h"
 #include "agent/sources/plans.h"
+#include "common/gpu/gpus.h"
 #include "common/total.h"
-
-#define MAX_GPUS 64 /* as Slurm numbers them */
-#define MAX_DEVICES 64
-#define MAX_DEVICE_PARTS 8
 
 /* What slurmstepd says of the tasks that it has waited for. */
 struct step_end {
@@ -54,12 +51,9 @@ struct target {
 
 struct device {
     const char *kind, *name, *model;
-    /* What Slurm hands out: the whole device, or each of its instances. */
-    size_t nparts;
-    struct device_part {
-        unsigned gpu; /* Slurm's number */
-        double share;
-    } parts[MAX_DEVICE_PARTS];
+    struct device_peaks peaks;
+    int gpu; /* Slurm's number, or -1 */
+    struct gpu_meter meter;
 };
 
 /* What was counted since the last reading; or in SCOPE_STEP, since the step began. */
@@ -83,6 +77,11 @@ static inline void reading_put(struct reading *reading, enum quantity quantity,
 struct sink {
     struct reading reading;
     void (*take)(struct sink *sink);
+
+    /* For a slow source: what the round asks for. After a failure its process ends. */
+    const void *request;
+    bool has_failed;
+    struct amount lack;
 };
 
 static inline void sink_flush(struct sink *sink)
@@ -109,6 +108,9 @@ struct source {
     void *(*open)(const struct target *target, struct amount *lack);
     void (*read)(void *self, struct sink *sink);
     void (*close)(void *self);
+
+    /* If set, a slow source samples between rounds. Returns the seconds until the next call. */
+    double (*poll)(void *self);
 };
 
 /* All sources, and then NULL. */
@@ -116,6 +118,8 @@ extern const struct source *const sources[];
 
 /* Read a source that gives one reading. */
 const struct reading *source_read(const struct source *source, void *self, struct sink *sink);
+
+extern const struct source gpus_source;
 
 /* The sources of libcounters, whose state is a struct counter_set. */
 extern const struct source cores_source, socket_source;

@@ -2,10 +2,10 @@
 /* The table of sources. */
 #include "agent/sources/source.h"
 
-extern const struct source cpu_time_source, memory_source, nvml_source;
+extern const struct source cpu_time_source, memory_source;
 
 const struct source *const sources[] = {
-    &cores_source, &socket_source, &cpu_time_source, &memory_source, &nvml_source, NULL,
+    &cores_source, &socket_source, &cpu_time_source, &memory_source, &gpus_source, NULL,
 };
 
 const struct reading *source_read(const struct source *source, void *self, struct sink *sink)

@@ -90,6 +90,8 @@
     X(DEVICE_KIND, device_kind, TEXT)                                                              \
     X(DEVICE, device, TEXT)                                                                        \
     X(DEVICE_MODEL, device_model, TEXT)                                                            \
+    X(DEVICE_MEMORY, device_memory, REAL) /* a GPU has this, and the peaks above too */            \
+    X(PEAK_FLOPS_TENSOR, peak_flops_tensor, REAL)                                                  \
     /* Of a definition, which also has a name and a group. */                                      \
     X(UNIT, unit, TEXT)                                                                            \
     X(HELP, help, TEXT)                                                                            \

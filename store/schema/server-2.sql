@@ -7,6 +7,8 @@ CREATE TABLE devices (
     start_ms INTEGER NOT NULL,
     kind TEXT NOT NULL, name TEXT NOT NULL, model TEXT NOT NULL,
     quantities TEXT NOT NULL,           -- JSON, as in a record
+    memory REAL,                        -- a GPU's size in bytes; NULL if not known, as are
+    peak_flops_dp REAL, peak_flops_sp REAL, peak_flops_tensor REAL, peak_bandwidth REAL,
     PRIMARY KEY (job, step_id, node, start_ms, kind, name)
 ) WITHOUT ROWID;
 

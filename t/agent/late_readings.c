@@ -20,6 +20,7 @@
 static struct helper {
     const struct helper_calls *calls;
     void *arg;
+    const struct gpu_request *request;
     double asking_at, asked_at, read_at;
     bool asks_again;
     bool cannot_start;
@@ -34,6 +35,11 @@ struct helper *helper_create(struct event_base *base, const struct source *sourc
 {
     nvml = (struct helper){.calls = calls, .arg = arg};
     return &nvml;
+}
+
+void helper_set_request(struct helper *helper, const void *request, size_t size)
+{
+    helper->request = request;
 }
 
 void helper_ask(struct helper *helper, const char *setting)
@@ -84,7 +90,8 @@ static void read_gpus(void)
 {
     for (unsigned gpu = 0; gpu < GPUS; gpu++) {
         struct reading reading = {
-            .device = {"gpu", intern((char[]){(char)('0' + gpu), 0}), "", 1, {{gpu, 1}}}};
+            .device = {"gpu", intern((char[]){(char)('0' + gpu), 0}), "", .gpu = (int)gpu,
+                       .meter = {(int)gpu, GPU_WATTS * fake.now, 1, GPU_WATTS, nvml.read_at == 0}}};
 
         reading_put(&reading, Q_ENERGY_GPU,
                     nvml.read_at > 0
@@ -283,6 +290,7 @@ static void a_round_that_fails_at_once_calls_back_only_from_the_event_loop(void 
 {
     int calls = 0;
 
+    start(&a, 1, "0");
     fake_pass(1);
     attribute_refresh(fake.node, SLOW_DEVICES, 1, count_call, &calls);
     nvml.cannot_start = true;

@@ -24,6 +24,8 @@ helpers() {
     SLURM_GPUS_ON_NODE=2 SLURM_STEP_GPUS=0,1 step 1 0 0 sleep 0.5
     holds "$(record 1 0)" '.elapsed as $s | [.devices[] | [.kind, .name, (.quantities.energy_gpu.value / $s / 20 | round)]] ==
         [["gpu", "0", 5], ["gpu", "1", 10]]'
+    hold 2 0 0
+    record 2 0 '.quantities.energy_gpu.value > 0'
     helper=$(helpers)
     grep -q libnvml "/proc/$helper/maps"
     run -1 grep -q libnvml "/proc/$(daemon_pid agent)/maps"

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "plugin/gpus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* /dev/nvidiactl and the like, which gres.conf may list beside a GPU's own file. */
+#define NVIDIA_FIRST_CONTROL_MINOR 254
+
+/* These are slurmstepd's own. A SPANK plugin is built for one release, within which the layout of
+ * the configuration holds. Without a job, gres_g_get_devices lists the files of all resources. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
+extern void *gres_g_get_devices(void *job, bool is_job, uint16_t bind_type, char *bind, int task,
+                                void *step) __attribute__((weak));
+
+/* How Slurm's gres_device_t begins, from 22.05 to 26.05. */
+struct slurm_device {
+    int index;
+    int is_allocated;
+    uint32_t major, minor;
+};
+
+/* What the prolog leaves. */
+struct note {
+    char gpus[sizeof((struct request *)NULL)->gpus];
+    uint32_t parts;
+};
+
+#pragma weak slurm_list_iterator_create
+#pragma weak slurm_list_next
+#pragma weak slurm_list_destroy
+
+static bool is_resource(const char *name)
+{
+    return &slurm_conf && slurm_conf.gres_plugins && strstr(slurm_conf.gres_plugins, name);
+}
+
+/* Each resource numbers its devices from 0, and a GPU's files follow one another. */
+static void take_device(const struct slurm_device *device, struct request *request)
+{
+    struct gpu_file *file = &request->gpu_files[device->index];
+    bool is_nvidia = device->major == NVIDIA_MAJOR;
+
+    if (is_nvidia && device->minor >= NVIDIA_FIRST_CONTROL_MINOR)
+        return;
+    if (!is_nvidia && device->major != DRM_MAJOR) {
+        if (file->access_minors[1] == 0)
+            file->access_minors[file->access_minors[0] != 0] = (uint16_t)device->minor;
+    } else if (file->major == 0) {
+        file->major = (uint16_t)device->major;
+        file->minor = (uint16_t)device->minor;
+    }
+}
+
+/* Returns whether the node has any GPU's file. */
+static bool find_files(struct request *request)
+{
+    void *list = gres_g_get_devices && slurm_list_iterator_create
+                     ? gres_g_get_devices(NULL, true, 0, NULL, 0, NULL)
+                     : NULL;
+    bool any = false;
+    int last = -1;
+
+    if (!list)
+        return false;
+    void *iterator = slurm_list_iterator_create(list);
+
+    for (const struct slurm_device *device; (device = slurm_list_next(iterator));) {
+        if (device->index < 0 || device->index >= PROTOCOL_MAX_GPUS)
+            continue;
+        struct gpu_file *file = &request->gpu_files[device->index];
+
+        /* Until a number has a GPU's file, what it had before was another resource's. */
+        if (device->index != last && file->major == 0)
+            *file = (struct gpu_file){0};
+        take_device(device, request);
+        any |= file->major != 0;
+        last = device->index;
+    }
+    slurm_list_destroy(list);
+    return any;
+}
+
+static uint32_t number_in(spank_t spank, const char *name)
+{
+    char text[16];
+
+    if (spank_getenv(spank, name, text, sizeof text) != ESPANK_SUCCESS)
+        return 0;
+    return (uint32_t)strtoul(text, NULL, 10);
+}
+
+/* Take the variable for the step's GPUs if it lists that many. */
+static bool take_gpus(spank_t spank, const char *name, uint32_t count, struct request *request)
+{
+    uint32_t listed = 1;
+
+    if (spank_getenv(spank, name, request->gpus, sizeof request->gpus) != ESPANK_SUCCESS)
+        request->gpus[0] = '\0';
+    for (const char *next = request->gpus; *next; next++)
+        listed += *next == ',';
+    if (listed != count)
+        request->gpus[0] = '\0';
+    return request->gpus[0];
+}
+
+/* Where GPUs are a resource, slurmstepd has just overwritten or removed SLURM_GPUS_ON_NODE, and
+ * with it one of the two lists. Slurm 22.05 leaves a forged list in place when the step has no GPU.
+ * From 23.11, the step that mpirun starts has the job's list, as the batch step does. */
+static void read_environment(spank_t spank, struct request *request)
+{
+    bool whole_job =
+        request->step_id == SLURM_BATCH_SCRIPT || request->step_id == SLURM_INTERACTIVE_STEP;
+    uint32_t count = number_in(spank, "SLURM_GPUS_ON_NODE");
+
+    if (whole_job || !take_gpus(spank, "SLURM_STEP_GPUS", count, request))
+        take_gpus(spank, "SLURM_JOB_GPUS", count, request);
+    if (is_resource("shard"))
+        request->gpu_parts = number_in(spank, "SLURM_SHARDS_ON_NODE");
+    if (is_resource("mps") && request->gpu_parts == 0)
+        request->gpu_parts = number_in(spank, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
+}
+
+static char *note_path(char path[PATH_MAX], const char *socket, uint32_t job_id)
+{
+    snprintf(path, PATH_MAX, "%s.gpus.%u", socket, job_id);
+    return path;
+}
+
+static bool read_note(const char *socket, struct request *request)
+{
+    char path[PATH_MAX];
+    struct note note;
+    int fd = open(note_path(path, socket, request->job_id), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    bool is_read = fd >= 0 && read(fd, &note, sizeof note) == sizeof note;
+
+    if (fd >= 0)
+        close(fd);
+    if (is_read) {
+        memcpy(request->gpus, note.gpus, sizeof request->gpus - 1);
+        request->gpu_parts = note.parts;
+    }
+    return is_read;
+}
+
+void gpus_describe(spank_t spank, const char *socket, struct request *request)
+{
+    if (!is_resource("gpu"))
+        return;
+    if (request->step_id != SLURM_EXTERN_CONT)
+        read_environment(spank, request);
+    else if (!read_note(socket, request) && find_files(request))
+        request->gpu_hold = GPU_HOLD_UNKNOWN;
+    if (!request->gpus[0])
+        return;
+    find_files(request);
+    request->gpu_hold = request->gpu_parts > 0 ? GPU_HOLD_PART : GPU_HOLD_WHOLE;
+}
+
+/* The slurmstepd that slurmd starts for the prolog may have only some of the configuration. */
+bool gpus_need_prolog(void)
+{
+    return strcmp(program_invocation_short_name, "slurmstepd") == 0 ||
+           (is_resource("gpu") && slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN);
+}
+
+void gpus_note_for_extern(spank_t spank, const char *socket)
+{
+    const char *gpus = getenv("SLURM_JOB_GPUS"), *parts = getenv("SLURM_SHARDS_ON_NODE");
+    struct note note = {0};
+    char path[PATH_MAX];
+    uint32_t job_id;
+
+    if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
+        return;
+    snprintf(note.gpus, sizeof note.gpus, "%s", gpus ? gpus : "");
+    if (parts || (parts = getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE")))
+        note.parts = (uint32_t)strtoul(parts, NULL, 10);
+    int fd = open(note_path(path, socket, job_id),
+                  O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+    if (fd < 0)
+        return;
+    if (write(fd, &note, sizeof note) != sizeof note)
+        unlink(path);
+    close(fd);
+}
+
+void gpus_remove_note(const char *socket, const struct request *request)
+{
+    char path[PATH_MAX];
+
+    if (request->step_id == SLURM_EXTERN_CONT && is_resource("gpu"))
+        unlink(note_path(path, socket, request->job_id));
+}
