@@ -8,6 +8,7 @@ store_libstore_la_SOURCES = \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
 	store/internal.h \
+	store/job_memory.c store/job_memory.h \
 	store/job_sum.c store/job_sum.h \
 	store/marks.c \
 	store/nodes.c store/nodes.h \

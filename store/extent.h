@@ -16,6 +16,7 @@ struct record_span {
     int64_t steady_ms; /* its start by the node's steady clock; not positive if unknown */
     double elapsed;
     double cpu_time;
+    double memory_peak; /* 0 if unknown */
     uint32_t cpus;
     uint32_t job_cpus; /* 0 if unknown */
     uint32_t gpus;

@@ -11,6 +11,7 @@
 #include "common/grow.h"
 #include "common/hostlist.h"
 #include "store/internal.h"
+#include "store/job_memory.h"
 #include "store/job_sum.h"
 
 #define NO_RECORD "some nodes sent no record"
@@ -166,6 +167,8 @@ static size_t add_records(struct job *job, struct step *step)
             unfinished++;
         }
         span.cpu_time = part.of[Q_CPU_TIME].value;
+        if (amount_has_value(&part.of[Q_MEMORY_PEAK]))
+            span.memory_peak = part.of[Q_MEMORY_PEAK].value;
         span.job_cpus = (uint32_t)sqlite3_column_int(row, 11);
         total_add(&step->sum, &part, span.elapsed * fmax(1, span.cpus));
         job_sum_add(&job->sum, &span, &part);
@@ -411,6 +414,7 @@ static void write_job(struct job *job)
         job_sum_lose(&job->sum, &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true});
     given.smt_seconds = job->smt_seconds;
     job_sum_result(&job->sum, &job->grant, &extent, &given, &total);
+    job_memory_add_overlaps(&total.of[Q_MEMORY_PEAK], job->spans, job->nspans);
     limit_by_lag(&total, lag);
     write_job_totals(job, &extent, &given, &total);
     infer_job_facts(job, &extent);

@@ -62,22 +62,43 @@ write_slurm_conf() {
     holds "$(record 1 2)" '.name == "é" * 63'
 }
 
-# in_namespace JOB COMMAND: a step whose slurmstepd is process 1 of its own PID namespace. Its task
+# in_namespace JOB CORES COMMAND: a step whose slurmstepd is process 1 of its own PID namespace. Its task
 # then has the id of a kernel thread.
 in_namespace() {
     unshare --pid --fork --mount-proc "$BUILD/t/agent/stepd" "$BUILD/stage/lib/jobmeter/jobmeter.so" \
-        "$1" 0 0 "socket=$SOCKET" timeout=60000 -- sh -c "$2
-        until [ -e $CLUSTER/release ]; do sleep 0.1; done" >/dev/null 3>&- &
+        "$1" 0 "$2" "socket=$SOCKET" timeout=60000 -- sh -c "$3
+        until [ -e $CLUSTER/release ]; do sleep 0.1; done" >"$CLUSTER/$1.out" 3>&- &
     HELD+=($!)
 }
 
 @test "a step in a PID namespace has its own processes' CPU time, also if it started before the agent" {
     need_root
     unshare --pid --fork --mount-proc true || skip "needs a PID namespace"
-    in_namespace 1 "$BUILD/t/cluster/burn 0.3"
+    in_namespace 1 0 "$BUILD/t/cluster/burn 0.3"
     wait_until compgen -G "$SOCKET.step.*"
     agent_start
-    in_namespace 2 "$BUILD/t/cluster/burn 0.6"
+    in_namespace 2 0 "$BUILD/t/cluster/burn 0.6"
     record 1 0 '.state == "running" and (.quantities.cpu_time.value | . >= 0.28 and . < 0.55)'
     record 2 0 '.state == "running" and (.quantities.cpu_time.value | . >= 0.58 and . < 0.9)'
+}
+
+@test "two slurmstepds with one process id, each in its PID namespace, get their own energy for sacct" {
+    need_root
+    unshare --pid --fork --mount-proc true || skip "needs a PID namespace"
+    export ENERGY_PLUGIN=$BUILD/stage/lib/jobmeter/acct_gather_energy_jobmeter.so
+    [ -e "$ENERGY_PLUGIN" ] || skip "needs the energy plugin"
+    agent_teardown
+    agent_setup icx 'sample_interval = 0.2' 'report_interval = 0.2'
+    export JOBMETER_SOCKET=$SOCKET JOBMETER_TIMEOUT=60000
+    agent_start
+    in_namespace 1 0-15 :
+    record 1 0 '.elapsed > 1'
+    in_namespace 2 16 :
+    record 2 0 '.elapsed > 0.5'
+    touch "$CLUSTER/release"
+    wait "${HELD[@]}"
+    for job in 1 2; do
+        read -r joules _ <"$CLUSTER/$job.out"
+        holds "$(record $job 0)" ".quantities.energy.value | near($joules; 0.3; 1)"
+    done
 }

@@ -333,6 +333,15 @@ static void a_series_has_the_edges_of_steps_and_of_gaps_where_they_were(void **s
     assert_true(rate_between(Q_FLOPS, 66000, 83000) == 0);
 }
 
+static void time_under_another_group_is_missing_from_the_jobs_coverage(void **state)
+{
+    fake.stepd = 0;
+    fake_start(&request, 1, STEP_BATCH, "0");
+    run_step(0, "", true, 25);
+    run_step(1, "mem", true, 8);
+    assert_near(fake_job_amount(&request, Q_FLOPS).coverage, 25.0 / 33, 1e-3);
+}
+
 static void the_sample_in_which_a_meter_comes_gives_the_node_no_power(void **state)
 {
     struct error error;
@@ -357,6 +366,7 @@ int main(void)
         FAKE_TEST(a_wall_clock_that_steps_either_way_changes_no_amount_and_no_rate),
         FAKE_TEST(a_long_jobs_series_sums_to_its_total),
         FAKE_TEST(a_job_shorter_than_two_samples_has_no_series),
+        FAKE_TEST(time_under_another_group_is_missing_from_the_jobs_coverage),
         FAKE_TEST(a_series_has_the_edges_of_steps_and_of_gaps_where_they_were),
         FAKE_TEST(many_running_steps_take_turns_and_none_is_left_out),
         FAKE_TEST(a_running_step_is_reported_only_with_a_checkpoint_that_has_it),

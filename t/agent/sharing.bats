@@ -314,3 +314,19 @@ gpu_watts() {
     holds "$(record 1 0)" ".quantities.cpu_time | .quality == \"measured\" and
         (.value | . > 0.5 and near($microseconds / 1e6; 0.01))"
 }
+
+@test "under cgroup v1 without cpuacct, a login's work on a job's CPUs makes its CPU time partial" {
+    need_root
+    [ -w /sys/fs/cgroup/freezer/tasks ] || skip "needs cgroup v1"
+    CGROUP=$(mktemp -d /sys/fs/cgroup/freezer/jobmeter.XXXXXX)
+    mkdir -p "$CGROUP"/job_{1,2}/step_extern
+    agent_setup icx 'sample_interval = 1' 'report_interval = 1'
+    agent_start
+    STEP_CGROUP=$CGROUP/job_1/step_extern hold 1 extern 0-3
+    STEP_CGROUP=$CGROUP/job_2/step_extern hold 2 extern 4-7
+    env "${ON_NODE[@]}" taskset -c 0-3 model-dgemm 2.5
+    release 1 extern
+    release 2 extern
+    holds "$(record 1 extern)" '.quantities.cpu_time | .quality != "measured" and (.reason | test("over ssh"))'
+    holds "$(record 2 extern)" '.quantities.cpu_time.quality == "measured"'
+}

@@ -61,6 +61,13 @@ sacct_has_ended() {
         step("0").quantities.energy.quality == "apportioned"'
 }
 
+@test "a quarter of a job that counts another group is missing from its FLOP's coverage" {
+    job=$(job_json "$(submit -c 4 --wrap 'srun -c 4 model-dgemm 3; srun -c 4 --jobmeter=L2 model-dgemm 1')")
+    # shellcheck disable=SC2016 # jq's variable
+    holds "$job" '(1 - step("1").elapsed / step("batch").elapsed) as $counted | $counted < 0.88 and
+        (.quantities.flops | .quality == "partial" and (.coverage | near($counted; 0.03)))'
+}
+
 @test "with the agent hung, then killed, jobs complete and the node stays up" {
     echo "optional $CLUSTER/lib/jobmeter/jobmeter.so socket=$CLUSTER/run/agent-%n.sock" >"$CLUSTER/etc/plugstack.conf"
     daemon_kill slurmd-n1

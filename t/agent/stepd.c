@@ -66,11 +66,13 @@ static uint32_t number_of(spank_item_t item)
     case S_JOB_ID:
         return strtoul(arguments[2], NULL, 10);
     case S_JOB_STEPID:
-        return strcmp(arguments[3], "batch") == 0 ? 0xfffffffb : strtoul(arguments[3], NULL, 10);
+        return strcmp(arguments[3], "batch") == 0    ? SLURM_BATCH_SCRIPT
+               : strcmp(arguments[3], "extern") == 0 ? SLURM_EXTERN_CONT
+                                                     : strtoul(arguments[3], NULL, 10);
     case S_JOB_UID:
         return getuid();
     case S_TASK_PID:
-        return task;
+        return strcmp(arguments[3], "extern") == 0 ? 0 : task;
     case S_TASK_EXIT_STATUS:
         return task_status;
     default:
@@ -149,6 +151,23 @@ static void place_task(void)
         err(99, "%s", path);
 }
 
+/* With $ENERGY_PLUGIN, ask that for the step's joules as Slurm does, and print them. */
+static void print_energy(void)
+{
+    const char *path = getenv("ENERGY_PLUGIN");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*set)(enum acct_energy_type, void *), (*get)(enum acct_energy_type, void *);
+    acct_gather_energy_t energy;
+
+    if (!library)
+        return;
+    *(void **)&set = dlsym(library, "acct_gather_energy_p_set_data");
+    *(void **)&get = dlsym(library, "acct_gather_energy_p_get_data");
+    set(ENERGY_DATA_STEP_PTR, NULL);
+    get(ENERGY_DATA_NODE_ENERGY_UP, &energy);
+    printf("%llu ", (unsigned long long)energy.consumed_energy);
+}
+
 int main(int argc, char **argv)
 {
     int gate[2];
@@ -179,6 +198,7 @@ int main(int argc, char **argv)
     if (getenv("TIME_LAUNCH"))
         printf("%.0f ", hook_seconds * 1e6);
     waitpid(task, &task_status, 0);
+    print_energy();
     call("slurm_spank_task_exit");
     call("slurm_spank_exit");
     printf("%.3f\n", (double)waited_ns * 1e-6);

@@ -31,10 +31,29 @@ static void a_job_is_the_sum_of_its_steps_and_nodes(void **state)
                 "-5|48.0|12.0|4;0|76.0|10.0|8");
     assert_rows("SELECT nodes_reported, elapsed, cpus FROM jobs", "2|12.0|8");
     assert_amount("jobs", Q_CPU_TIME, 124, "measured", 100);
-    assert_true(amount_in("jobs", Q_MEMORY_PEAK).value == amount_in("steps", Q_MEMORY_PEAK).value);
     assert_string_equal(amount_in("jobs", Q_ENERGY_GPU).reason, "the job has no GPUs");
     assert_rows("SELECT energy_gpu IS NULL FROM jobs", "1");
     assert_sound();
+}
+
+static void put_step_of_memory(uint32_t step, const char *node, int start, double seconds,
+                               double bytes)
+{
+    struct record record = sample_record(1, step, node, T0 + start, seconds);
+
+    record.amounts.of[Q_MEMORY_PEAK] = amount_of(bytes, QUALITY_MEASURED);
+    put_record(record);
+}
+
+static void a_jobs_memory_is_that_of_the_steps_that_ran_together_on_one_node(void **state)
+{
+    put_step_of_memory(STEP_BATCH, "n1", 0, 30, 5);
+    put_step_of_memory(0, "n1", 0, 10, 1000);
+    put_step_of_memory(1, "n1", 10, 20, 900);
+    put_step_of_memory(2, "n2", 0, 30, 800);
+    assert_amount("jobs", Q_MEMORY_PEAK, 1000, "measured", 100);
+    put_step_of_memory(3, "n1", 15, 5, 700);
+    assert_amount("jobs", Q_MEMORY_PEAK, 5 + 900 + 700, "estimated", 100);
 }
 
 static void a_record_counts_once_and_only_a_newer_one_replaces_it(void **state)
@@ -252,6 +271,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         store_fixture_test(a_job_is_the_sum_of_its_steps_and_nodes),
+        store_fixture_test(a_jobs_memory_is_that_of_the_steps_that_ran_together_on_one_node),
         store_fixture_test(a_record_counts_once_and_only_a_newer_one_replaces_it),
         store_fixture_test(a_node_that_never_reports_shows_in_the_coverage),
         store_fixture_test(a_node_that_cannot_count_a_quantity_leaves_the_others_whole),
