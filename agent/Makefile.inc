@@ -34,6 +34,7 @@ agent_libagent_la_SOURCES = \
 	agent/host/list.c agent/host/list.h \
 	agent/host/process_scan.c agent/host/process_scan.h \
 	agent/host/processes.c agent/host/processes.h \
+	agent/host/task_usage.c agent/host/task_usage.h \
 	agent/host/timer.h \
 	agent/host/watch.c agent/host/watch.h \
 	agent/jobs/checkpoint.c agent/jobs/checkpoint.h \
@@ -55,12 +56,17 @@ agent_libagent_la_SOURCES = \
 	agent/records/timeline.c agent/records/timeline.h \
 	agent/sources/counters.c \
 	agent/sources/cpu_time.c \
+	agent/sources/file_io.c \
 	agent/sources/gpus.c \
 	agent/sources/helper.c agent/sources/helper.h \
 	agent/sources/memory.c \
+	agent/sources/oom.c \
 	agent/sources/plans.c agent/sources/plans.h \
+	agent/sources/pressure.c \
 	agent/sources/source.h \
-	agent/sources/sources.c
+	agent/sources/sources.c \
+	agent/sources/step_usage.c agent/sources/step_usage.h \
+	agent/sources/threads.c
 agent_libagent_la_LIBADD = agent/libledger.la common/gpu/libgpu.la $(HWLOC_LIBS) $(EVENT_LIBS)
 
 noinst_LTLIBRARIES += agent/libdelivery.la

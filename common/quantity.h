@@ -44,8 +44,8 @@ struct quantity_info {
     const char *help;
 };
 
-/* X(identifier, name, the other members of struct quantity_info). Rows may stand in any order,
- * except that those of GPU_QUANTITIES stand together. */
+/* X(identifier, name, the other members of struct quantity_info). The first row that fits an
+ * abbreviation gets it. Those of GPU_QUANTITIES stand together. */
 /* clang-format off */
 #define QUANTITIES(X)                                                                              \
     X(CPU_TIME, "cpu_time", .number = 0, .unit = "s", .scope = SCOPE_STEP,                         \
@@ -127,6 +127,24 @@ struct quantity_info {
       .help = "the GPUs' tensor operations, as if all were of 16 bits")                            \
     X(CORE_TIME, "core_time", .number = 16, .unit = "s", .scope = SCOPE_NONE, .is_held = true,     \
       .help = "cores held, times the time they were held")                                         \
+    X(IO_READ_BYTES, "io_read_bytes", .number = 20, .unit = "B", .scope = SCOPE_STEP,              \
+      .is_integer = true, .rate_name = "io_read_bytes_per_second", .rate_label = "Reading",        \
+      .is_detail = true, .help = "bytes through read calls")                                       \
+    X(IO_WRITE_BYTES, "io_write_bytes", .number = 21, .unit = "B", .scope = SCOPE_STEP,            \
+      .is_integer = true, .rate_name = "io_write_bytes_per_second", .rate_label = "Writing",       \
+      .is_detail = true, .help = "bytes through write calls")                                      \
+    X(CPU_STALL_TIME, "cpu_stall_time", .number = 22, .unit = "s", .scope = SCOPE_STEP,            \
+      .is_detail = true, .help = "time stalled for a CPU, times the step's CPUs")                  \
+    X(MEMORY_STALL_TIME, "memory_stall_time", .number = 23, .unit = "s", .scope = SCOPE_STEP,      \
+      .is_detail = true, .help = "time stalled for memory, times the step's CPUs")                 \
+    X(IO_STALL_TIME, "io_stall_time", .number = 24, .unit = "s", .scope = SCOPE_STEP,              \
+      .is_detail = true, .help = "time stalled for I/O, times the step's CPUs")                    \
+    X(CPU_WAIT_TIME, "cpu_wait_time", .number = 25, .unit = "s", .scope = SCOPE_STEP,              \
+      .is_detail = true, .help = "time for which threads were ready to run, but had no CPU")       \
+    X(MAX_THREAD_TIME, "max_thread_time", .number = 26, .unit = "s", .scope = SCOPE_STEP,          \
+      .is_detail = true, .help = "CPU time of the busiest thread of each step and node")           \
+    X(OOM_KILLS, "oom_kills", .number = 27, .unit = "", .scope = SCOPE_STEP, .is_integer = true,   \
+      .is_detail = true, .help = "processes that the kernel killed for want of memory")            \
     X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE, .is_detail = true, \
       .help = "CPU time that jobmeterd spent on the job's behalf")
 /* clang-format on */

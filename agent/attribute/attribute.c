@@ -171,7 +171,8 @@ void attribute_step(struct node *node, const struct step *step, double now)
 /* Asks again for what is not yet fresh, if nothing is under way. */
 static bool is_fresh(struct node *node, unsigned which, double asked_at)
 {
-    bool processes = !(which & SLOW_PROCESSES) || by_step_scan(node, which & SLOW_MEMORY, asked_at);
+    bool processes =
+        !(which & SLOW_PROCESSES) || by_step_scan(node, which & SLOW_ALL_STEPS, asked_at);
 
     return (!(which & SLOW_DEVICES) || devices_are_read(node, asked_at)) && processes;
 }

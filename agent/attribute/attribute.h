@@ -43,7 +43,7 @@ void attribute_step(struct node *node, const struct step *step, double now);
 enum slow_sources {
     SLOW_PROCESSES = 1,
     SLOW_DEVICES = 2,
-    SLOW_MEMORY = 4, /* with SLOW_PROCESSES: scan also for steps that lack only a memory cgroup */
+    SLOW_ALL_STEPS = 4, /* with SLOW_PROCESSES: also those whose cgroup has their CPU time */
 };
 
 /* Ask for a reading of those slow sources, and call back once it has been shared out or after so

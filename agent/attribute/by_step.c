@@ -2,9 +2,11 @@
 #include "agent/attribute/by_step.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/attribute/attribute.h"
+#include "common/clock.h"
 
 /* /proc counts in hundredths of a second, so it gives no rate for shorter intervals. */
 #define MIN_PROC_SECONDS 0.05
@@ -15,13 +17,19 @@
 /* A step that keeps this many CPUs busy is at work, although its first task is stopped. */
 #define WORKING_CPUS 0.1
 
-/* A total never falls, although /proc is not read in an instant and its sums can. Its quality is
- * the latest reading's. */
-static void set_total(struct tally *tally, struct amount amount)
+/* A step's threads are first sampled at about this age, and then whenever the age has doubled. */
+#define FIRST_LOOK_SECONDS 0.5
+
+/* A total never falls, although /proc is not read in an instant and its sums can. Only the estimate
+ * of a sum does. Its quality is the latest reading's. */
+static void set_total(struct tally *tally, enum quantity quantity, struct amount amount)
 {
+    bool is_estimate = amount.quality == QUALITY_ESTIMATED || tally->quality == QUALITY_ESTIMATED;
+
     if (!amount_has_value(&amount) && tally->has_value)
         return;
-    amount.value = fmax(amount.value, tally->value);
+    if (!is_estimate || quantities[quantity].is_max)
+        amount.value = fmax(amount.value, tally->value);
     *tally = (struct tally){0};
     tally_add(tally, &amount, 1, false);
 }
@@ -35,16 +43,21 @@ static void read_sources(struct step *step, unsigned which)
 {
     bit_set with_rates = quantities_with_rates();
 
+    step->tasks.is_extern = step->id == STEP_EXTERN;
+    step->tasks.ncpus = hwloc_bitmap_weight(step->placement.allotted);
+    step->tasks.elapsed = step->elapsed;
     for (const struct source *const *source = sources; *source; source++) {
         struct sink sink;
 
         if ((*source)->scope != SCOPE_STEP ||
             !(which & ((*source)->quantities & with_rates ? WITH_RATES : WITHOUT_RATES)))
             continue;
+        step->tasks.cpu_time = step->tallies[Q_CPU_TIME].value;
         const struct reading *reading = source_read(*source, &step->tasks, &sink);
 
         for (bit_set left = reading->set; left; left &= left - 1)
-            set_total(&step->tallies[first_bit(left)], reading->amounts.of[first_bit(left)]);
+            set_total(&step->tallies[first_bit(left)], first_bit(left),
+                      reading->amounts.of[first_bit(left)]);
     }
 }
 
@@ -142,22 +155,18 @@ void by_step_read_end(struct step *step, double now)
         if (tasks->end.is_told && tasks->end.cpu_time == 0)
             family_read_reaped(&tasks->family);
     }
+    tasks->is_extern = step->id == STEP_EXTERN;
+    if (step->phase == PHASE_RUNNING)
+        step_usage_take_end(tasks);
     tasks->has_ended = true;
-    read_sources(step, WITH_RATES | WITHOUT_RATES);
+    read_sources(step, WITH_RATES);
+    read_sources(step, WITHOUT_RATES);
     follow(step, now);
 }
 
 double by_step_read_until(const struct step *step)
 {
     return step->phase == PHASE_RUNNING ? fmax(step->use.read_at, step->use.scanned_at) : INFINITY;
-}
-
-/* Slurm's memory controller is apart from the one for CPU time, and often not in use. */
-static bool wants_scan(const struct step *step, bool for_memory)
-{
-    return by_step_needs_scan(step) ||
-           (for_memory && step->phase == PHASE_RUNNING && step->tasks.family.stepd &&
-            !step->tasks.cgroup.gave_memory);
 }
 
 bool by_step_needs_scan(const struct step *step)
@@ -167,26 +176,61 @@ bool by_step_needs_scan(const struct step *step)
             (step->phase == PHASE_STOPPED && step->tasks.family.missed_survivors));
 }
 
-bool by_step_scan(struct node *node, bool for_memory, double since)
+bool by_step_is_scanned(const struct step *step)
+{
+    return (step->tasks.family.stepd && step->phase == PHASE_RUNNING) || by_step_needs_scan(step);
+}
+
+static double last_scan_of(const struct step *step)
+{
+    return fmax(step->started_at, step->tasks.threads.scanned_at);
+}
+
+double by_step_next_look(const struct node *node)
+{
+    double next = INFINITY;
+
+    for (const struct step *step = first_step(node->jobs); step; step = step->next) {
+        double wait = fmax(FIRST_LOOK_SECONDS, last_scan_of(step) - step->started_at);
+
+        if (by_step_is_scanned(step) && step->phase == PHASE_RUNNING &&
+            wait < node_sample_interval(node) / 2)
+            next = fmin(next, last_scan_of(step) + wait);
+    }
+    return next;
+}
+
+static void describe_for_scan(const struct step *step, struct scanned_family *wanted, double now)
+{
+    const struct family *family = &step->tasks.family;
+
+    wanted->family = (struct family){.stepd = family->stepd,
+                                     .stepd_birth = family->stepd_birth,
+                                     .session = family->session,
+                                     .first_task = family->first_task};
+    wanted->wants_memory = !step->tasks.cgroup.gave_memory;
+    wanted->seconds = now - last_scan_of(step);
+    if (!by_step_needs_scan(step) &&
+        snprintf(wanted->cgroup, sizeof wanted->cgroup, "%s",
+                 cgroup_times_folder(&step->tasks.cgroup)) >= (int)sizeof wanted->cgroup)
+        wanted->cgroup[0] = '\0';
+}
+
+bool by_step_scan(struct node *node, bool for_all, double since)
 {
     struct scanned_family *families;
     size_t count = 0;
     bool is_fresh = true;
 
     for (const struct step *step = first_step(node->jobs); step; step = step->next)
-        is_fresh &= !wants_scan(step, for_memory) || step->use.scanned_at >= since ||
-                    step->started_at > since;
+        is_fresh &= !(for_all ? by_step_is_scanned(step) : by_step_needs_scan(step)) ||
+                    step->tasks.threads.scanned_at >= since || step->started_at > since;
     if (is_fresh || process_scan_is_busy(node->scan) ||
         !(families = calloc(count_steps(node->jobs), sizeof *families)))
         return is_fresh;
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
-        const struct family *family = &step->tasks.family;
-
-        if (wants_scan(step, true))
-            families[count++].family = (struct family){.stepd = family->stepd,
-                                                       .stepd_birth = family->stepd_birth,
-                                                       .session = family->session,
-                                                       .first_task = family->first_task};
+        if (by_step_is_scanned(step))
+            describe_for_scan(step, &families[count++], steady_seconds());
     }
     process_scan_begin(node->scan, families, count);
     return false;
@@ -194,7 +238,7 @@ bool by_step_scan(struct node *node, bool for_memory, double since)
 
 void by_step_found_survivors(struct step *step)
 {
-    step->tasks.family.missed_survivors = false;
+    step->tasks.family.missed_survivors = step->tasks.io.has_survivors = false;
     read_sources(step, WITH_RATES);
 }
 
@@ -228,14 +272,30 @@ static void take_scan(struct step *step, const struct scanned_family *found, dou
         take_cpu_time(step, at) > most_before + STOPPING_SECONDS && use->stopped_since > 0;
 }
 
+/* A scan that began before the tasks ended would count again what slurmstepd has reaped since. */
+static void take_usage(struct step *step, const struct scanned_family *found, double at)
+{
+    step->tasks.threads.scanned_at = at;
+    if (!found->is_found || found->family.stepd_birth != step->tasks.family.stepd_birth)
+        return;
+    if (step->phase == PHASE_RUNNING)
+        step_usage_take_scan(&step->tasks, &found->usage, found->seconds, step->use.is_suspended);
+    else if (at >= step->stopped_at)
+        step_usage_take_survivors(&step->tasks, &found->usage);
+}
+
 void by_step_take_scan(const struct scanned_family *families, size_t count, double at, void *node)
 {
     for (struct step *step = first_step(((struct node *)node)->jobs); step; step = step->next) {
         const struct scanned_family *found =
-            wants_scan(step, true) ? scanned_family_of(families, count, step->tasks.family.stepd)
-                                   : NULL;
+            by_step_is_scanned(step) ? scanned_family_of(families, count, step->tasks.family.stepd)
+                                     : NULL;
 
         if (found)
+            take_usage(step, found, at);
+        /* Slurm's memory controller is apart from the one for CPU time, and often not in use. */
+        if (found &&
+            (by_step_needs_scan(step) ? !found->cgroup[0] : !step->tasks.cgroup.gave_memory))
             take_scan(step, found, at);
     }
     attribute_note_answer(node);

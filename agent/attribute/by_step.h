@@ -30,12 +30,19 @@ void by_step_read_end(struct step *step, double now);
 /* The time as of which the quantities that have a rate are known. */
 double by_step_read_until(const struct step *step);
 
-/* Whether only a scan of /proc can tell what the step has used. */
+/* Whether only a scan of /proc can tell the step's CPU time. */
 bool by_step_needs_scan(const struct step *step);
 
-/* Whether every such step was in a scan that began at that time or later. If not, and no scan is
- * under way, one begins. With for_memory, that includes the steps that have no memory cgroup. */
-bool by_step_scan(struct node *node, bool for_memory, double since);
+/* When a young step is next due for a scan, so that a short one is seen for most of its life. Or
+ * INFINITY, if the samples are enough. */
+double by_step_next_look(const struct node *node);
+
+/* Whether scans take in the step, be it only for its I/O and its threads. */
+bool by_step_is_scanned(const struct step *step);
+
+/* Whether every step that needs one, or with for_all every step that is scanned, was in a scan that
+ * began at that time or later. If not, and no scan is under way, one begins. */
+bool by_step_scan(struct node *node, bool for_all, double since);
 
 /* A scan has come in time to count what a stopped step has left. */
 void by_step_found_survivors(struct step *step);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "agent/host/cgroup.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,6 +11,8 @@
 
 #include "agent/host/list.h"
 #include "common/file.h"
+
+#define MAX_DEPTH 4
 
 static const char *const controller_names[NCONTROLLERS] = {"", "cpuacct", "cpuset", "memory",
                                                            "freezer"};
@@ -124,10 +127,35 @@ bool cgroup_read_file(const struct cgroup *cgroup, enum controller controller, c
     return folder && file_read(text, size, "%s/%s", folder, name) == 0;
 }
 
+static void walk(const char *folder, void (*visit)(const char *, void *), void *arg, int depth)
+{
+    DIR *dir = depth > 0 ? opendir(folder) : NULL;
+    char below[PATH_MAX];
+
+    visit(folder, arg);
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
+            snprintf(below, sizeof(below), "%s/%s", folder, entry->d_name) < (int)sizeof(below))
+            walk(below, visit, arg, depth - 1);
+    }
+    if (dir)
+        closedir(dir);
+}
+
+void cgroup_walk(const char *folder, void (*visit)(const char *folder, void *arg), void *arg)
+{
+    walk(folder, visit, arg, MAX_DEPTH);
+}
+
+const char *cgroup_times_folder(const struct cgroup *cgroup)
+{
+    return cgroup->folders[cgroup->folders[CGROUP_UNIFIED] ? CGROUP_UNIFIED : CGROUP_CPUACCT];
+}
+
 static void open_cpu_time(struct cgroup *cgroup)
 {
     const char *unified = cgroup->folders[CGROUP_UNIFIED];
-    const char *folder = unified ? unified : cgroup->folders[CGROUP_CPUACCT];
+    const char *folder = cgroup_times_folder(cgroup);
     char path[PATH_MAX];
 
     if (!folder)

@@ -33,12 +33,18 @@ void cgroup_release(struct cgroup *cgroup);
 /* The file that has the CPU time, as text: cpu.stat under version 2, and else cpuacct.usage. */
 int cgroup_read_times(struct cgroup *cgroup, char *text, size_t size);
 
-/* Whether that is expected to work. */
+/* The folder that has that file, or NULL. */
+const char *cgroup_times_folder(const struct cgroup *cgroup);
+
+/* Whether reading it is expected to work. */
 bool cgroup_has_times(const struct cgroup *cgroup);
 
 /* The start of another of its files. */
 bool cgroup_read_file(const struct cgroup *cgroup, enum controller controller, const char *name,
                       char *text, size_t size);
+
+/* Visit a cgroup's folder, and those below it. */
+void cgroup_walk(const char *folder, void (*visit)(const char *folder, void *arg), void *arg);
 
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 int cgroup_cpuset(const struct cgroup *cgroup, hwloc_bitmap_t cpus);

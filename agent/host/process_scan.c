@@ -4,16 +4,19 @@
 #include "agent/host/process_scan.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "agent/host/cgroup.h"
 #include "common/clock.h"
 #include "common/grow.h"
 
@@ -40,6 +43,7 @@ struct process_scan {
     double began_at, rested_at;
     struct scanned_family *families;
     size_t nfamilies;
+    struct thread_history threads;
     struct processes kernel_threads; /* most of a large node's processes, so they are read once */
 };
 
@@ -135,12 +139,27 @@ static struct family *family_by_session(const struct process_scan *scan,
     return NULL;
 }
 
+static void add_member(struct scanned_family *found, const struct process *process, bool is_orphan)
+{
+    struct step_process *more = grow(found->members, found->nmembers, sizeof *more);
+
+    if (more)
+        (found->members = more)[found->nmembers++] =
+            (struct step_process){process->pid, process->birth, is_orphan};
+    if (found->wants_memory)
+        found->family.most_anonymous += process_anonymous_bytes(process->pid);
+}
+
 static void add_process(struct family *family, struct process_times *times,
                         const struct process *process)
 {
+    struct scanned_family *found = (struct scanned_family *)family;
+
+    if (found->cgroup[0])
+        return;
+    add_member(found, process, times == &family->orphans);
     times->user += process->own.user + process->reaped.user;
     times->system += process->own.system + process->reaped.system;
-    family->most_anonymous += process_anonymous_bytes(process->pid);
 }
 
 static void sum_families(struct process_scan *scan, const struct processes *processes)
@@ -165,6 +184,65 @@ static void sum_families(struct process_scan *scan, const struct processes *proc
     }
 }
 
+static void list_cgroup(const char *folder, void *processes)
+{
+    char path[PATH_MAX], line[16];
+    struct process process;
+
+    snprintf(path, sizeof path, "%s/cgroup.procs", folder);
+    FILE *file = fopen(path, "re");
+
+    while (file && fgets(line, sizeof line, file)) {
+        if (process_read(&process, (pid_t)strtol(line, NULL, 10)) == 0)
+            append(processes, &process);
+    }
+    if (file)
+        fclose(file);
+}
+
+static void find_in_cgroup(struct process_scan *scan, struct scanned_family *found)
+{
+    struct processes processes = {0};
+
+    if (!(found->is_found = family_stepd_lives(&found->family)))
+        return;
+    cgroup_walk(found->cgroup, list_cgroup, &processes);
+    if (processes.count)
+        qsort(processes.all, processes.count, sizeof *processes.all, compare_pids);
+    for (size_t i = 0; i < processes.count; i++) {
+        const struct process *process = &processes.all[i];
+
+        if (process->pid != found->family.stepd && (i == 0 || process->pid != process[-1].pid))
+            add_member(found, process, !family_by_descent(scan, &processes, process));
+    }
+    free(processes.all);
+}
+
+static bool needs_all_processes(const struct process_scan *scan)
+{
+    for (size_t i = 0; i < scan->nfamilies; i++) {
+        if (!scan->families[i].cgroup[0])
+            return true;
+    }
+    return false;
+}
+
+static void read_usage(struct process_scan *scan)
+{
+    for (size_t i = 0; i < scan->nfamilies; i++) {
+        struct scanned_family *found = &scan->families[i];
+
+        if (found->cgroup[0])
+            find_in_cgroup(scan, found);
+        if (found->is_found && !scan->is_ending)
+            task_usage_read(&found->usage, found->family.stepd, found->members, found->nmembers,
+                            found->seconds, &scan->threads);
+        free(found->members);
+        found->members = NULL;
+    }
+    thread_history_turn(&scan->threads);
+}
+
 static void *run(void *arg)
 {
     struct process_scan *scan = arg;
@@ -173,9 +251,10 @@ static void *run(void *arg)
         struct processes processes = {0};
 
         qsort(scan->families, scan->nfamilies, sizeof *scan->families, compare_stepds);
-        if (list_processes(scan, &processes))
+        if (needs_all_processes(scan) && list_processes(scan, &processes))
             sum_families(scan, &processes);
         free(processes.all);
+        read_usage(scan);
         scan->is_done = true;
         eventfd_write(scan->done_fd, 1);
     }
@@ -279,5 +358,6 @@ void process_scan_destroy(struct process_scan *scan)
     sem_destroy(&scan->wanted);
     free(scan->families);
     free(scan->kernel_threads.all);
+    thread_history_release(&scan->threads);
     free(scan);
 }

@@ -1,16 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reading all of /proc, on a thread of its own: for 12,000 processes it takes over 100 ms. */
+/* Reading the steps' processes, on a thread of its own. A step without a cgroup needs all of /proc,
+ * which for 12,000 processes takes over 100 ms. */
 #ifndef JOBMETER_PROCESS_SCAN_H
 #define JOBMETER_PROCESS_SCAN_H
 
 #include <event2/event.h>
 
 #include "agent/host/processes.h"
+#include "agent/host/task_usage.h"
 
 /* A family as the scan found it. */
 struct scanned_family {
     struct family family; /* only its ids, descendants, orphans and most_anonymous */
     bool is_found;
+    char cgroup[512]; /* if set, the folder that lists its processes; then it gets no CPU times */
+    double seconds;   /* since its last scan */
+    bool wants_memory;
+    struct task_usage usage;
+
+    struct step_process *members; /* the scan's own */
+    size_t nmembers;
 };
 
 /* Called from the event loop, with the families by their slurmstepd's id. The scan began at that

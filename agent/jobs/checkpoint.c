@@ -114,6 +114,10 @@ static const struct member step_members[] = {
     MEMBER(step, "most_mapped", REAL, tasks.memory.most_mapped),
     MEMBER(step, "cgroup_peak", REAL, tasks.memory.cgroup_peak),
     MEMBER(step, "memory_samples", NUMBER, tasks.memory.nsamples),
+    MEMBER(step, "orphans_read", REAL, tasks.io.last.orphans.read),
+    MEMBER(step, "orphans_written", REAL, tasks.io.last.orphans.written),
+    MEMBER(step, "ended_read", REAL, tasks.io.ended_orphans.read),
+    MEMBER(step, "ended_written", REAL, tasks.io.ended_orphans.written),
     MEMBER(step, "missed_survivors", NUMBER, tasks.family.missed_survivors),
     {0},
 };

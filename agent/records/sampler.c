@@ -31,6 +31,7 @@ struct sampler {
     struct publisher *publisher;
     struct live_rates live;
     struct event *sample_timer;
+    struct event *look_timer;
     struct event *change_timer;
     struct event *weigh_timer;
     struct event *poll_timer;
@@ -187,9 +188,9 @@ void sampler_refresh(struct sampler *sampler, attribute_callback *callback, void
 {
     struct node *node = sampler->node;
 
-    attribute_refresh(node,
-                      node->counting ? SLOW_PROCESSES | SLOW_MEMORY | SLOW_DEVICES : SLOW_DEVICES,
-                      max_wait(node), callback, arg);
+    attribute_refresh(
+        node, node->counting ? SLOW_PROCESSES | SLOW_ALL_STEPS | SLOW_DEVICES : SLOW_DEVICES,
+        max_wait(node), callback, arg);
 }
 
 static void on_sample_timer(evutil_socket_t fd, short what, void *arg)
@@ -232,12 +233,33 @@ static void on_weigh_timer(evutil_socket_t fd, short what, void *arg)
         arm_weigh_timer(sampler);
 }
 
+static void arm_look_timer(struct sampler *sampler)
+{
+    double seconds = by_step_next_look(sampler->node) - steady_seconds();
+
+    if (sampler->node->counting && isfinite(seconds))
+        timer_arm(sampler->look_timer, fmax(seconds, CHANGE_DELAY_SECONDS));
+}
+
+static void on_look_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct sampler *sampler = arg;
+    double now = steady_seconds();
+
+    (void)fd, (void)what;
+    if (by_step_next_look(sampler->node) <= now &&
+        process_scan_has_rested(sampler->node->scan, now))
+        by_step_scan(sampler->node, true, now);
+    arm_look_timer(sampler);
+}
+
 static void finish_change(bool is_fresh, void *arg)
 {
     struct sampler *sampler = arg;
 
     (void)is_fresh;
     sampler->change_waits = false;
+    arm_look_timer(sampler);
     attribute_all(sampler->node, steady_seconds());
     if (publish_change(sampler->publisher) || sampler->has_change)
         arm_change_timer(sampler);
@@ -253,11 +275,11 @@ static unsigned sources_for_change(const struct node *node, double now)
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
         which |= step->gpus ? SLOW_DEVICES : 0;
         wants_scan |=
-            step->job->has_new_edge && by_step_needs_scan(step) &&
+            step->job->has_new_edge && by_step_is_scanned(step) &&
             (step->revision == 0 || now - step->use.read_at > timeline_least_seconds(node));
     }
     wants_scan &= node->counting && process_scan_has_rested(node->scan, now);
-    return wants_scan ? which | SLOW_PROCESSES : which;
+    return wants_scan ? which | SLOW_PROCESSES | SLOW_ALL_STEPS : which;
 }
 
 static void on_change_timer(evutil_socket_t fd, short what, void *arg)
@@ -308,6 +330,7 @@ double sampler_node_watts(const struct sampler *sampler)
 static void free_sampler(struct sampler *sampler)
 {
     timer_free(sampler->sample_timer);
+    timer_free(sampler->look_timer);
     timer_free(sampler->change_timer);
     timer_free(sampler->weigh_timer);
     timer_free(sampler->poll_timer);
@@ -327,6 +350,7 @@ struct sampler *sampler_create(struct node *node, struct delivery *delivery)
     sampler->charged = own_cpu_time(node);
     live_rates_init(&sampler->live, node);
     if (!(sampler->sample_timer = evtimer_new(node->base, on_sample_timer, sampler)) ||
+        !(sampler->look_timer = evtimer_new(node->base, on_look_timer, sampler)) ||
         !(sampler->change_timer = evtimer_new(node->base, on_change_timer, sampler)) ||
         !(sampler->weigh_timer = evtimer_new(node->base, on_weigh_timer, sampler)) ||
         !(sampler->poll_timer = evtimer_new(node->base, on_poll_timer, sampler)) ||

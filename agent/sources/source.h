@@ -8,6 +8,7 @@
 #include "agent/host/cgroup.h"
 #include "agent/host/processes.h"
 #include "agent/sources/plans.h"
+#include "agent/sources/step_usage.h"
 #include "common/gpu/gpus.h"
 #include "common/total.h"
 
@@ -38,6 +39,14 @@ struct step_tasks {
     struct step_end end;
     struct memory_use memory;
     bool has_ended;
+    struct step_io io;
+    struct step_threads threads;
+    bool gave_pressure;
+
+    /* Of the step, as it is now. */
+    bool is_extern;
+    int ncpus;
+    double elapsed, cpu_time;
 };
 
 /* What a source is opened on. Only the members of its scope are set. */

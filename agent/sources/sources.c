@@ -3,9 +3,11 @@
 #include "agent/sources/source.h"
 
 extern const struct source cpu_time_source, memory_source;
+extern const struct source file_io_source, oom_source, pressure_source, threads_source;
 
 const struct source *const sources[] = {
-    &cores_source, &socket_source, &cpu_time_source, &memory_source, &gpus_source, NULL,
+    &file_io_source, &oom_source,      &pressure_source, &threads_source, &cores_source,
+    &socket_source,  &cpu_time_source, &memory_source,   &gpus_source,    NULL,
 };
 
 const struct reading *source_read(const struct source *source, void *self, struct sink *sink)

@@ -63,7 +63,7 @@ END
 
 # Slurm takes a folder of links for its mount point, and so stays inside groups made for it.
 configure_cgroups() {
-    local controller own version
+    local controller controllers=(freezer cpuset) own version
     version=$(slurmd -V | cut -d " " -f 2)
     if [ -z "$cgroup" ] && ((${version%%.*} >= 24)); then
         echo CgroupPlugin=disabled >"$CLUSTER/etc/cgroup.conf"
@@ -72,7 +72,13 @@ configure_cgroups() {
     printf '%s\n' CgroupPlugin=cgroup/v1 "CgroupMountpoint=$CLUSTER/cgroup" ConstrainCores=yes \
         >"$CLUSTER/etc/cgroup.conf"
     [ "$cgroup" ] || return 0
-    for controller in freezer cpuset; do
+    if [ "$cgroup" = memory ]; then
+        controllers+=(memory cpuacct)
+        printf '%s\n' ConstrainRAMSpace=yes ConstrainSwapSpace=yes >>"$CLUSTER/etc/cgroup.conf"
+        printf '%s\n' SelectTypeParameters=CR_Core_Memory JobAcctGatherType=jobacct_gather/cgroup |
+            unless_overridden >>"$SLURM_CONF"
+    fi
+    for controller in "${controllers[@]}"; do
         own=/sys/fs/cgroup/$controller/${CLUSTER##*/}
         mkdir "$own" && ln -s "$own" "$CLUSTER/cgroup/$controller" || return
     done

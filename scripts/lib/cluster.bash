@@ -15,6 +15,7 @@ cluster_options() {
         case $1 in
         --accounting) accounting=1 && shift && continue ;;
         --cgroup) cgroup=1 && shift && continue ;;
+        --cgroup-memory) cgroup=memory && shift && continue ;;
         --nodes) nodes=${2:-} ;;
         --model) models+=("${2:-}") ;;
         --node-spec) node_spec=${2:-} ;;

@@ -64,3 +64,17 @@ kernel_time_is_told_apart() {
         (step("1").quantities | .system_time.value / .cpu_time.value < 0.2) and
         .quantities.system_time.quality == "measured"'
 }
+
+# The last step prints its bytes, which slurmstepd then reads and writes again.
+steps_have_their_bytes() {
+    local id size
+    seq 1000000 >"$CLUSTER/work/lines"
+    size=$(stat -c %s "$CLUSTER/work/lines")
+    id=$(submit --wrap 'srun sh -c "dd if=/dev/zero of=zeros bs=1M count=30; dd if=zeros of=/dev/null; true"
+        srun sort -o sorted lines
+        srun cat lines >/dev/null')
+    holds "$(job_json "$id")" "
+        def moved(\$bytes): [.quantities | .io_read_bytes, .io_write_bytes] |
+            all(.quality == \"measured\" and (.value | near(\$bytes; 0.02)));
+        (step(\"0\") | moved(60 * 1048576)) and (step(\"1\") | moved($size)) and (step(\"2\") | moved($size))"
+}

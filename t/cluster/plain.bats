@@ -73,3 +73,7 @@ teardown_file() {
     run -0 jobmeter acct -nP -j "$id" -o jobname,ntasks
     [ "$(paste -sd , <<<"$output")" = "job|,batch|1,true|2,a name|1,env|1,bare|1" ]
 }
+
+@test "a step has the bytes of dd and of sort" {
+    steps_have_their_bytes
+}
