@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* jobmeter db backup|check|prune */
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "common/config.h"
+#include "common/net/client.h"
 #include "report/format.h"
 #include "report/nearest.h"
 #include "report/timespec.h"
@@ -21,7 +28,9 @@ enum {
 
 struct task {
     const struct store_module *module;
-    struct store *store;
+    struct config *config;
+    struct store *store; /* NULL if the server does the work */
+    int lock_fd;
     const char *path;
     const char *operand;
     struct pruning pruning;
@@ -63,13 +72,48 @@ static int check(struct task *task, struct error *error)
     return 0;
 }
 
+/* The server checks that the file is the one that it has open. */
+static int prune_step_by_server(struct task *task, struct error *error)
+{
+    struct pruning *pruning = &task->pruning;
+    json_int_t after, last, series, bytes, nodes;
+    struct stat file;
+    json_t *answer;
+    char body[256];
+    int is_done, rc;
+
+    if (stat(task->path, &file) < 0)
+        return fail(error, "database %s: %s", task->path, strerror(errno));
+    snprintf(body, sizeof body,
+             "{\"file\":\"%ju:%ju\",\"before\":%" PRId64 ",\"after\":%" PRId64 "}",
+             (uintmax_t)file.st_dev, (uintmax_t)file.st_ino, pruning->before, pruning->after);
+    if (!(answer = request_json(task->config, PATH_PRUNE, body, strlen(body), error)))
+        return -1;
+    rc = json_unpack(answer, "{s:I, s:I, s:b, s:I, s:I, s:I}", "after", &after, "last", &last,
+                     "done", &is_done, "series", &series, "bytes", &bytes, "nodes", &nodes);
+    json_decref(answer);
+    if (rc < 0)
+        return fail(error, "the server's answer makes no sense; run its version of jobmeter");
+    pruning->after = after;
+    pruning->last = last;
+    pruning->is_done = is_done;
+    pruning->series += series;
+    pruning->bytes += bytes;
+    pruning->nodes += nodes;
+    return 0;
+}
+
 static int prune(struct task *task, struct error *error)
 {
     struct pruning *pruning = &task->pruning;
     char time[TIME_SIZE];
 
-    if (task->module->store_prune(task->store, pruning, progress_update, error) < 0)
-        return -1;
+    while (!pruning->is_done) {
+        if ((task->store ? task->module->store_prune_step(task->store, pruning, error)
+                         : prune_step_by_server(task, error)) < 0)
+            return -1;
+        progress_update("time series looked at", (size_t)pruning->after, (size_t)pruning->last);
+    }
     progress_clear();
     printf("%s %" PRId64 " time series (%s) of jobs that ended before %s",
            pruning->only_count ? "Would drop" : "Dropped", pruning->series,
@@ -141,30 +185,56 @@ static int read_arguments(const struct invocation *invocation, const struct acti
     return EXIT_SUCCESS;
 }
 
+/* Take the server's lock, which keeps it from starting. Returns 0 if a server has it, else 1 or -1.
+ * No lock is made here: the server might be unable to open it. */
+static int lock_out_server(struct task *task, struct error *error)
+{
+    char real[PATH_MAX], lock[PATH_MAX + sizeof STORE_LOCK_ENDING];
+
+    snprintf(lock, sizeof lock, "%s" STORE_LOCK_ENDING,
+             realpath(task->path, real) ? real : task->path);
+    if ((task->lock_fd = open(lock, O_RDWR | O_CLOEXEC)) < 0)
+        return errno == ENOENT ? 1 : fail(error, "cannot open %s: %s", lock, strerror(errno));
+    return flock(task->lock_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+static int prepare(struct task *task, bool writes, struct error *error)
+{
+    int is_ours;
+
+    if (!task->path && !(task->config = config_load(NULL, NULL, error)))
+        return -1;
+    if (!task->path)
+        task->path = task->config->server_database;
+    if ((is_ours = writes ? lock_out_server(task, error) : 1) < 0)
+        return -1;
+    if (!is_ours)
+        return task->config || (task->config = config_load(NULL, NULL, error)) ? 0 : -1;
+    if ((task->module = store_load(error)))
+        task->store =
+            task->module->store_open(task->path, writes ? STORE_WRITE : STORE_READ, error);
+    return task->store ? 0 : -1;
+}
+
 static int run(const struct invocation *invocation)
 {
     const struct action *action = find_action(invocation);
-    struct task task = {.path = option_value(invocation, OPTION_DB)};
+    struct task task = {.path = option_value(invocation, OPTION_DB), .lock_fd = -1};
     int status = action ? read_arguments(invocation, action, &task) : EXIT_USAGE;
-    struct config *config = NULL;
     struct error error;
-    bool writes;
 
     if (status != EXIT_SUCCESS)
         return status;
-    if (!task.path && (config = config_load(NULL, NULL, &error)))
-        task.path = config->server_database;
-    writes = action->run == prune && !task.pruning.only_count;
-    if (!task.path || !(task.module = store_load(&error)) ||
-        !(task.store =
-              task.module->store_open(task.path, writes ? STORE_WRITE : STORE_READ, &error)) ||
+    if (prepare(&task, action->run == prune && !task.pruning.only_count, &error) < 0 ||
         action->run(&task, &error) < 0) {
         progress_clear();
         status = command_failed(&error);
     }
     if (task.module)
         task.module->store_close(task.store);
-    config_destroy(config);
+    if (task.lock_fd >= 0)
+        close(task.lock_fd);
+    config_destroy(task.config);
     return status;
 }
 

@@ -12,7 +12,7 @@
 #include "report/nearest.h"
 #include "report/render/top.h"
 
-#define LINES_AROUND_ROWS 8
+#define LINES_AROUND_ROWS 9
 #define DEFAULT_WATCH_S 5
 
 enum {
@@ -125,7 +125,9 @@ const struct command top_command = {
     .summary = "what the nodes, or the running jobs, are doing now",
     .description =
         "List nodes, or the running jobs that you may see, by their FLOP/s, memory bandwidth and "
-        "watts in the last sample. CPUs are those that jobs hold, and Busy how many were at work. "
+        "watts in the last sample. Only admins see single nodes: other users get the sums of the "
+        "whole cluster, and their jobs. CPUs are those that jobs hold, and Busy how many were at "
+        "work. "
         "Age is the time since the reading. A node that has missed three reports is silent, and "
         "its old rates are not shown.",
     .options = {options, layout_options, source_options},

@@ -14,6 +14,7 @@ jobmeter_server_SOURCES = \
 	server/gate.c server/gate.h \
 	server/ingest.c server/ingest.h \
 	server/listener.c server/listener.h \
+	server/local_peer.c server/local_peer.h \
 	server/log_guard.c server/log_guard.h \
 	server/main.c \
 	server/metrics.c server/metrics.h \
@@ -21,6 +22,7 @@ jobmeter_server_SOURCES = \
 	server/nodes_off.c server/nodes_off.h \
 	server/poller.c server/poller.h \
 	server/pool.c server/pool.h \
+	server/prune.c server/prune.h \
 	server/readers.c server/readers.h \
 	server/server.c server/server.h \
 	server/settings.c server/settings.h \

@@ -31,10 +31,8 @@ static const struct route {
         FOR_NODES,
     } audience;
 } routes[] = {
-    {PATH_BATCH, FOR_NODES},
-    {PATH_QUERY, FOR_USERS},
-    {PATH_STATUS, FOR_USERS},
-    {PATH_METRICS, FOR_ANYONE},
+    {PATH_BATCH, FOR_NODES}, {PATH_QUERY, FOR_USERS},    {PATH_STATUS, FOR_USERS},
+    {PATH_PRUNE, FOR_USERS}, {PATH_METRICS, FOR_ANYONE},
 };
 
 static void submit(struct call *call, void *arg)
@@ -68,6 +66,7 @@ static void wait_as_signer(struct call *call, void *arg)
         fail(&why, "uid %s is not agent_user, and may not send records", user);
         call_refuse(call, HTTP_FORBIDDEN, why.text);
     } else if (quota_count(&admission->users, user) < MAX_QUERIES_PER_USER) {
+        call->is_extra = quota_count(&admission->users, user) > 0;
         call_wait(call, &admission->users, user, read_body);
     } else {
         fail(&why, "you have %d queries running, which is the limit; let one finish",
@@ -109,6 +108,19 @@ static void go_to_gate(struct call *call, void *arg)
         call_refuse(call, HTTP_BUSY, BUSY_TEXT);
     else
         pool_submit(admission->gate, call);
+}
+
+/* Users of the server's own host share their address with its agent. */
+static void wait_as_stranger(struct admission *admission, struct call *call)
+{
+    struct quota *addresses = &admission->addresses;
+    char sender[QUOTA_SENDER_SIZE];
+
+    if (call->is_local && quota_count(addresses, call->peer) >= addresses->max_open)
+        snprintf(sender, sizeof sender, "local uid %ld", call_local_uid(call));
+    else
+        snprintf(sender, sizeof sender, "%s", call->peer);
+    call_wait(call, addresses, sender, go_to_gate);
 }
 
 /* Returns HTTP_OK if the call has a route, and what that asks of a head. */
@@ -157,7 +169,7 @@ void admission_take(struct connection *connection, const struct head *head, void
     else if (call->route->audience == FOR_ANYONE)
         call_wait(call, &admission->scrapers, "", submit);
     else
-        call_wait(call, &admission->addresses, call->peer, go_to_gate);
+        wait_as_stranger(admission, call);
 }
 
 struct admission *admission_create(struct event_base *base, struct server *server,

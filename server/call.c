@@ -11,25 +11,35 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "server/local_peer.h"
+
 #define MAX_UNSENT_BYTES (128 * 1024)
 #define BEHIND_WAIT_NS 100000000
+
+/* The calls of one priority that have something for the loop. */
+struct ready_list {
+    struct calls *calls;
+    struct event *wake;
+    int wake_fd;
+    size_t count; /* these two are under the lock */
+    TAILQ_HEAD(, call_state) states;
+};
 
 struct calls {
     struct event_base *base;
     struct server *server;
     void *arg;
-    struct event *wake;
-    int wake_fd;
     LIST_HEAD(, call_state) all;
 
     pthread_mutex_t lock;
     pthread_cond_t taken;
-    TAILQ_HEAD(, call_state) ready;
+    struct ready_list ready[NPRIORITIES];
 };
 
 struct call_state {
     struct call call;
     struct calls *calls;
+    int priority;
 
     /* The loop's. */
     LIST_ENTRY(call_state) entry;
@@ -63,13 +73,13 @@ struct call_state {
 /* Under the lock: have the loop look at the call. */
 static void post(struct call_state *state)
 {
-    struct calls *calls = state->calls;
+    struct ready_list *list = &state->calls->ready[state->priority];
 
     if (state->is_ready)
         return;
-    if (TAILQ_EMPTY(&calls->ready))
-        eventfd_write(calls->wake_fd, 1);
-    TAILQ_INSERT_TAIL(&calls->ready, state, link);
+    if (list->count++ == 0)
+        eventfd_write(list->wake_fd, 1);
+    TAILQ_INSERT_TAIL(&list->states, state, link);
     state->is_ready = true;
 }
 
@@ -192,12 +202,18 @@ void call_read_body(struct call *call, call_step *next)
 
 void call_prefer(struct call *call)
 {
+    call->state->priority = PRIORITY_NODES;
     bufferevent_priority_set(call->state->connection->events, PRIORITY_NODES);
 }
 
 bool call_is_abandoned(const struct call *call)
 {
     return connection_is_abandoned(call->state->connection);
+}
+
+long call_local_uid(const struct call *call)
+{
+    return local_peer_uid(bufferevent_getfd(call->state->connection->events));
 }
 
 static void on_sent(struct bufferevent *events, void *arg)
@@ -242,45 +258,70 @@ static void take_unsent(struct call_state *state)
         pthread_cond_broadcast(&state->calls->taken);
 }
 
-/* Returns false when no call is ready. */
-static bool serve_next(struct calls *calls)
+/* The list has a call. */
+static void serve_next(struct ready_list *list)
 {
+    struct calls *calls = list->calls;
     struct call_state *state;
-    call_step *resumed = NULL;
-    bool is_done = false;
+    call_step *resumed;
+    bool is_done;
 
     pthread_mutex_lock(&calls->lock);
-    if ((state = TAILQ_FIRST(&calls->ready))) {
-        TAILQ_REMOVE(&calls->ready, state, link);
-        state->is_ready = false;
-        resumed = state->resumed;
-        state->resumed = NULL;
-        if (state->connection && !resumed)
-            take_unsent(state);
-        if (state->connection)
-            is_done = state->is_answered &&
-                      evbuffer_get_length(bufferevent_get_output(state->connection->events)) == 0;
-        else
-            is_done = resumed || state->ended;
-    }
+    state = TAILQ_FIRST(&list->states);
+    TAILQ_REMOVE(&list->states, state, link);
+    list->count--;
+    state->is_ready = false;
+    resumed = state->resumed;
+    state->resumed = NULL;
+    if (state->connection && !resumed)
+        take_unsent(state);
+    if (state->connection)
+        is_done = state->is_answered &&
+                  evbuffer_get_length(bufferevent_get_output(state->connection->events)) == 0;
+    else
+        is_done = resumed || state->ended;
     pthread_mutex_unlock(&calls->lock);
     if (is_done)
         state_free(state);
     else if (resumed)
         resumed(&state->call, calls->arg);
-    else if (state && state->is_answered && !state->streams)
+    else if (state->is_answered && !state->streams)
         quota_leave(&state->ticket);
-    return state != NULL;
 }
 
-static void on_wake(evutil_socket_t fd, short what, void *calls)
+static size_t count_ready(struct ready_list *list)
+{
+    size_t count;
+
+    pthread_mutex_lock(&list->calls->lock);
+    count = list->count;
+    pthread_mutex_unlock(&list->calls->lock);
+    return count;
+}
+
+/* Calls that become ready meanwhile wait for the next turn, or workers could keep the loop here. */
+static void on_wake(evutil_socket_t fd, short what, void *list)
 {
     eventfd_t wakes;
 
     (void)what;
     eventfd_read(fd, &wakes);
-    while (serve_next(calls))
-        continue;
+    for (size_t count = count_ready(list); count > 0; count--)
+        serve_next(list);
+    if (count_ready(list) > 0)
+        eventfd_write(fd, 1);
+}
+
+static bool start_list(struct calls *calls, int priority)
+{
+    struct ready_list *list = &calls->ready[priority];
+
+    list->calls = calls;
+    TAILQ_INIT(&list->states);
+    return (list->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
+           (list->wake =
+                event_new(calls->base, list->wake_fd, EV_READ | EV_PERSIST, on_wake, list)) &&
+           event_priority_set(list->wake, priority) == 0 && event_add(list->wake, NULL) == 0;
 }
 
 struct calls *calls_create(struct event_base *base, struct server *server, void *arg,
@@ -292,11 +333,7 @@ struct calls *calls_create(struct event_base *base, struct server *server, void 
         *calls = (struct calls){.base = base, .server = server, .arg = arg};
         pthread_mutex_init(&calls->lock, NULL);
         pthread_cond_init(&calls->taken, NULL);
-        TAILQ_INIT(&calls->ready);
-        if ((calls->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
-            (calls->wake = event_new(base, calls->wake_fd, EV_READ | EV_PERSIST, on_wake, calls)) &&
-            event_priority_set(calls->wake, PRIORITY_NODES) == 0 &&
-            event_add(calls->wake, NULL) == 0)
+        if (start_list(calls, PRIORITY_NODES) && start_list(calls, PRIORITY_OTHERS))
             return calls;
     }
     fail(error, "cannot start: %s", strerror(errno));
@@ -339,10 +376,12 @@ void calls_destroy(struct calls *calls)
         next = LIST_NEXT(state, entry);
         state_free(state);
     }
-    if (calls->wake)
-        event_free(calls->wake);
-    if (calls->wake_fd >= 0)
-        close(calls->wake_fd);
+    for (struct ready_list *list = calls->ready; list < calls->ready + NPRIORITIES; list++) {
+        if (list->wake)
+            event_free(list->wake);
+        if (list->calls && list->wake_fd >= 0)
+            close(list->wake_fd);
+    }
     free(calls);
 }
 
@@ -360,6 +399,7 @@ struct call *call_create(struct calls *calls, struct connection *connection,
     *call = (struct call){.path = "", .is_local = connection_is_local(connection), .state = state};
     memcpy(call->peer, connection->address, sizeof call->peer);
     state->calls = calls;
+    state->priority = PRIORITY_OTHERS;
     state->connection = connection;
     state->takes_chunks = head->takes_chunks;
     state->unread = head->body_size;

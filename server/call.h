@@ -25,7 +25,8 @@ struct call {
     bool is_local;        /* the peer is on this host */
     struct signer signer; /* once the gate has opened the credential */
     struct seal_key key;
-    char *body; /* once it is read; a worker may free it early, and set it to NULL */
+    bool is_extra; /* its user had another query open when it came */
+    char *body;    /* once it is read; a worker may free it early, and set it to NULL */
     size_t size;
     struct call *next; /* for the queue that it waits in */
     struct call_state *state;
@@ -58,6 +59,9 @@ void call_prefer(struct call *call);
 
 /* Whether its client has closed while the call waited. */
 bool call_is_abandoned(const struct call *call);
+
+/* As local_peer_uid. */
+long call_local_uid(const struct call *call);
 
 /* For any thread. */
 

@@ -23,13 +23,17 @@
 /* For the database's connections, MUNGE and Slurm's commands. */
 #define RESERVED_DESCRIPTORS 320
 
-#define ACCEPTS_PER_TURN 1024
-
 /* While others wait, a connection without a whole head makes room once it is this old, or its
  * peer has been silent for this long. */
 #define CROWDED_PATIENCE_S 2.0
 #define CROWDED_SILENCE_MS 200
 #define RELIEF_PAUSE_US 50000
+#define RELIEF_LOOKS 1024
+
+/* Accepting goes before other work, since a node whose connection finds the backlog full tries
+ * again only after a second. After this many at once it pauses, or nothing else would be done. */
+#define MANY_ACCEPTS 16
+#define ACCEPT_PAUSE_US 4000
 
 /* A head fits, and with libevent's own fields it fills a block of 1 KiB. */
 #define HEAD_READ_BYTES 896
@@ -53,7 +57,7 @@ struct listener {
     struct server *server;
     int fd;
     struct event *acceptable;
-    struct event *relief;
+    struct event *pause;
     const struct tls_module *tls;
     struct tls_context *tls_context;
     head_handler *handler;
@@ -64,6 +68,7 @@ struct listener {
     size_t nlingering;
     size_t count;
     size_t limit;
+    bool is_full;
 };
 
 union socket_address {
@@ -264,13 +269,13 @@ static bool is_dawdling(const struct link *link)
             MIN(info.tcpi_last_data_recv, info.tcpi_last_data_sent) > CROWDED_SILENCE_MS);
 }
 
-static void on_relief(evutil_socket_t fd, short what, void *arg)
+static void on_pause_end(evutil_socket_t fd, short what, void *arg)
 {
     struct listener *listener = arg;
     struct link *link = TAILQ_FIRST(&listener->arriving), *next;
 
     (void)fd, (void)what;
-    for (int i = 0; link && i < ACCEPTS_PER_TURN; i++, link = next) {
+    for (int i = 0; listener->is_full && link && i < RELIEF_LOOKS; i++, link = next) {
         next = TAILQ_NEXT(link, entry);
         if (is_dawdling(link))
             cut(link, "it is slow to send its request, and the server has no room for others");
@@ -282,25 +287,29 @@ static void on_relief(evutil_socket_t fd, short what, void *arg)
 static void on_acceptable(evutil_socket_t socket, short what, void *arg)
 {
     struct listener *listener = arg;
-    bool is_full = listener->count >= listener->limit;
+    size_t count = 0;
 
     (void)what;
-    for (int i = 0; i < ACCEPTS_PER_TURN && listener->count < listener->limit; i++) {
+    listener->is_full = listener->count >= listener->limit;
+    for (; listener->count < listener->limit; count++) {
         union socket_address peer = {0};
         socklen_t size = sizeof peer;
         int fd = accept4(socket, &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         if (fd < 0) {
-            is_full = errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM;
+            listener->is_full =
+                errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM;
             break;
         }
         add_link(listener, fd, &peer);
     }
-    if (!is_full)
+    if (!listener->is_full && count < MANY_ACCEPTS)
         return;
     event_del(listener->acceptable);
-    if (!evtimer_pending(listener->relief, NULL))
-        evtimer_add(listener->relief, &(struct timeval){.tv_usec = RELIEF_PAUSE_US});
+    if (!evtimer_pending(listener->pause, NULL))
+        evtimer_add(
+            listener->pause,
+            &(struct timeval){.tv_usec = listener->is_full ? RELIEF_PAUSE_US : ACCEPT_PAUSE_US});
 }
 
 int listener_reload(struct listener *listener, const struct config *config, struct error *error)
@@ -364,9 +373,11 @@ static int set_up(struct listener *listener, const struct config *config, struct
     size_for_descriptors(listener);
     if (bind_socket(listener, config->server_listen, error) < 0)
         return -1;
-    if (!(listener->relief = evtimer_new(listener->base, on_relief, listener)) ||
+    if (!(listener->pause = evtimer_new(listener->base, on_pause_end, listener)) ||
         !(listener->acceptable = event_new(listener->base, listener->fd, EV_READ | EV_PERSIST,
                                            on_acceptable, listener)) ||
+        event_priority_set(listener->pause, PRIORITY_NODES) < 0 ||
+        event_priority_set(listener->acceptable, PRIORITY_NODES) < 0 ||
         event_add(listener->acceptable, NULL) < 0)
         return fail(error, "out of memory");
     return 0;
@@ -408,8 +419,8 @@ void listener_destroy(struct listener *listener)
     free_links(&listener->lingering);
     if (listener->acceptable)
         event_free(listener->acceptable);
-    if (listener->relief)
-        event_free(listener->relief);
+    if (listener->pause)
+        event_free(listener->pause);
     if (listener->fd >= 0)
         close(listener->fd);
     if (listener->tls_context)

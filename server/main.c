@@ -85,14 +85,16 @@ static void on_library_message(int severity, const char *message)
 /* SQLite would let two servers take turns, but each would think that it alone talks to Slurm. */
 static int lock_database(struct daemon *daemon, struct error *error)
 {
-    char path[PATH_MAX];
+    const char *database = daemon->server.database;
+    char real[PATH_MAX], path[PATH_MAX + sizeof STORE_LOCK_ENDING];
 
-    snprintf(path, sizeof path, "%s.lock", daemon->server.database);
+    snprintf(path, sizeof path, "%s" STORE_LOCK_ENDING, realpath(database, real) ? real : database);
     if ((daemon->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return fail(error, "cannot create %s: %s; give server_user a folder for the database", path,
                     strerror(errno));
     if (flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return fail(error, "database %s is in use; stop the other jobmeter-server",
+        return fail(error,
+                    "database %s is in use; stop the other jobmeter-server, or let db prune end",
                     daemon->server.database);
     return 0;
 }

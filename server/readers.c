@@ -8,10 +8,18 @@
 #include "server/gate.h"
 #include "server/log_guard.h"
 #include "server/metrics.h"
+#include "server/prune.h"
 #include "server/status.h"
 #include "store/query/answer.h"
 #include "store/query/cursor.h"
 #include "store/recent/recent.h"
+
+/* Threads for each user's first query, and for further ones. Those give way to the nodes and to
+ * other users, so that nobody takes much more than one core that others want. */
+#define FIRST_THREADS 48
+#define EXTRA_THREADS 32
+#define EXTRA_NICENESS 10
+#define MAX_READERS (FIRST_THREADS + EXTRA_THREADS)
 
 /* Connections beyond these have a small cache, and are closed after use. */
 #define WARM_SLOTS 4
@@ -35,7 +43,8 @@ struct db_slot {
 
 struct readers {
     struct server *server;
-    struct pool *pool;
+    struct pool *firsts;
+    struct pool *extras;
     struct log_guard *guard;
     pthread_mutex_t lock;
     struct db_slot slots[MAX_READERS];
@@ -160,6 +169,10 @@ static void serve(struct call *call, void *arg)
 
     if (!anonymous && gate_admit(readers->server, call, &caller) < 0)
         return;
+    if (strcmp(call->path, PATH_PRUNE) == 0) {
+        prune_answer(readers->server, &caller);
+        return;
+    }
     if (!(slot = take_slot(readers, call)))
         return;
     if (anonymous)
@@ -171,13 +184,12 @@ static void serve(struct call *call, void *arg)
     leave_slot(readers, slot);
 }
 
-static const struct pool_plan plan = {
-    .max_threads = MAX_READERS,
-    .max_waiting_calls = 256,
-    .max_waiting_bytes = 16 * REQUEST_MAX_BODY,
-    .calls_at_once = 1,
-    .work = serve,
-};
+#define READERS_PLAN                                                                               \
+    .max_waiting_calls = 256, .max_waiting_bytes = 8 * REQUEST_MAX_BODY, .calls_at_once = 1,       \
+    .work = serve
+
+static const struct pool_plan first_plan = {FIRST_THREADS, READERS_PLAN};
+static const struct pool_plan extra_plan = {EXTRA_THREADS, EXTRA_NICENESS, READERS_PLAN};
 
 struct readers *readers_create(struct server *server)
 {
@@ -188,7 +200,8 @@ struct readers *readers_create(struct server *server)
     readers->server = server;
     pthread_mutex_init(&readers->lock, NULL);
     if ((readers->guard = log_guard_create(server)) &&
-        (readers->pool = pool_create(&plan, readers)))
+        (readers->firsts = pool_create(&first_plan, readers)) &&
+        (readers->extras = pool_create(&extra_plan, readers)))
         return readers;
     readers_destroy(readers);
     return NULL;
@@ -198,7 +211,8 @@ void readers_destroy(struct readers *readers)
 {
     if (!readers)
         return;
-    pool_destroy(readers->pool);
+    pool_destroy(readers->firsts);
+    pool_destroy(readers->extras);
     log_guard_destroy(readers->guard);
     for (size_t i = 0; i < MAX_READERS; i++)
         store_close(readers->slots[i].store);
@@ -207,5 +221,5 @@ void readers_destroy(struct readers *readers)
 
 void readers_submit(struct readers *readers, struct call *call)
 {
-    pool_submit(readers->pool, call);
+    pool_submit(call->is_extra ? readers->extras : readers->firsts, call);
 }

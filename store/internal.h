@@ -37,6 +37,7 @@ struct store {
 
     double next_turn[2]; /* steady seconds until which the totals of open and of ended jobs wait */
     bool lags;
+    int checkpointed;      /* pages in the write-ahead log at the last checkpoint */
     struct recent *recent; /* NULL outside the server */
 };
 

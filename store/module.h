@@ -12,7 +12,7 @@
     X(store_close)                                                                                 \
     X(store_backup)                                                                                \
     X(store_check)                                                                                 \
-    X(store_prune)                                                                                 \
+    X(store_prune_step)                                                                            \
     X(cursor_expect_few)                                                                           \
     X(cursor_open)                                                                                 \
     X(cursor_next)                                                                                 \

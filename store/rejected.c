@@ -26,6 +26,26 @@ static void key_of(const char *node, const json_t *item, const char *text, char 
     json_decref(members);
 }
 
+/* Series go before records, and the oldest first, as in a node's outbox. */
+static void trim(struct sql *sql)
+{
+    int dropped = 0;
+
+    while (
+        sql_number(sql, "SELECT bytes FROM rejected_size", NULL) > MAX_REJECTED_BYTES &&
+        sql_do(
+            sql,
+            "DELETE FROM rejected WHERE id = coalesce("
+            "(SELECT min(id) FROM rejected WHERE kind = 'series'), (SELECT min(id) FROM rejected))",
+            NULL) > 0)
+        dropped++;
+    if (dropped > 0)
+        log_line("the table \"rejected\" is full, and has dropped its %d oldest items; upgrade the "
+                 "server, "
+                 "or repair the nodes that send them",
+                 dropped);
+}
+
 int store_put_rejected(struct store *store, const char *node, const json_t *rejected,
                        struct error *error)
 {
@@ -37,12 +57,15 @@ int store_put_rejected(struct store *store, const char *node, const json_t *reje
         if (!text)
             return fail(error, "out of memory");
         key_of(node, item, text, key);
-        sql_do(&store->sql, "REPLACE INTO rejected VALUES (NULL, ?, ?, ?, strftime('%s'), ?, ?)",
+        sql_do(&store->sql, "DELETE FROM rejected WHERE key = ?", VALUES(TEXT(key)));
+        sql_do(&store->sql, "INSERT INTO rejected VALUES (NULL, ?, ?, ?, strftime('%s'), ?, ?)",
                VALUES(TEXT(key), TEXT(node),
                       TEXT(json_string_value(json_object_get(entry, "kind"))),
                       TEXT(json_string_value(json_object_get(entry, "reason"))), TEXT(text)));
         free(text);
     }
+    if (json_array_size(rejected) > 0)
+        trim(&store->sql);
     return sql_status(&store->sql, error);
 }
 

@@ -6,6 +6,8 @@
 
 #include "store/store.h"
 
+#define MAX_REJECTED_BYTES (256 * 1024 * 1024)
+
 /* Keep a batch's list of rejected items (common/net/batch.h), inside a transaction. */
 int store_put_rejected(struct store *store, const char *node, const json_t *rejected,
                        struct error *error);

@@ -10,6 +10,8 @@
 
 #include "store/recent/internal.h"
 
+#define CHECKPOINT_PAGES 4096
+
 extern const char *const store_schema_files[][2];
 
 static const struct sql_schema schema = {"server", 0x4a4d5356, store_schema_files};
@@ -55,6 +57,21 @@ int store_empty_log(struct store *store)
     return result == SQLITE_OK ? 0 : -1;
 }
 
+/* SQLite's own rule tries again at every commit while a reader is in the way, and each try sorts
+ * the whole log's index. */
+static int checkpoint_if_due(void *arg, sqlite3 *db, const char *name, int pages)
+{
+    struct store *store = arg;
+
+    if (pages < store->checkpointed)
+        store->checkpointed = 0;
+    if (pages - store->checkpointed >= CHECKPOINT_PAGES) {
+        store->checkpointed = pages;
+        sqlite3_wal_checkpoint(db, name);
+    }
+    return SQLITE_OK;
+}
+
 struct store *store_open(const char *path, enum store_mode mode, struct error *error)
 {
     static const int flags[] = {
@@ -83,8 +100,10 @@ struct store *store_open(const char *path, enum store_mode mode, struct error *e
         columns_update(store);
     if (mode == STORE_CREATE)
         sql_script(&store->sql, "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;"
-                                "PRAGMA wal_autocheckpoint = 4096; PRAGMA temp_store = MEMORY;"
+                                "PRAGMA temp_store = MEMORY;"
                                 "PRAGMA journal_size_limit = 33554432");
+    if (mode == STORE_CREATE && !store->sql.failure)
+        sqlite3_wal_hook(store->sql.db, checkpoint_if_due, store);
     /* A full check takes minutes; this finds a file that is of no use at all. */
     if (mode == STORE_CREATE)
         sql_script(&store->sql, "SELECT max(id) FROM jobs; SELECT count(*) FROM meta");

@@ -8,6 +8,10 @@
 
 #include "common/amounts.h"
 
+/* Whoever writes holds a lock, by flock(), on the file whose name is the database's and this.
+ * Before release 3.51.3, SQLite can corrupt a database that two connections write. */
+#define STORE_LOCK_ENDING ".lock"
+
 /* For one thread at a time. */
 struct store;
 

@@ -11,9 +11,7 @@
 #include "store/internal.h"
 
 #define BACKUP_PAGES 2048
-#define PRUNE_ROWS 2000
-/* A writer that waits tries again after at most 100 ms, and mostly much sooner. */
-#define PRUNE_PAUSE_US 20000
+#define PRUNE_ROWS 1000
 
 /* An open read transaction holds one state. Without it, each write would restart the copy. */
 static void begin_reading(struct store *store)
@@ -189,43 +187,39 @@ int store_check(struct store *store, void (*report)(const char *fault), upkeep_p
     " AND (SELECT time_end FROM jobs WHERE id = job) < ?3"
 #define SILENT_NODES " nodes WHERE seen_ms / 1000 < ?"
 
-static void prune_range(struct sql *sql, struct pruning *pruning, int64_t after)
+static void prune_nodes(struct sql *sql, struct pruning *pruning)
 {
-    const struct sql_value *range =
-        VALUES(INT(after), INT(after + PRUNE_ROWS), INT(pruning->before));
-    sqlite3_stmt *row = sql_query(sql, "SELECT count(*), sum(length(packed))" OLD_SERIES, range);
-    int64_t count = 0;
+    const struct sql_value *before = VALUES(INT(pruning->before));
 
-    while (sql_next(sql, row)) {
-        pruning->series += count = sqlite3_column_int64(row, 0);
-        pruning->bytes += sqlite3_column_int64(row, 1);
-    }
-    if (count > 0 && !pruning->only_count) {
-        sql_do(sql, "DELETE" OLD_SERIES, range);
-        usleep(PRUNE_PAUSE_US);
-    }
+    pruning->nodes = sql_number(sql, "SELECT count(*) FROM" SILENT_NODES, before);
+    if (pruning->only_count)
+        return;
+    sql_do(sql, "DELETE FROM live WHERE node IN (SELECT id FROM" SILENT_NODES ")", before);
+    sql_do(sql,
+           "UPDATE nodes SET hardware = NULL, seen_ms = NULL"
+           " WHERE id IN (SELECT id FROM" SILENT_NODES ")",
+           before);
 }
 
-int store_prune(struct store *store, struct pruning *pruning, upkeep_progress *progress,
-                struct error *error)
+int store_prune_step(struct store *store, struct pruning *pruning, struct error *error)
 {
     struct sql *sql = &store->sql;
-    const struct sql_value *before = VALUES(INT(pruning->before));
-    int64_t first = sql_number(sql, "SELECT min(rowid) - 1 FROM series", NULL);
-    int64_t last = sql_number(sql, "SELECT max(rowid) FROM series", NULL);
+    int64_t end = sql_number(sql,
+                             "SELECT coalesce(max(id), ?1) FROM (SELECT rowid AS id FROM series"
+                             " WHERE rowid > ?1 ORDER BY rowid LIMIT ?2)",
+                             VALUES(INT(pruning->after), INT(PRUNE_ROWS)));
+    const struct sql_value *range = VALUES(INT(pruning->after), INT(end), INT(pruning->before));
+    sqlite3_stmt *row = sql_query(sql, "SELECT count(*), sum(length(packed))" OLD_SERIES, range);
 
-    pruning->series = pruning->bytes = 0;
-    for (int64_t after = first; after < last && !sql->failure; after += PRUNE_ROWS) {
-        prune_range(sql, pruning, after);
-        progress("time series looked at", (size_t)(after - first), (size_t)(last - first));
+    while (sql_next(sql, row)) {
+        pruning->series += sqlite3_column_int64(row, 0);
+        pruning->bytes += sqlite3_column_int64(row, 1);
     }
-    pruning->nodes = sql_number(sql, "SELECT count(*) FROM" SILENT_NODES, before);
-    if (!pruning->only_count) {
-        sql_do(sql, "DELETE FROM live WHERE node IN (SELECT id FROM" SILENT_NODES ")", before);
-        sql_do(sql,
-               "UPDATE nodes SET hardware = NULL, seen_ms = NULL"
-               " WHERE id IN (SELECT id FROM" SILENT_NODES ")",
-               before);
-    }
+    if (!pruning->only_count)
+        sql_do(sql, "DELETE" OLD_SERIES, range);
+    pruning->after = end;
+    pruning->last = sql_number(sql, "SELECT coalesce(max(rowid), 0) FROM series", NULL);
+    if ((pruning->is_done = pruning->after >= pruning->last))
+        prune_nodes(sql, pruning);
     return sql_status(sql, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Backing up, checking and pruning the server's database while the server runs. */
+/* Backing up, checking and pruning the server's database. */
 #ifndef JOBMETER_UPKEEP_H
 #define JOBMETER_UPKEEP_H
 
@@ -32,14 +32,16 @@ int store_check(struct store *store, void (*report)(const char *fault), upkeep_p
 struct pruning {
     int64_t before; /* seconds since 1970 */
     bool only_count;
-    int64_t series; /* results */
+    int64_t after; /* the series' row that the next step goes on from; 0 at first */
+    int64_t last;  /* the row at which it will end */
+    bool is_done;
+    int64_t series; /* results so far */
     int64_t bytes;
     int64_t nodes;
 };
 
-/* Drop the series of jobs that ended before the time, and the last reports of nodes silent since
- * then. It works in short transactions, between which the server writes. */
-int store_prune(struct store *store, struct pruning *pruning, upkeep_progress *progress,
-                struct error *error);
+/* One short step towards dropping the series of jobs that ended before the time, and the last
+ * reports of nodes silent since then. Repeat it until it is done. */
+int store_prune_step(struct store *store, struct pruning *pruning, struct error *error);
 
 #endif

@@ -6,6 +6,8 @@
 #include <event2/http.h>
 #include <fcntl.h>
 #include <jansson.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,12 @@
 /* Seconds of silence. The server begins an answer at once, but a large sum may take long. */
 #define CONNECT_TIMEOUT_S 15
 #define STREAM_TIMEOUT_S 600
+
+/* A server whose backlog is full drops a connection's first packet, and the kernel would send it
+ * again only after a second. */
+#define QUICK_CONNECTS 4
+#define QUICK_CONNECT_US 200000
+
 #define BUSY_TRIES 10
 #define BUSY_PAUSE_US 50000
 #define MAX_HEADERS 16384
@@ -34,6 +42,7 @@ struct request {
     struct event_base *base;
     struct exchange *exchange;
     struct event *tick;
+    struct event *connect_timer;
     struct evhttp_connection *connection;
 
     int status;
@@ -46,6 +55,7 @@ struct request {
         COMPLETE,
         BROKEN,
         TIMED_OUT,
+        NOT_CONNECTED, /* yet; nothing has been sent */
     } state;
 };
 
@@ -112,6 +122,19 @@ static void on_tick(evutil_socket_t fd, short what, void *arg)
     (void)fd, (void)what;
     if (!request->exchange->meanwhile(request->exchange->arg) && request->state == UNDER_WAY)
         request->state = TIMED_OUT;
+}
+
+static void on_connect_timer(evutil_socket_t unused, short what, void *arg)
+{
+    struct request *request = arg;
+    int fd = bufferevent_getfd(evhttp_connection_get_bufferevent(request->connection));
+    struct tcp_info info;
+
+    (void)unused, (void)what;
+    if (request->state == UNDER_WAY &&
+        getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0 &&
+        info.tcpi_state == TCP_SYN_SENT)
+        request->state = NOT_CONNECTED;
 }
 
 /* Neither libevent nor libmunge keeps a write to a closed socket from raising SIGPIPE. */
@@ -208,8 +231,14 @@ static int send_request(struct request *request, const char *credential,
     snprintf(authorization, sizeof authorization, AUTH_SCHEME "%s", credential);
     for (const struct addrinfo *to = addresses;
          to && !request->status && !problem && request->state != TIMED_OUT; to = to->ai_next) {
-        if (connect_to(request, to))
+        for (int tries = 0; connect_to(request, to); tries++) {
+            if (tries < QUICK_CONNECTS)
+                evtimer_add(request->connect_timer, &(struct timeval){.tv_usec = QUICK_CONNECT_US});
             post(request, authorization, sealed);
+            evtimer_del(request->connect_timer);
+            if (request->state != NOT_CONNECTED)
+                break;
+        }
         problem = tls_problem(request);
     }
     freeaddrinfo(addresses);
@@ -251,7 +280,8 @@ static int prepare(struct request *request, const struct config *config, struct 
         (!(request->tls = tls_load(error)) ||
          !(request->tls_context = request->tls->client(config->cluster_tls_ca, error))))
         return -1;
-    if (!(request->base = new_base()))
+    if (!(request->base = new_base()) ||
+        !(request->connect_timer = evtimer_new(request->base, on_connect_timer, request)))
         return fail(error, "cannot make a request: out of memory or descriptors");
     if (request->exchange && request->exchange->meanwhile &&
         (!(request->tick = event_new(request->base, request->exchange->fd, EV_READ | EV_PERSIST,
@@ -392,6 +422,8 @@ void request_close(struct request *request)
         evhttp_connection_free(request->connection);
     if (request->tick)
         event_free(request->tick);
+    if (request->connect_timer)
+        event_free(request->connect_timer);
     if (request->base)
         event_base_free(request->base);
     if (request->tls_context)

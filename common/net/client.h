@@ -10,6 +10,7 @@
 
 #define PATH_QUERY "/v2/query"
 #define PATH_STATUS "/v2/status"
+#define PATH_PRUNE "/v2/prune"
 #define PATH_BATCH "/v2/batch"
 
 #define REQUEST_MAX_BODY (1024 * 1024) /* once sealed */

@@ -24,9 +24,21 @@ static int copy_labels(struct live_item *item, const struct row *row)
                : -1;
 }
 
+static int take_cluster(struct live *live, const struct row *row)
+{
+    live->has_cluster = true;
+    live->cluster.count = (size_t)row->nnodes;
+    live->cluster.nsilent = (size_t)(row->nnodes - row->nodes_reported);
+    for (size_t i = 0; i < NLIVE_RATES; i++)
+        live->cluster.rates[i] = row->amounts[live_quantities[i]];
+    return 0;
+}
+
 static int add_item(const struct row *row, void *arg, struct error *error)
 {
     struct live *live = arg;
+    if (row->kind == ROW_CLUSTER)
+        return take_cluster(live, row);
     struct live_item *items = grow(live->items, live->count, sizeof(*items));
     if (!items)
         return fail(error, "out of memory");
@@ -50,8 +62,8 @@ static int add_item(const struct row *row, void *arg, struct error *error)
     return copy_labels(item, row) < 0 ? fail(error, "out of memory") : 0;
 }
 
-int live_load(struct live *live, struct source *source, const struct query *filters,
-              struct error *error)
+static int load_items(struct live *live, struct source *source, const struct query *filters,
+                      struct error *error)
 {
     struct query query = *filters;
 
@@ -59,12 +71,32 @@ int live_load(struct live *live, struct source *source, const struct query *filt
     query.running = query.any_order = true;
     query.fields = BIT(F_CPUS) | BIT(F_END_MS) | BIT(F_REPORT_INTERVAL);
     if (query.kind == QUERY_NODES)
-        query.fields |= BIT(F_NODE) | BIT(F_NJOBS);
+        query.fields |= BIT(F_NODE) | BIT(F_NJOBS) | BIT(F_NNODES) | BIT(F_NODES_REPORTED);
     else
         query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_NAME) | BIT(F_NNODES);
     for (size_t i = 0; i < NLIVE_RATES; i++)
         query.quantities |= BIT(live_quantities[i]);
     return source_query(source, &query, add_item, live, error);
+}
+
+int live_load(struct live *live, struct source *source, const struct query *filters,
+              struct error *error)
+{
+    if (load_items(live, source, filters, error) < 0)
+        return -1;
+    if (!live->has_cluster)
+        return 0;
+    live->of_jobs = true;
+    return load_items(live, source, filters, error);
+}
+
+struct live_sum live_sum_of_items(const struct live *live)
+{
+    struct live_sum sum = {.count = live->count, .nsilent = live->nsilent};
+
+    for (size_t i = 0; i < NLIVE_RATES; i++)
+        sum.rates[i] = tally_result(&live->totals[i]);
+    return sum;
 }
 
 void live_clear(struct live *live)

@@ -25,9 +25,15 @@ struct live_item {
     struct amount rates[NLIVE_RATES];
 };
 
+struct live_sum {
+    size_t count;
+    size_t nsilent;
+    struct amount rates[NLIVE_RATES];
+};
+
 /* Set the first three, and leave the rest zero. */
 struct live {
-    bool of_jobs; /* else of nodes */
+    bool of_jobs; /* else of nodes, if the viewer may see them */
     int64_t now_ms;
     double usual_interval; /* seconds between reports, for a node that does not say */
 
@@ -35,12 +41,18 @@ struct live {
     size_t count;
     size_t nsilent;
     struct tally totals[NLIVE_RATES];
+
+    /* Who may not see single nodes gets their sum, and the items are jobs. */
+    bool has_cluster;
+    struct live_sum cluster;
 };
 
 /* Only the query's filters count. */
 int live_load(struct live *live, struct source *source, const struct query *filters,
               struct error *error);
 void live_clear(struct live *live);
+
+struct live_sum live_sum_of_items(const struct live *live);
 
 /* Besides a live_rate, highest first. */
 enum {

@@ -73,26 +73,49 @@ static void put_item(struct view *view, const struct live_item *item)
     sheet_close(sheet);
 }
 
-static void put_totals(struct view *view, const struct live *live)
+static void put_sum(struct view *view, const char *plural, const struct live_sum *sum)
 {
     FILE *out = view->sheet.json.out;
-    fprintf(out, "%zu %.*s", live->count, (int)strlen(view->subject->plural) - (live->count == 1),
-            view->subject->plural);
-    if (live->nsilent > 0)
-        fprintf(out, " (%zu silent)", live->nsilent);
+    fprintf(out, "%zu %.*s", sum->count, (int)strlen(plural) - (sum->count == 1), plural);
+    if (sum->nsilent > 0)
+        fprintf(out, " (%zu silent)", sum->nsilent);
     const char *before = ": ";
     for (enum live_rate i = 0; i < NLIVE_RATES; i++) {
-        struct amount total = tally_result(&live->totals[i]);
-        if (live->count > 0)
-            legend_note(&view->sheet.legend, rate_columns[i].name.heading, &total);
-        if (!amount_has_value(&total))
+        const struct amount *total = &sum->rates[i];
+        if (sum->count > 0)
+            legend_note(&view->sheet.legend, rate_columns[i].name.heading, total);
+        if (!amount_has_value(total))
             continue;
         fprintf(out, "%s%s%s", before,
-                sheet_format(SCRATCH, &view->sheet, rate_columns[i].unit, &total),
+                sheet_format(SCRATCH, &view->sheet, rate_columns[i].unit, total),
                 i == LIVE_BUSY ? " CPUs busy" : "");
         before = ", ";
     }
-    fputs("\n\n", out);
+    fputc('\n', out);
+}
+
+static void put_totals(struct view *view, const struct live *live)
+{
+    FILE *out = view->sheet.json.out;
+    struct live_sum items = live_sum_of_items(live);
+    if (live->has_cluster) {
+        fputs("The cluster has ", out);
+        put_sum(view, of_nodes.plural, &live->cluster);
+        fputs("You may see ", out);
+    }
+    put_sum(view, view->subject->plural, &items);
+    fputc('\n', out);
+}
+
+static void put_cluster_json(struct sheet *sheet, const struct live_sum *cluster)
+{
+    sheet_begin_line(sheet, "cluster");
+    sheet_number(sheet, "nodes", NULL, "", (double)cluster->count);
+    sheet_number(sheet, "silent_nodes", NULL, "", (double)cluster->nsilent);
+    for (size_t i = 0; i < NLIVE_RATES; i++)
+        sheet_amount(sheet, rate_columns[i].name.key, NULL, rate_columns[i].unit,
+                     cluster->rates[i]);
+    sheet_close(sheet);
 }
 
 static int put_table(struct view *view, const struct live *live, size_t count, struct error *error)
@@ -123,6 +146,8 @@ int top_write(FILE *out, const struct layout *layout, const struct live *live, s
     if (!layout->json)
         return put_table(&view, live, count, error);
     emit_open(json, NULL, '{');
+    if (live->has_cluster)
+        put_cluster_json(&view.sheet, &live->cluster);
     emit_open(json, view.subject->plural, '[');
     for (size_t i = 0; i < count; i++)
         put_item(&view, &live->items[i]);

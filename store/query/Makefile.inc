@@ -2,8 +2,10 @@ noinst_LTLIBRARIES += store/query/libquery.la
 store_query_libquery_la_SOURCES = \
 	store/query/allotment.c store/query/allotment.h \
 	store/query/answer.c store/query/answer.h \
+	store/query/cluster_sum.c store/query/cluster_sum.h \
 	store/query/cursor.c store/query/cursor.h \
 	store/query/jobref.c store/query/jobref.h \
+	store/query/lists.c store/query/lists.h \
 	store/query/nodesum.c store/query/nodesum.h \
 	store/query/query.c store/query/query.h \
 	store/query/reader.c store/query/reader.h \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/hostlist.h"
+#include "store/query/cluster_sum.h"
 #include "store/query/nodesum.h"
 
 #define NO_PARTS NROW_KINDS
@@ -28,6 +29,7 @@ struct cursor {
     struct selection selection;
     struct plan plan;
     bool shows_wholes;
+    bool sums_nodes;
     bool names_steps; /* an id does */
     char **hosts;     /* the filter by node, sorted */
     size_t nhosts;
@@ -114,6 +116,8 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
         fields |= BIT(F_NNODES);
     if (by_node)
         fields |= NODESUM_JOB_FIELDS;
+    if (cursor->sums_nodes)
+        fields |= CLUSTER_SUM_FIELDS;
     if (cursor->names_steps)
         fields |= ID_FIELDS;
     if (cursor->nhosts > 0)
@@ -155,6 +159,7 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
         sqlite3_table_column_metadata(store_db(store), NULL, "jobs", "resized_to", NULL, NULL, NULL,
                                       NULL, NULL) != SQLITE_OK;
     cursor->plan = plans[query->kind];
+    cursor->sums_nodes = query->kind == QUERY_NODES && !viewer->admin;
     if (query->kind == QUERY_JOBS && !query->steps)
         cursor->plan.parts = NO_PARTS;
     cursor->shows_wholes = cursor->plan.parts == NO_PARTS || cursor->plan.parts == ROW_STEP;
@@ -204,6 +209,12 @@ static int next_part(struct cursor *cursor, const struct row **row, struct error
 
 int cursor_next(struct cursor *cursor, const struct row **row, struct error *error)
 {
+    if (cursor->sums_nodes) {
+        *row = &cursor->whole;
+        return cursor->whole.kind == ROW_CLUSTER
+                   ? 0
+                   : cluster_sum(&cursor->wholes, &cursor->whole, error);
+    }
     for (;;) {
         int found = next_part(cursor, row, error);
         if (found != 0 || (found = reader_next(&cursor->wholes, &cursor->whole, error)) <= 0)

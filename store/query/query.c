@@ -9,6 +9,7 @@
 #include "common/grow.h"
 #include "store/query/jobref.h"
 
+#define MAX_MEMBERS 256
 #define MAX_TIME INT64_C(1000000000000) /* stays far from overflow in milliseconds */
 
 static const char *const kind_names[NQUERY_KINDS] = {
@@ -72,9 +73,11 @@ int query_add(struct query *query, enum filter filter, const char *value, struct
     struct values *values = &query->filters[filter];
     if (check_value(filter, value, error) < 0)
         return -1;
-    if (values->count == QUERY_MAX_VALUES)
-        return fail(error, "a query may name at most %d %s: ask for fewer at a time",
-                    QUERY_MAX_VALUES, filter_names[filter]);
+    size_t most = filter == FILTER_STATE || filter == FILTER_CONSTRAINT ? QUERY_MAX_CONDITIONS
+                                                                        : QUERY_MAX_VALUES;
+    if (values->count == most)
+        return fail(error, "a query may name at most %zu %s: ask for fewer at a time", most,
+                    filter_names[filter]);
     char **items = grow(values->items, values->count, sizeof(*items));
     if (!items)
         return fail(error, "out of memory");
@@ -277,6 +280,22 @@ static int member_from_json(struct query *query, struct query_columns *columns, 
     return unknown("selection by", name, error);
 }
 
+/* An empty object of two bytes takes 250 once it is parsed. A query has only a few lists. */
+static bool has_few_members(const char *text, size_t size)
+{
+    size_t count = 0;
+    bool is_quoted = false;
+    for (size_t i = 0; i < size; i++) {
+        if (is_quoted && text[i] == '\\')
+            i++;
+        else if (text[i] == '"')
+            is_quoted = !is_quoted;
+        else if (!is_quoted)
+            count += text[i] == '{' || text[i] == '[' || text[i] == ':';
+    }
+    return count <= MAX_MEMBERS;
+}
+
 int query_from_json(struct query *query, struct query_columns *columns, const char *text,
                     size_t size, struct error *error)
 {
@@ -284,6 +303,8 @@ int query_from_json(struct query *query, struct query_columns *columns, const ch
     columns->fields.count = columns->quantities.count = 0;
     if (size > QUERY_MAX_SIZE)
         return fail(error, "the query is larger than %d bytes", QUERY_MAX_SIZE);
+    if (!has_few_members(text, size))
+        return fail(error, "the query has more than %d members and lists", MAX_MEMBERS);
     json_error_t problem;
     json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
     if (!json)

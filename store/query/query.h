@@ -7,16 +7,17 @@
 
 #define QUERY_MAX_SIZE (4 * 1024 * 1024) /* as JSON */
 #define QUERY_MAX_VALUES 200000          /* in one filter */
+#define QUERY_MAX_CONDITIONS 100 /* states, or constraints: each is a condition of its own */
 
 enum query_kind {
-    QUERY_JOBS,        /* a ROW_JOB for each job, and with steps its ROW_STEPs after it */
-    QUERY_JOB_NODES,   /* a ROW_JOB_NODE for each job and each of its nodes */
-    QUERY_SERIES,      /* a ROW_SERIES for each job and each node that sent one */
-    QUERY_LIVE,        /* a ROW_LIVE for each job that is in a node's last report */
-    QUERY_NEAREST,     /* the one ROW_JOB whose id is nearest to the first of FILTER_ID */
-    QUERY_IDLE,        /* the ROW_IDLEs that touch the window; none unless the viewer is an admin */
-    QUERY_NODES,       /* a ROW_NODE for each node */
-    QUERY_DEVICES,     /* a ROW_DEVICE for each job and each device of its records */
+    QUERY_JOBS,      /* a ROW_JOB for each job, and with steps its ROW_STEPs after it */
+    QUERY_JOB_NODES, /* a ROW_JOB_NODE for each job and each of its nodes */
+    QUERY_SERIES,    /* a ROW_SERIES for each job and each node that sent one */
+    QUERY_LIVE,      /* a ROW_LIVE for each job that is in a node's last report */
+    QUERY_NEAREST,   /* the one ROW_JOB whose id is nearest to the first of FILTER_ID */
+    QUERY_IDLE,      /* the ROW_IDLEs that touch the window; none unless the viewer is an admin */
+    QUERY_NODES,     /* a ROW_NODE for each node; unless the viewer is an admin, one ROW_CLUSTER */
+    QUERY_DEVICES,   /* a ROW_DEVICE for each job and each device of its records */
     QUERY_DEFINITIONS, /* a ROW_DEFINITION for each that nodes have sent */
     NQUERY_KINDS,
 };

@@ -133,6 +133,7 @@ enum row_kind {
     ROW_NODE,       /* a node's amounts a second, and the cpus that jobs held, at end_ms */
     ROW_DEVICE,     /* one device's part of one step's record */
     ROW_DEFINITION, /* a quantity or a metric of a group */
+    ROW_CLUSTER, /* the sum of the ROW_NODEs: of nnodes, of which nodes_reported are not silent */
     NROW_KINDS,
 };
 

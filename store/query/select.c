@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "store/query/lists.h"
+
 #define END_OF_TIME 1000000000000LL
 #define MAX_SPAN 11            /* 8^11 seconds are 272 years */
 #define MEASURED_SLACK 3600    /* seconds by which readings may lie outside Slurm's times */
@@ -18,30 +20,16 @@ static struct window window_of(const struct query *query)
     return (struct window){query->start, query->end ? query->end : END_OF_TIME};
 }
 
-/* "('a', 'b')". Ids are digits, as query_add() saw to, and stay unquoted. */
-static void append_values(sqlite3_str *sql, const struct query *query, enum filter filter)
-{
-    const struct values *values = &query->filters[filter];
-    bool is_number = filter == FILTER_UID || filter == FILTER_GID;
-    for (size_t i = 0; i < values->count; i++)
-        sqlite3_str_appendf(sql, is_number ? "%c%s" : "%c%Q", i ? ',' : '(', values->items[i]);
-    sqlite3_str_appendall(sql, ")");
-}
-
 /* Candidates are the keys of a few more jobs than are wanted, found through an index. */
 
 static void candidates_by_id(sqlite3_str *sql, const struct selection *selection)
 {
     const struct query *query = selection->query;
     bool has_tasks = false;
-    sqlite3_str_appendall(sql, "WITH refs (number, low, high, part) AS (VALUES ");
-    for (size_t i = 0; i < selection->jobs.count; i++) {
-        const struct jobref *ref = &selection->jobs.items[i];
-        sqlite3_str_appendf(sql, "%s(%lld,%lld,%lld,%lld)", i ? "," : "", (long long)ref->job_id,
-                            (long long)ref->first_task, (long long)ref->last_task,
-                            (long long)ref->het_offset);
-        has_tasks |= ref->first_task >= 0;
-    }
+    sqlite3_str_appendall(sql, "WITH refs (number, low, high, part) AS (");
+    append_jobrefs(sql, &selection->jobs);
+    for (size_t i = 0; i < selection->jobs.count; i++)
+        has_tasks |= selection->jobs.items[i].first_task >= 0;
 #define MATCHING "SELECT c.id FROM refs CROSS JOIN jobs c ON "
     sqlite3_str_appendf(sql,
                         ") " MATCHING "c.job_id = number WHERE low < 0 AND part < 0"
@@ -379,7 +367,8 @@ void select_nodes(sqlite3_str *sql, const struct selection *selection)
 {
     sqlite3_str_appendall(sql, " FROM nodes n JOIN hardware h ON h.id = n.hardware"
                                " WHERE n.id NOT IN nodes_off");
-    where_on_nodes(sql, selection->query);
+    if (selection->viewer.admin)
+        where_on_nodes(sql, selection->query);
 }
 
 void select_definitions(sqlite3_str *sql, const struct selection *selection)

@@ -38,7 +38,8 @@ void select_live(sqlite3_str *sql, const struct selection *selection);
 /* Idle time would tell when others' jobs ran and what they used, so it is for admins. */
 void select_idle(sqlite3_str *sql, const struct selection *selection);
 
-/* Nodes name no job and no user, and are for everyone, as in /metrics. */
+/* A node's rates would show the job that has it alone. So for anyone but an admin the filter by
+ * node does not count, and the caller must sum the rows. */
 void select_nodes(sqlite3_str *sql, const struct selection *selection);
 
 /* Definitions come from the site's files of groups, and are for everyone. */

@@ -28,6 +28,21 @@ CREATE TABLE rejected (
     kind TEXT NOT NULL,                 -- "record", "series", or "foreign" for another cluster's
     time INTEGER NOT NULL, reason TEXT NOT NULL, json TEXT NOT NULL
 );
+CREATE INDEX rejected_by_kind ON rejected (kind);
+
+-- One row: about how much room those take. The triggers keep it.
+CREATE TABLE rejected_size (bytes INTEGER NOT NULL);
+INSERT INTO rejected_size VALUES (0);
+CREATE TRIGGER rejected_added AFTER INSERT ON rejected BEGIN
+    UPDATE rejected_size SET bytes = bytes + 1024 + length(CAST(new.json AS BLOB));
+END;
+CREATE TRIGGER rejected_mended AFTER UPDATE OF json ON rejected BEGIN
+    UPDATE rejected_size
+    SET bytes = bytes + length(CAST(new.json AS BLOB)) - length(CAST(old.json AS BLOB));
+END;
+CREATE TRIGGER rejected_removed AFTER DELETE ON rejected BEGIN
+    UPDATE rejected_size SET bytes = bytes - 1024 - length(CAST(old.json AS BLOB));
+END;
 
 -- Each node's last self-check. A node without a row has an agent that makes none.
 CREATE TABLE self_checks (

@@ -153,17 +153,22 @@ static void no_kind_of_query_shows_a_job_to_a_stranger(void **state)
     }
 }
 
-static void idle_time_is_for_admins_and_nodes_name_no_job(void **state)
+static void idle_time_and_single_nodes_are_for_admins(void **state)
 {
     put_two_users(*state);
     assert_int_equal(ask(*state, root, &(struct query){.kind = QUERY_IDLE})->count, 1);
     assert_int_equal(
         ask(*state, (struct viewer){CAROL}, &(struct query){.kind = QUERY_IDLE})->count, 0);
-    const struct rows *nodes =
-        ask(*state, (struct viewer){DAVE}, &(struct query){.kind = QUERY_NODES});
+    const struct rows *nodes = ask(*state, root, &(struct query){.kind = QUERY_NODES});
     assert_int_equal(nodes->count, 2);
     assert_true(nodes->items[0]->job_id == ROW_NONE && nodes->items[0]->uid == ROW_NONE);
     assert_true(nodes->items[0]->amounts[Q_FLOPS].value == 7);
+
+    struct query one = {.kind = QUERY_NODES};
+    nodes = ask(*state, (struct viewer){DAVE}, with(&one, FILTER_NODE, "n1"));
+    assert_int_equal(nodes->count, 1);
+    assert_true(nodes->items[0]->kind == ROW_CLUSTER && nodes->items[0]->nnodes == 2);
+    assert_string_equal(nodes->items[0]->node, "");
 }
 
 static void a_reused_id_does_not_hide_the_first_owners_job(void **state)
@@ -269,7 +274,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(no_kind_of_query_shows_a_job_to_a_stranger),
-        TEST(idle_time_is_for_admins_and_nodes_name_no_job),
+        TEST(idle_time_and_single_nodes_are_for_admins),
         TEST(a_reused_id_does_not_hide_the_first_owners_job),
         TEST(the_indexes_find_exactly_the_jobs_of_any_window),
         TEST(a_jobs_nodes_add_up_to_the_job),

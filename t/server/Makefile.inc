@@ -5,8 +5,8 @@ t_server_libsamples_la_CFLAGS = $(TEST_CFLAGS)
 SERVER_TEST_LIBS = t/server/libsamples.la server/libserver.la agent/libdelivery.la \
 	common/libcommon.la
 
-check_PROGRAMS += t/server/hour t/server/peer t/server/load t/server/fuzz_batch t/server/fuzz_http \
-	t/server/fuzz_listing
+check_PROGRAMS += t/server/hour t/server/peer t/server/load t/server/crowd t/server/fuzz_batch \
+	t/server/fuzz_http t/server/fuzz_listing
 
 t_server_peer_CFLAGS = $(TEST_CFLAGS)
 t_server_peer_LDADD = $(SERVER_TEST_LIBS)
@@ -16,6 +16,9 @@ t_server_hour_LDADD = $(SERVER_TEST_LIBS)
 
 t_server_load_CFLAGS = $(TEST_CFLAGS)
 t_server_load_LDADD = $(SERVER_TEST_LIBS)
+
+t_server_crowd_CFLAGS = $(TEST_CFLAGS)
+t_server_crowd_LDADD = $(SERVER_TEST_LIBS)
 
 t_server_fuzz_batch_CFLAGS = $(TEST_CFLAGS)
 t_server_fuzz_batch_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)

@@ -62,6 +62,46 @@ serve_copy() {
     jobmeter db check
 }
 
+# old_series FIRST COUNT: jobs that ended long ago, each with a series.
+old_series() {
+    for ((first = $1; first < $1 + $2; first += 100)); do
+        peer batch n1 1 1000 | jq -c --argjson first "$first" 'del(.report) |
+            .records[0] |= (.start_ms = 1000000000000 | .end_ms = 1000000010000) | .series[0].start_ms = 1000000000000 |
+            (.records, .series) |= [.[0] + {job_id: range($first; $first + 100)}]' | peer post /v2/batch
+    done >/dev/null
+}
+
+@test "prune goes through a server that runs, and writes by itself only if none does" {
+    old_series 20000 1200
+    jobmeter db backup "$COPY"
+    ln -s "$CLUSTER_DB" "$COPY.link"
+    sed "s/^server = .*/server = 127.0.0.1:$(free_ports 1)/" "$JOBMETER_CONF" >"$COPY.conf"
+    JOBMETER_CONF=$COPY.conf run -1 jobmeter db prune --before now-30days --db "$COPY.link"
+    [[ $output == *"cannot reach jobmeter-server"* ]]
+    run -0 jobmeter db prune --before now-30days --db "$COPY.link"
+    [[ $output == "Dropped 1200 time series"* ]]
+    JOBMETER_CONF=$COPY.conf run -0 jobmeter db prune --before now-30days --db "$COPY"
+    [[ $output == "Dropped 1200 time series"* ]]
+
+    old_series 30000 100
+    daemon_kill server
+    run -0 jobmeter db prune --before now-30days
+    [[ $output == "Dropped 100 time series"* ]]
+    server_up
+    jobmeter db check
+}
+
+@test "the server prunes only for root and its own user, and only its own file" {
+    need_root
+    request="{\"file\": \"$(stat -c %d:%i "$CLUSTER_DB")\", \"before\": 1, \"after\": 0}"
+    run -1 as_user nobody peer post /v2/prune <<<"$request"
+    [[ $output == *"(403)"* ]]
+    as_user "$(cluster_server_user)" peer post /v2/prune <<<"$request"
+    jobmeter db backup "$COPY"
+    run -1 flock "$COPY.lock" jobmeter db prune --before now-30days --db "$COPY"
+    [[ $output == *"(409)"*"another database"* ]]
+}
+
 @test "prune does nothing without a time in the past" {
     run -2 jobmeter db prune
     run -2 jobmeter db prune --before now+90days

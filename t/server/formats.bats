@@ -56,6 +56,19 @@ post() {
     metric_is server_rejected_items 0
 }
 
+@test "what was rejected takes at most 256 MiB, and its series go first" {
+    unreadable='.records[0].state = "paused" | .series[0].points = "!" * 1500'
+    post 6 "$unreadable"
+    batch=$(peer batch n1 7 1000 | jq -c "$unreadable")
+    peer post /v2/batch <<<"$batch"
+    peer post /v2/batch <<<"$batch"
+    sql_is 'SELECT bytes FROM rejected_size' "$(sql 'SELECT 4 * 1024 + sum(length(json)) FROM rejected')"
+    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" 'UPDATE rejected_size SET bytes = 256 * 1024 * 1024'
+    post 8 '.records[0].state = "paused"'
+    sql_is "SELECT kind, count(*) FROM rejected GROUP BY kind" $'record|3\nseries|1'
+    logged server 'has dropped its 1 oldest'
+}
+
 @test "programs of 0.1.0 are told to upgrade, and the records that its nodes have kept are taken" {
     for path in /v1/batch /v1/query /v1/status; do
         run -1 post 5 . "$path"

@@ -3,6 +3,7 @@
  *
  *   peer seal PATH FILE <BODY       print a request's credential, and write its body to FILE
  *   peer post PATH <BODY            send a request, and print the answer
+ *   peer fetch PATH <BODY           the same, for an answer that is not JSON
  *   peer batch NODE JOB UID         print a batch of one record, its series and a report
  *   peer deliver NODE [VERB ARG]... run an agent's delivery, and print its status at the end:
  *       jobs FIRST-LAST             a final record and a series for each
@@ -92,6 +93,21 @@ static void post(const char *path)
     struct bytes body = read_body();
 
     print_json(request_json(config, path, body.data, body.size, &error));
+}
+
+static void fetch(const char *path)
+{
+    struct bytes body = read_body();
+    struct request *request = request_open(config, path, body.data, body.size, &error);
+    struct buffer piece = {0};
+    int rc;
+
+    check(request);
+    for (; (rc = request_read(request, &piece, &error)) > 0; piece.size = 0)
+        fwrite(piece.data, 1, piece.size, stdout);
+    check(rc == 0);
+    free(piece.data);
+    request_close(request);
 }
 
 static void print_batch(const char *node, uint32_t job_id, uint32_t uid)
@@ -274,6 +290,8 @@ int main(int argc, char **argv)
         relay((uint16_t)number(argv[2]), argv[3]);
     else if (is(argv[1], "post"))
         post(argv[2]);
+    else if (is(argv[1], "fetch"))
+        fetch(argv[2]);
     else if (is(argv[1], "batch") && argc == 5)
         print_batch(argv[2], number(argv[3]), number(argv[4]));
     else if (is(argv[1], "deliver"))

@@ -85,6 +85,18 @@ seen_by() {
     )
 }
 
+@test "top gives a user the cluster's sums and their jobs, and single nodes only to admins" {
+    for nodes in '' -Nn1 -Nn2; do
+        holds "$(as_user games jobmeter top --json $nodes)" "(has(\"nodes\") | not) and
+            (.cluster | .nodes == 1 and .silent_nodes == 0 and .power.value > 10) and
+            [.jobs[].name] == if \"$nodes\" == \"-Nn2\" then [] else [\"secret-games\"] end"
+    done
+    run -0 as_user games jobmeter top
+    echo "$output"
+    [[ ${lines[0]} == "The cluster has 1 node: "*" W" && ${lines[1]} == "You may see 1 job: "* && $output != *n1* ]]
+    holds "$(as_user mail jobmeter top --json)" '[.nodes[].node] == ["n1"]'
+}
+
 @test "a user cannot go round the server to the database" {
     run -1 as_user nobody jobmeter acct -a --db "$CLUSTER_DB"
     [[ $output == *"Permission denied"* ]]

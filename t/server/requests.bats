@@ -277,6 +277,15 @@ connect() {
     metric_is silent_nodes 1
 }
 
+@test "a user's sums of the cluster are those of its nodes, and partial while one is silent" {
+    need_root
+    jq -c '.node = "gone" | .report_age = 200' "$BODY" | peer post /v2/batch
+    peer post /v2/batch <"$BODY"
+    holds "$(jobmeter top --json | jq --argjson user "$(as_user nobody jobmeter top --json)" '. + $user')" \
+        '.cluster.nodes == (.nodes | length) and .cluster.silent_nodes == 1 and .cluster.power.value >= 100 and
+        .cluster.power.value == ([.nodes[].power.value] | add) and .cluster.power.quality == "partial"'
+}
+
 @test "SIGHUP takes a good configuration and keeps the old one in place of a bad one" {
     configure cluster agent_user 4242
     daemon_kill server HUP

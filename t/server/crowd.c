@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Many connections that behave badly, to a jobmeter-server on this host's loopback, by
+ * $JOBMETER_CONF. One that the server closes is opened again, until the time is up.
+ *
+ *   crowd HOW CONNECTIONS SECONDS
+ *
+ * Prints "ready" once all have been open, and at the end how many it has opened. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/net/address.h"
+#include "common/net/client.h"
+#include "t/server/samples.h"
+
+#define MAX_CONNECTIONS 8000
+#define MAX_SECONDS 120
+#define EVENTS_AT_ONCE 256
+
+/* A request is the prefix, then the filler as often as said, and then the suffix. */
+static const struct habit {
+    const char *name;
+    const char *path; /* if the request is sealed, with this user's credential; else it is raw */
+    const char *prefix, *filler;
+    size_t times;
+    const char *suffix;
+    size_t withheld; /* bytes at its end that are never sent */
+    bool never_reads;
+} habits[] = {
+    {"silent", NULL, "", "", 0, ""},
+    {"first-line", NULL, "POST " PATH_BATCH " HTTP/1.1\r\n", "", 0, ""},
+    {"long-head", NULL, "POST " PATH_BATCH " HTTP/1.1\r\nX: ", "x", 8100, ""},
+    {"no-credential", NULL, "POST " PATH_BATCH " HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n", "x",
+     20000, ""},
+    {"bad-credential", NULL, "POST " PATH_BATCH " HTTP/1.1\r\nAuthorization: MUNGE MUNGE:AwQFA",
+     "A", 171, ":\r\n\r\n"},
+    {"scrape", NULL, "GET /metrics HTTP/1.1\r\n\r\n", "", 0, ""},
+    {"batch", PATH_BATCH, "", " ", 20000, "{}", 1},
+    {"half-query", PATH_QUERY, "", " ", 20000, "{}", 1},
+    {"query", PATH_QUERY, "{\"steps\":true,\"fields\":[\"name\",\"nodelist\"]}", "", 0, ""},
+    {"unread-query", PATH_QUERY, "{\"steps\":true,\"fields\":[\"name\",\"nodelist\"]}", "", 0, "",
+     0, true},
+};
+
+struct connection {
+    int fd;
+    struct buffer request;
+    size_t sent;
+};
+
+static struct config *config;
+static struct error error;
+static const struct habit *habit;
+static struct buffer text;
+static struct sockaddr_in server = {.sin_family = AF_INET};
+static int epoll;
+static size_t nopened;
+
+static void check(bool ok, const char *what)
+{
+    if (!ok) {
+        log_line("%s", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void send_more(struct connection *connection, int operation)
+{
+    const struct buffer *request = habit->path ? &connection->request : &text;
+    size_t size = request->size - habit->withheld;
+    struct epoll_event event = {habit->never_reads ? EPOLLRDHUP : EPOLLIN, {.ptr = connection}};
+    ssize_t sent = connection->sent < size ? send(connection->fd, request->data + connection->sent,
+                                                  size - connection->sent, MSG_NOSIGNAL)
+                                           : 0;
+
+    connection->sent += sent > 0 ? (size_t)sent : 0;
+    event.events |= connection->sent < size ? EPOLLOUT : 0;
+    epoll_ctl(epoll, operation, connection->fd, &event);
+}
+
+static void prepare(struct connection *connection)
+{
+    struct seal_key key;
+
+    connection->request.size = connection->sent = 0;
+    check(!habit->path || sample_request(config, habit->path, (struct bytes){text.data, text.size},
+                                         &key, &connection->request, &error) == 0,
+          error.text);
+}
+
+/* It closes with a reset, so that the ports of this host are not used up. */
+static void open_connection(struct connection *connection)
+{
+    connection->fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    check(connection->fd >= 0, "out of descriptors; raise ulimit -n");
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+               sizeof(struct linger));
+    (void)!connect(connection->fd, (struct sockaddr *)&server, sizeof server);
+    send_more(connection, EPOLL_CTL_ADD);
+    nopened++;
+}
+
+static void on_event(struct connection *connection, uint32_t events)
+{
+    static char answer[65536];
+
+    if (events == EPOLLOUT) {
+        send_more(connection, EPOLL_CTL_MOD);
+    } else if (habit->never_reads || read(connection->fd, answer, sizeof answer) <= 0) {
+        close(connection->fd);
+        prepare(connection);
+        open_connection(connection);
+    }
+}
+
+static void set_up(const char *how)
+{
+    struct address address;
+    struct rlimit files;
+
+    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
+        if (strcmp(habits[i].name, how) == 0)
+            habit = &habits[i];
+    check(habit, "see t/server/crowd.c for its habits");
+    put_bytes(&text, habit->prefix, strlen(habit->prefix));
+    for (size_t i = 0; i < habit->times; i++)
+        put_bytes(&text, habit->filler, strlen(habit->filler));
+    put_bytes(&text, habit->suffix, strlen(habit->suffix));
+    check((config = config_load(NULL, NULL, &error)), error.text);
+    check(address_parse(&address, "server", config->cluster_server, &error) == 0, error.text);
+    check(strcmp(address.host, "127.0.0.1") == 0, "the server must be on 127.0.0.1");
+    server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    server.sin_port = htons(address.port);
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    check((epoll = epoll_create1(0)) >= 0, "out of descriptors");
+}
+
+int main(int argc, char **argv)
+{
+    static struct connection connections[MAX_CONNECTIONS];
+    size_t count = argc == 4 ? strtoul(argv[2], NULL, 10) : 0;
+    double seconds = argc == 4 ? strtod(argv[3], NULL) : 0, end;
+
+    log_open("crowd", false);
+    check(count > 0 && count <= MAX_CONNECTIONS && seconds <= MAX_SECONDS,
+          "see t/server/crowd.c for its usage");
+    set_up(argv[1]);
+    for (size_t i = 0; i < count; i++)
+        prepare(&connections[i]);
+    for (size_t i = 0; i < count; i++)
+        open_connection(&connections[i]);
+    puts("ready");
+    fflush(stdout);
+    for (end = steady_seconds() + seconds; steady_seconds() < end;) {
+        struct epoll_event events[EVENTS_AT_ONCE];
+        int nevents = epoll_wait(epoll, events, EVENTS_AT_ONCE, 100);
+
+        for (int i = 0; i < nevents; i++)
+            on_event(events[i].data.ptr, events[i].events);
+    }
+    printf("%zu\n", nopened);
+    return 0;
+}
