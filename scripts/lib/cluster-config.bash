@@ -25,7 +25,7 @@ SlurmUser=$me
 SlurmdUser=$me
 AuthType=auth/munge
 CredType=cred/munge
-AuthInfo=socket=$CLUSTER/run/munge.sock,cred_expire=5
+AuthInfo=socket=$CLUSTER/run/munge.sock,cred_expire=${CREDENTIAL_SECONDS:-5}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 PluginDir=$CLUSTER/lib/jobmeter:${plugins%/*}
 PlugStackConfig=$CLUSTER/etc/plugstack.conf
