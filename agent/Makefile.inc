@@ -20,6 +20,7 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/foreign_work.c agent/attribute/foreign_work.h \
 	agent/attribute/gpu_holders.c agent/attribute/gpu_holders.h \
 	agent/attribute/idle_gpus.c agent/attribute/idle_gpus.h \
+	agent/attribute/stopped_meter.c agent/attribute/stopped_meter.h \
 	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
 	agent/attribute/suspension.c agent/attribute/suspension.h \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \

@@ -122,6 +122,14 @@ struct amount amount_share(const struct amount *all, double value, bool step_has
     return share;
 }
 
+void amount_mark_estimated(struct amount *share, bool for_step, bool for_job)
+{
+    if (for_job)
+        amount_weaken(share, QUALITY_ESTIMATED, NULL);
+    else if (for_step && share->quality < QUALITY_ESTIMATED)
+        share->quality = QUALITY_ESTIMATED;
+}
+
 json_t *amount_to_json(const struct amount *amount)
 {
     bool available = amount_has_value(amount);

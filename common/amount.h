@@ -80,6 +80,10 @@ void amount_for_job(struct amount *amount);
 struct amount amount_share(const struct amount *all, double value, bool step_has_all,
                            bool job_has_all);
 
+/* A step's share rests on an assumption. Its job's total does too, unless the assumption only
+ * divides that total among the job's steps. */
+void amount_mark_estimated(struct amount *share, bool for_step, bool for_job);
+
 /* {"value", "quality"}, with "reason", "coverage", "job_quality" and "applies" where they say
  * something. */
 json_t *amount_to_json(const struct amount *amount);

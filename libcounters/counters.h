@@ -51,6 +51,9 @@ struct counters_value {
 /* The reason of a value that is withheld because it cannot be true. */
 #define COUNTERS_IMPOSSIBLE "the count is beyond what this hardware can do"
 
+/* The reason of a socket's value that is withheld because its meter stands still. */
+#define COUNTERS_DEAD_METER "the meter does not move"
+
 const char *counters_quality_name(enum counters_quality quality);
 
 /* ---- The node ---- */

@@ -4,7 +4,8 @@
  * - each owner's cgroup, where the CPU is counted that way; or else
  * - the owners that no step of their job outranks and that are not suspended. If there are several,
  *   they share by their CPU time, and their counts are apportioned. So are those of an interval at
- *   whose end one has been resumed beside another, since that came at some time before.
+ *   whose end one has been resumed beside another, since that came at some time before. If several
+ *   of them work, the counts are only estimated: a second of one may hold 40 times another's FLOP.
  * - If all are suspended, the counts are of one that works all the same or has just been resumed.
  *
  * The same read notes what each step did on the socket, by which by_socket.c later splits the
@@ -21,6 +22,9 @@
 
 /* A smaller share of a step's reads from other sockets is taken for local. */
 #define NEGLIGIBLE_REMOTE 0.01
+
+/* A step that uses a smaller share of its CPUs' time is not at work. */
+#define NEGLIGIBLE_BUSY 0.005
 
 #define PROFILED_REASON "the job used the core counters itself (perf, PAPI, LIKWID or the like)"
 
@@ -69,6 +73,7 @@ struct share {
     double fraction;
     bool step_has_all;
     bool job_has_all;
+    bool is_guess, is_job_guess;
 };
 
 static void add_share(struct tally *tally, const struct share *share, const struct amount *all)
@@ -81,6 +86,7 @@ static void add_share(struct tally *tally, const struct share *share, const stru
     else
         part = amount_unavailable(
             share->reading ? "its CPUs were shared with a step of another group" : share->reason);
+    amount_mark_estimated(&part, share->is_guess, share->is_job_guess);
     if (tally)
         tally_add_interval(tally, &part, share->seconds, false);
 }
@@ -126,8 +132,8 @@ static void note_remote_traffic(const struct node *node, const struct cpu *cpu, 
         for (size_t s = 0; s < node->hardware->ndomains; s++) {
             if (sockets[s].package == package)
                 continue;
-            step->activities[s].any = true;
-            step->activities[s].activity[a] += activity[a] * remote / others;
+            step->sockets[s].done.any = true;
+            step->sockets[s].done.activity[a] += activity[a] * remote / others;
         }
         activity[a] *= 1 - remote;
     }
@@ -141,7 +147,7 @@ static double busy_per_cpu(const struct step *step)
 static void note_activity(const struct node *node, const struct cpu *cpu, struct step *step,
                           const struct share *share, double cores)
 {
-    struct socket_activity *on_socket = &step->activities[cpu->socket];
+    struct socket_activity *on_socket = &step->sockets[cpu->socket].done;
     struct amount core_time = {.value = cores * share->seconds, .coverage = 1};
     double activity[NACTIVITIES];
 
@@ -155,6 +161,8 @@ static void note_activity(const struct node *node, const struct cpu *cpu, struct
         on_socket->activity[a] += activity[a];
     on_socket->core_seconds += core_time.value;
     on_socket->any = true;
+    on_socket->is_guess |= share->is_guess;
+    on_socket->is_job_guess |= share->is_job_guess;
     tally_add_interval(&step->tallies[Q_CORE_TIME], &core_time, share->seconds, false);
 }
 
@@ -187,6 +195,8 @@ struct sharers {
     double busy;
     bool several_steps;
     bool several_jobs;
+    const struct step *worker; /* the first that is at work */
+    bool several_work, several_jobs_work;
 };
 
 static bool is_sharer(const struct sharers *sharers, const struct owner *owner)
@@ -216,6 +226,11 @@ static struct sharers find_sharers(const struct cpu *cpu)
         sharers.count++;
         sharers.allotted += owner->is_allotted;
         sharers.busy += busy_per_cpu(owner->step);
+        if (busy_per_cpu(owner->step) < NEGLIGIBLE_BUSY)
+            continue;
+        sharers.several_work |= sharers.worker != NULL;
+        sharers.worker = sharers.worker ? sharers.worker : owner->step;
+        sharers.several_jobs_work |= sharers.worker->job != owner->step->job;
     }
     return sharers;
 }
@@ -231,6 +246,8 @@ static void share_by_time(struct share *share, const struct sharers *sharers,
         share->fraction = 1 / (double)sharers->count;
     share->step_has_all = !sharers->several_steps;
     share->job_has_all = !sharers->several_jobs;
+    share->is_guess = sharers->several_work;
+    share->is_job_guess = sharers->several_jobs_work;
 }
 
 static void note_sole_job(struct cpu *cpu, double seconds)
@@ -272,7 +289,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
 
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
-        struct share share = {whole, NULL, seconds, 1, true, true};
+        struct share share = {whole, NULL, seconds, 1, true, true, false, false};
         bool holds_core = claim_of(owner) == CLAIM_RUNNING && owner->is_allotted;
 
         if (owner->counters)

@@ -29,7 +29,9 @@ struct socket {
     void *meters; /* of socket_source */
     struct ledger ledger;
     double split_at;
-    double read_at;      /* when the reading for that was over */
+    double read_at; /* when the reading for that was over */
+    struct meter_watch watches[NMETERS];
+    struct unproven idle_shares[NMETERS];
     bool is_overwritten; /* another program has written MSRs there since the meters were opened */
 };
 
@@ -146,15 +148,59 @@ void sockets_forget_calibration(struct node *node)
 
 /* One interval of one socket, on its way through the ledger. */
 struct socket_split {
+    struct socket *socket;
+    size_t index;
     struct interval interval;
     struct amount meters[NMETERS];
     struct claim *claims; /* a job's are side by side */
-    struct step **steps;
+    struct claimant {
+        struct step *step;
+        bool is_guess, is_job_guess;
+    } * claimants; /* of each claim */
     size_t count;
 };
 
-static void read_meters(const struct node *node, const struct socket *socket,
-                        struct socket_split *split)
+/* A socket may write nothing for a while, so reads and writes go by their sum. */
+static enum meter watched_for(enum meter meter)
+{
+    return meter < FIRST_ENERGY_METER ? METER_MEM : meter;
+}
+
+/* What is taken from the steps goes to the idle line, so that all still add up to the meter. */
+static void take_back_shares(struct node *node, const struct socket_split *split, enum meter meter)
+{
+    const struct meter_watch *watch = &split->socket->watches[watched_for(meter)];
+    enum quantity quantity = meter_quantities[meter];
+    struct tally *idle = &node_tallies(node)->idle[quantity];
+    double value = unproven_take_back(&split->socket->idle_shares[meter], watch, idle);
+
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        struct step_socket *own = &step->sockets[split->index];
+
+        value += unproven_take_back(&own->shares[meter], watch, &step->tallies[quantity]);
+        if (meter == METER_MEM)
+            unproven_take_back(&own->others_bytes, watch, &step->tallies[Q_MEM_OTHERS_BYTES]);
+    }
+    idle->value += value;
+}
+
+static void withhold_stopped_meters(struct node *node, struct socket_split *split)
+{
+    struct meter_watch *watches = split->socket->watches;
+    bool is_new[NMETERS] = {0};
+
+    for (enum meter meter = METER_MEM; meter < NMETERS; meter++)
+        is_new[meter] =
+            meter_watch_follow(&watches[meter], &split->meters[meter], split->interval.seconds);
+    for (enum meter meter = 0; meter < NMETERS; meter++) {
+        if (is_new[watched_for(meter)])
+            take_back_shares(node, split, meter);
+        if (watches[watched_for(meter)].has_stopped && amount_has_value(&split->meters[meter]))
+            split->meters[meter] = stopped_meter_amount();
+    }
+}
+
+static void read_meters(struct node *node, const struct socket *socket, struct socket_split *split)
 {
     struct sink sink;
     const struct reading *reading =
@@ -172,6 +218,11 @@ static void read_meters(const struct node *node, const struct socket *socket,
             *amount = reading->amounts.of[quantity];
         else /* lost, in case a driver brings the meter later */
             *amount = amount_unavailable(plans_default(node->plans)->lacks[quantity].reason);
+    }
+    withhold_stopped_meters(node, split);
+    for (enum meter meter = 0; meter < NMETERS; meter++) {
+        const struct amount *amount = &split->meters[meter];
+
         split->interval.meters[meter] = amount_has_value(amount) ? amount->value : NAN;
         split->interval.partial[meter] = amount->quality == QUALITY_PARTIAL;
         split->interval.sampled[meter] = amount->quality == QUALITY_SCALED;
@@ -183,7 +234,7 @@ static void gather_claims(const struct node *node, size_t socket, struct socket_
 {
     for (const struct job *job = first_job(node->jobs); job; job = job->next) {
         for (struct step *step = job->steps; step; step = step->sibling) {
-            struct socket_activity *done = &step->activities[socket];
+            struct socket_activity *done = &step->sockets[socket].done;
             struct claim *claim = &split->claims[split->count];
 
             if (!done->any)
@@ -191,18 +242,19 @@ static void gather_claims(const struct node *node, size_t socket, struct socket_
             claim->job = job->origin.job_id;
             claim->cores = done->core_seconds / split->interval.seconds;
             memcpy(claim->activity, done->activity, sizeof(claim->activity));
-            split->steps[split->count++] = step;
+            split->claimants[split->count++] =
+                (struct claimant){step, done->is_guess, done->is_job_guess};
             *done = (struct socket_activity){0};
         }
     }
 }
 
-static void mark_guess(struct amount *share, bool for_step, bool for_job)
+static void add_share(const struct socket_split *split, enum meter meter,
+                      const struct amount *share, double weight, struct tally *tally,
+                      struct unproven *unproven)
 {
-    if (for_job)
-        amount_weaken(share, QUALITY_ESTIMATED, NULL);
-    else if (for_step && share->quality < QUALITY_ESTIMATED)
-        share->quality = QUALITY_ESTIMATED;
+    tally_add_interval(tally, share, weight, false);
+    unproven_add(unproven, &split->socket->watches[watched_for(meter)], share, weight);
 }
 
 /* What was not the job's on this socket, spread over its steps so that their sum is the job's. */
@@ -217,15 +269,16 @@ static void add_others_traffic(const struct socket_split *split, size_t first, s
     }
     for (size_t i = first; i < end; i++) {
         const struct claim *claim = &split->claims[i];
+        struct step *step = split->claimants[i].step;
         bool whole = claim->job_whole[METER_MEM];
 
         if (claim->cores == 0)
             continue;
         struct amount share =
             amount_share(&split->meters[METER_MEM], others * claim->cores / cores, whole, whole);
-        mark_guess(&share, false, claim->job_guessed[METER_MEM]);
-        tally_add_interval(&split->steps[i]->tallies[Q_MEM_OTHERS_BYTES], &share,
-                           claim->cores * split->interval.seconds, false);
+        amount_mark_estimated(&share, false, claim->job_guessed[METER_MEM]);
+        add_share(split, METER_MEM, &share, claim->cores * split->interval.seconds,
+                  &step->tallies[Q_MEM_OTHERS_BYTES], &step->sockets[split->index].others_bytes);
     }
 }
 
@@ -233,14 +286,17 @@ static void add_to_steps(const struct socket_split *split)
 {
     for (size_t i = 0, first = 0; i < split->count; i++) {
         const struct claim *claim = &split->claims[i];
+        const struct claimant *by = &split->claimants[i];
 
         for (enum meter meter = 0; meter < NMETERS; meter++) {
             struct amount share = amount_share(&split->meters[meter], claim->shares[meter],
                                                claim->whole[meter], claim->job_whole[meter]);
 
-            mark_guess(&share, claim->guessed[meter], claim->job_guessed[meter]);
-            tally_add_interval(&split->steps[i]->tallies[meter_quantities[meter]], &share,
-                               claim->cores * split->interval.seconds, false);
+            amount_mark_estimated(&share, claim->guessed[meter] || by->is_guess,
+                                  claim->job_guessed[meter] || by->is_job_guess);
+            add_share(split, meter, &share, claim->cores * split->interval.seconds,
+                      &by->step->tallies[meter_quantities[meter]],
+                      &by->step->sockets[split->index].shares[meter]);
         }
         if (i + 1 == split->count || claim[1].job != claim->job) {
             add_others_traffic(split, first, i + 1);
@@ -264,8 +320,9 @@ static void add_to_idle(struct node *node, const struct socket_split *split,
         bool exact = split->count == 0 || idle[meter] == 0;
         struct amount share = amount_share(&split->meters[meter], idle[meter], exact, exact);
 
-        mark_guess(&share, false, split->claims[split->count].guessed[meter]);
-        tally_add_interval(&tallies[meter_quantities[meter]], &share, seconds, false);
+        amount_mark_estimated(&share, false, split->claims[split->count].guessed[meter]);
+        add_share(split, meter, &share, seconds, &tallies[meter_quantities[meter]],
+                  &split->socket->idle_shares[meter]);
         attribute_metered(node, meter_quantities[meter], &split->meters[meter], seconds);
     }
 }
@@ -304,15 +361,17 @@ void by_socket_split(struct node *node, size_t index, double now)
 {
     struct socket *socket = &node->sockets->all[index];
     struct socket_split split = {
+        .socket = socket,
+        .index = index,
         .interval = {.seconds = now - socket->split_at, .cores = (double)socket->domain->ncores}};
     double idle[NMETERS];
     size_t room = 1;
 
     for (const struct step *step = first_step(node->jobs); step; step = step->next)
-        room += step->activities[index].any;
+        room += step->sockets[index].done.any;
     split.claims = reallocarray(NULL, room, sizeof(struct claim));
-    split.steps = reallocarray(NULL, room, sizeof(struct step *));
-    if (split.interval.seconds > 0 && split.claims && split.steps) {
+    split.claimants = reallocarray(NULL, room, sizeof(struct claimant));
+    if (split.interval.seconds > 0 && split.claims && split.claimants) {
         bool in_use = has_msr_writer(node, socket);
 
         split.interval.late_start = fmax(0, socket->read_at - socket->split_at);
@@ -328,5 +387,5 @@ void by_socket_split(struct node *node, size_t index, double now)
         add_to_idle(node, &split, idle);
     }
     free(split.claims);
-    free(split.steps);
+    free(split.claimants);
 }

@@ -31,12 +31,12 @@ int job_table_fit_sockets(struct job_table *table, size_t nsockets)
     if (nsockets <= table->nsockets)
         return 0;
     for (struct step *step = table->steps; step; step = step->next) {
-        struct socket_activity *more = reallocarray(step->activities, nsockets, sizeof(*more));
+        struct step_socket *more = reallocarray(step->sockets, nsockets, sizeof(*more));
 
         if (!more)
             return -1;
         memset(more + table->nsockets, 0, (nsockets - table->nsockets) * sizeof(*more));
-        step->activities = more;
+        step->sockets = more;
     }
     table->nsockets = nsockets;
     return 0;
@@ -115,8 +115,8 @@ struct step *step_create(struct job_table *table, struct job *job)
     step->sibling = job->steps;
     table->steps = job->steps = step;
     table->nsteps++;
-    step->activities = calloc(table->nsockets, sizeof(*step->activities));
-    if (placement_init(&step->placement) == 0 && step->activities)
+    step->sockets = calloc(table->nsockets, sizeof(*step->sockets));
+    if (placement_init(&step->placement) == 0 && step->sockets)
         return step;
     step_destroy(table, step);
     return NULL;
@@ -135,7 +135,7 @@ void step_destroy(struct job_table *table, struct step *step)
     table->nsteps--;
     placement_release(&step->placement);
     cgroup_release(&step->tasks.cgroup);
-    free(step->activities);
+    free(step->sockets);
     free(step->name);
     free(step->vouched);
     free(step->extras);

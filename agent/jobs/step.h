@@ -6,6 +6,7 @@
 #define JOBMETER_STEP_H
 
 #include "agent/attribute/ledger/ledger.h"
+#include "agent/attribute/stopped_meter.h"
 #include "agent/jobs/placement.h"
 #include "agent/jobs/policy.h"
 #include "agent/sources/source.h"
@@ -22,8 +23,15 @@ enum phase {
 /* What a step has done on one socket since that socket's meters were last split. */
 struct socket_activity {
     bool any;
+    bool is_guess, is_job_guess; /* its counts came from a split by CPU time; with another job */
     double core_seconds;
     double activity[NACTIVITIES];
+};
+
+struct step_socket {
+    struct socket_activity done;
+    struct unproven shares[NMETERS];
+    struct unproven others_bytes;
 };
 
 /* A tally's state when the job's timeline was last extended. */
@@ -113,7 +121,7 @@ struct step {
     size_t nvouched;
     bool was_mixed_up; /* the two have disagreed */
     bool hid_logins;   /* and it is an extern step whose CPU time lacks the difference */
-    struct socket_activity *activities; /* by socket */
+    struct step_socket *sockets;
     struct tally tallies[NQUANTITIES];
     struct extra_tally *extras; /* of its group */
     size_t nextras;

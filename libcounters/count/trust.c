@@ -20,7 +20,6 @@
 #define NEGLIGIBLE_SHARE 0.001
 
 static const char reason_dead[] = "the counter does not move while the CPU works";
-static const char reason_dead_meter[] = "the meter does not move";
 
 static struct counters_value add_terms(const struct quantity *quantity,
                                        const struct reading *readings)
@@ -85,7 +84,7 @@ static void check_meter_moves(const struct counters_plan *plan, const struct qua
         pmu_moved(plan, quantity->terms[0].event->pmu, interval->readings))
         history->still = 0;
     if (history->still > (history->moved ? METER_MOVES_WITHIN_S : TOO_SOON_S))
-        *value = value_unavailable(reason_dead_meter);
+        *value = value_unavailable(COUNTERS_DEAD_METER);
     else if (!history->moved)
         *value = value_unavailable(reason_too_soon);
 }

@@ -108,6 +108,29 @@ static void steps_on_one_cpu_share_its_counts_which_stay_measured_for_their_job(
     assert_amount(fake_job_amount(&a, Q_FLOPS), 6 * FAKE_FLOPS, "apportioned");
 }
 
+static void a_meter_that_stops_also_loses_the_interval_in_which_it_did(void **state)
+{
+    fake_start(&a, 1, STEP_BATCH, "0-3");
+    fake_pass(6);
+    assert_amount(fake_step_amount(&a, Q_ENERGY), 4 * 5 * 6, "measured");
+    fake_pass(1);
+    fake.has_stuck_meter = true;
+    fake_pass(2.8);
+    fake_step_amount(&a, Q_ENERGY);
+    fake_pass(0.2);
+    assert_amount(fake_step_amount(&a, Q_ENERGY), 4 * 5 * 6, "partial");
+    assert_float_equal(fake_step_amount(&a, Q_ENERGY_PACKAGE).coverage, 0.6, 1e-6);
+
+    /* Nor is it known when it moved again. */
+    fake_pass(1);
+    fake.has_stuck_meter = false;
+    fake_pass(1);
+    fake_step_amount(&a, Q_ENERGY);
+    fake_pass(8);
+    assert_amount(fake_step_amount(&a, Q_ENERGY), 4 * 5 * 14, "partial");
+    assert_float_equal(fake_step_amount(&a, Q_ENERGY_PACKAGE).coverage, 0.7, 1e-6);
+}
+
 static void a_step_that_opts_out_frees_its_counters_and_keeps_its_energy(void **state)
 {
     strcpy(b.options, "off");
@@ -535,6 +558,7 @@ int main(void)
         FAKE_TEST(a_job_sees_the_others_traffic_on_its_own_sockets_only),
         FAKE_TEST(traffic_that_a_job_causes_on_another_socket_is_its_own),
         FAKE_TEST(steps_on_one_cpu_share_its_counts_which_stay_measured_for_their_job),
+        FAKE_TEST(a_meter_that_stops_also_loses_the_interval_in_which_it_did),
         FAKE_TEST(a_step_that_opts_out_frees_its_counters_and_keeps_its_energy),
         FAKE_TEST(a_steps_own_group_gives_extras_and_its_batch_step_the_counters_back),
         FAKE_TEST(a_job_that_writes_the_counters_gets_them_and_its_neighbour_stays_measured),

@@ -282,10 +282,13 @@ void fake_close(void)
 void fake_pass(double seconds)
 {
     const struct counters_hardware *hardware = fake.node->hardware;
+    double metered = fake.has_stuck_meter ? 0 : seconds;
 
     fake.now += seconds;
-    for (size_t s = 0; s < hardware->ndomains; s++)
-        socket_totals[s][JOULES] += 5 * seconds * (double)hardware->domains[s].ncores;
+    for (size_t s = 0; s < hardware->ndomains; s++) {
+        socket_totals[s][JOULES] += 5 * metered * (double)hardware->domains[s].ncores;
+        socket_totals[s][MEM] += 1e-3 * seconds; /* a memory controller never rests */
+    }
     for (size_t cpu = 0; cpu < hardware->ncpus; cpu++) {
         size_t s = cpu * hardware->ndomains / hardware->ncpus;
         double work = fake.busy[cpu] ? seconds : 0;
@@ -295,7 +298,7 @@ void fake_pass(double seconds)
         cpu_totals[cpu][FLOPS] += FAKE_FLOPS * work;
         cpu_totals[cpu][READS] += BYTES * work;
         cpu_totals[cpu][REMOTE_READS] += BYTES * work * fake.remote[cpu];
-        socket_totals[s][JOULES] += 3 * work;
+        socket_totals[s][JOULES] += fake.busy[cpu] ? 3 * metered : 0;
         socket_totals[s][MEM] +=
             1.5 * BYTES * work * (1 - fake.remote[cpu]) * (1 + fake.miscount[s]);
         socket_totals[s + 1 < hardware->ndomains ? s + 1 : 0][MEM] +=

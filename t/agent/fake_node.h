@@ -28,6 +28,7 @@ struct fake_node {
     bool groups_swapped;               /* MEM counts what the others do, and the reverse */
     double miscount[FAKE_MAX_SOCKETS]; /* of its traffic, from -1 on, until it is opened again */
     bool no_energy;                    /* for plans that are made from now on */
+    bool has_stuck_meter;              /* of energy */
     int programmed[FAKE_MAX_CPUS];
     long cpu_reads;
     double metered[NMETERS]; /* all that the agent has read from the meters */
