@@ -3,9 +3,8 @@
  *
  * - each owner's cgroup, where the CPU is counted that way; or else
  * - the owners that no step of their job outranks and that are not suspended. If there are several,
- *   they share by their CPU time, and their counts are apportioned. So are those of an interval at
- *   whose end one has been resumed beside another, since that came at some time before. If several
- *   of them work, the counts are only estimated: a second of one may hold 40 times another's FLOP.
+ *   they share by their CPU time. Their counts are then estimated: a second of one may hold 40
+ * times the FLOP of another's. They are apportioned if one has just been resumed beside another.
  * - If all are suspended, the counts are of one that works all the same or has just been resumed.
  *
  * The same read notes what each step did on the socket, by which by_socket.c later splits the
@@ -23,8 +22,8 @@
 /* A smaller share of a step's reads from other sockets is taken for local. */
 #define NEGLIGIBLE_REMOTE 0.01
 
-/* A step that uses a smaller share of its CPUs' time is not at work. */
-#define NEGLIGIBLE_BUSY 0.005
+/* Two steps that own a CPU together for no longer than this are only handing it over. */
+#define HANDOVER_SECONDS 0.05
 
 #define PROFILED_REASON "the job used the core counters itself (perf, PAPI, LIKWID or the like)"
 
@@ -195,8 +194,8 @@ struct sharers {
     double busy;
     bool several_steps;
     bool several_jobs;
-    const struct step *worker; /* the first that is at work */
-    bool several_work, several_jobs_work;
+    const struct job *first; /* of those that have the strongest claim */
+    bool is_of_several_jobs;
 };
 
 static bool is_sharer(const struct sharers *sharers, const struct owner *owner)
@@ -226,11 +225,8 @@ static struct sharers find_sharers(const struct cpu *cpu)
         sharers.count++;
         sharers.allotted += owner->is_allotted;
         sharers.busy += busy_per_cpu(owner->step);
-        if (busy_per_cpu(owner->step) < NEGLIGIBLE_BUSY)
-            continue;
-        sharers.several_work |= sharers.worker != NULL;
-        sharers.worker = sharers.worker ? sharers.worker : owner->step;
-        sharers.several_jobs_work |= sharers.worker->job != owner->step->job;
+        sharers.first = sharers.first ? sharers.first : owner->step->job;
+        sharers.is_of_several_jobs |= sharers.first != owner->step->job;
     }
     return sharers;
 }
@@ -246,8 +242,8 @@ static void share_by_time(struct share *share, const struct sharers *sharers,
         share->fraction = 1 / (double)sharers->count;
     share->step_has_all = !sharers->several_steps;
     share->job_has_all = !sharers->several_jobs;
-    share->is_guess = sharers->several_work;
-    share->is_job_guess = sharers->several_jobs_work;
+    share->is_guess = sharers->count > 1 && share->seconds > HANDOVER_SECONDS;
+    share->is_job_guess = share->is_guess && sharers->is_of_several_jobs;
 }
 
 static void note_sole_job(struct cpu *cpu, double seconds)

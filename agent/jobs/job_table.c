@@ -10,11 +10,17 @@ struct job_table {
     struct step *steps;
     size_t nsteps;
     size_t nsockets;
+    enum numbering numbering;
 };
 
 struct job_table *job_table_create(void)
 {
     return calloc(1, sizeof(struct job_table));
+}
+
+enum numbering *job_table_numbering(struct job_table *table)
+{
+    return &table->numbering;
 }
 
 void job_table_destroy(struct job_table *table)

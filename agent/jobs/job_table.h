@@ -11,6 +11,9 @@ void job_table_destroy(struct job_table *table);
 /* Give every step, now and later, room for its activity on so many sockets. */
 int job_table_fit_sockets(struct job_table *table, size_t nsockets);
 
+/* What the steps so far have shown of Slurm's numbers for cores. */
+enum numbering *job_table_numbering(struct job_table *table);
+
 /* The newest; go on with next. */
 struct job *first_job(const struct job_table *table);
 struct step *first_step(const struct job_table *table);

@@ -191,6 +191,27 @@ static void find_cgroup(struct step *step, const struct request *request)
     }
 }
 
+/* An extern step that is its job's only one was placed by Slurm's numbers alone, so it moves if
+ * this step shows that those mean something else. */
+static void find_cpus(struct node *node, struct step *step, const struct request *request)
+{
+    enum numbering *numbering = job_table_numbering(node->jobs), before = *numbering;
+
+    placement_find(&step->placement, node->hardware->topology, request, &step->tasks.cgroup,
+                   numbering);
+    if (*numbering == before)
+        return;
+    for (struct step *other = first_step(node->jobs); other; other = other->next) {
+        if (other->id != STEP_EXTERN || !other->is_placed || other->job->has_policy ||
+            !other->placement.is_unconfined)
+            continue;
+        attribute_step(node, other, steady_seconds());
+        cpus_displace(node, other);
+        placement_renumber(&other->placement, node->hardware->topology, *numbering);
+        cpus_place(node, other);
+    }
+}
+
 struct step *step_start(struct node *node, const struct request *request)
 {
     node_announce(node, NODE_STEP_STARTS);
@@ -200,7 +221,7 @@ struct step *step_start(struct node *node, const struct request *request)
     if (!step)
         return NULL;
     find_cgroup(step, request);
-    placement_find(&step->placement, node->hardware->topology, request, &step->tasks.cgroup);
+    find_cpus(node, step, request);
     cpus_prepare(node, step);
 
     double now = steady_seconds();
@@ -286,7 +307,7 @@ static struct step *unknown_step(struct node *node, const struct request *reques
     step->gpus_from = step->stopped_at;
     step_add_gap(step, step->started_at - 1e-6, step->stopped_at,
                  ABSENT_REASON ", or has lost its state");
-    placement_find(&step->placement, node->hardware->topology, request, &step->tasks.cgroup);
+    find_cpus(node, step, request);
     step->state_is_lost = request->flags & REQUEST_ANNOUNCED;
     return step;
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "agent/host/list.h"
+#include "common/record.h"
 
 #define MAX_CPUS 8192
 
@@ -36,16 +37,63 @@ hwloc_const_bitmap_t placement_core_of(hwloc_topology_t topology, int cpu)
     return (core ? core : thread)->cpuset;
 }
 
-/* Slurm numbers the cores that it may use in hwloc's order. */
-static void add_slurm_cores(hwloc_topology_t topology, hwloc_const_bitmap_t numbers,
-                            hwloc_bitmap_t cpus)
+static int depth_of(hwloc_topology_t topology, enum numbering numbering)
+{
+    return numbering == NUMBERED_BY_CORE ? core_depth(topology)
+                                         : hwloc_get_type_depth(topology, HWLOC_OBJ_PU);
+}
+
+/* Slurm numbers what it takes for cores in hwloc's order. */
+static void cpus_of_numbers(hwloc_topology_t topology, enum numbering numbering,
+                            hwloc_const_bitmap_t numbers, hwloc_bitmap_t cpus)
 {
     hwloc_obj_t core = NULL;
 
-    while ((core = hwloc_get_next_obj_by_depth(topology, core_depth(topology), core))) {
+    hwloc_bitmap_zero(cpus);
+    while ((core = hwloc_get_next_obj_by_depth(topology, depth_of(topology, numbering), core))) {
         if (hwloc_bitmap_isset(numbers, core->logical_index))
             hwloc_bitmap_or(cpus, cpus, core->cpuset);
     }
+}
+
+void placement_renumber(struct placement *placement, hwloc_topology_t topology,
+                        enum numbering numbering)
+{
+    int depth =
+        depth_of(topology, numbering == NUMBERED_BY_CORE ? NUMBERED_BY_THREAD : NUMBERED_BY_CORE);
+    hwloc_bitmap_t numbers = placement->reach;
+    hwloc_obj_t core = NULL;
+
+    hwloc_bitmap_zero(numbers);
+    while ((core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, placement->allotted, depth,
+                                                               core)))
+        hwloc_bitmap_set(numbers, core->logical_index);
+    cpus_of_numbers(topology, numbering, numbers, placement->allotted);
+    hwloc_bitmap_copy(placement->reach, placement->allotted);
+}
+
+/* The numbering is the one under which the step's CPUs include those that it is bound to. Where
+ * both do, a batch step still tells: it is bound to all the cores of its job. */
+static void learn_numbering(hwloc_topology_t topology, const struct request *request,
+                            hwloc_const_bitmap_t numbers, hwloc_const_bitmap_t bound,
+                            hwloc_bitmap_t scratch, enum numbering *numbering)
+{
+    cpus_of_numbers(topology, NUMBERED_BY_CORE, numbers, scratch);
+    bool fits_cores = hwloc_bitmap_isincluded(bound, scratch);
+    cpus_of_numbers(topology, NUMBERED_BY_THREAD, numbers, scratch);
+    bool fits_threads = hwloc_bitmap_isincluded(bound, scratch);
+    int last = hwloc_bitmap_last(numbers);
+
+    bool is_whole_batch =
+        request->step_id == STEP_BATCH && last > 0 && hwloc_bitmap_isequal(bound, scratch);
+    int cores = (int)hwloc_get_nbobjs_by_depth(topology, core_depth(topology));
+
+    if (cores == (int)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU))
+        return;
+    if (last >= cores || (fits_threads && (!fits_cores || is_whole_batch)))
+        *numbering = NUMBERED_BY_THREAD;
+    else if (fits_cores && !fits_threads)
+        *numbering = NUMBERED_BY_CORE;
 }
 
 /* A set that spans more cores than Slurm gave the step does not confine it. */
@@ -79,23 +127,33 @@ static void read_affinity(hwloc_topology_t topology, const struct request *reque
 }
 
 int placement_find(struct placement *placement, hwloc_topology_t topology,
-                   const struct request *request, const struct cgroup *cgroup)
+                   const struct request *request, const struct cgroup *cgroup,
+                   enum numbering *numbering)
 {
     hwloc_bitmap_t allotted = placement->allotted;
     hwloc_bitmap_t found = placement->reach;
+    hwloc_bitmap_t numbers = hwloc_bitmap_alloc();
 
-    list_parse(request->cores, found);
-    int slurm_cores = hwloc_bitmap_weight(found);
-
-    add_slurm_cores(topology, found, allotted);
+    if (!numbers)
+        return -1;
+    list_parse(request->cores, numbers);
+    int slurm_cores = hwloc_bitmap_weight(numbers);
     /* The kernel's CPU numbers say nothing about a topology that describes another machine. */
-    if (!hwloc_topology_is_thissystem(topology))
+    bool asks_kernel = hwloc_topology_is_thissystem(topology);
+    bool has_cpuset =
+        asks_kernel && cgroup_cpuset(cgroup, found) == 0 && confines(topology, found, slurm_cores);
+
+    placement->is_unconfined = asks_kernel && !has_cpuset;
+    if (placement->is_unconfined) {
+        read_affinity(topology, request, found);
+        learn_numbering(topology, request, numbers, found, allotted, numbering);
+    }
+    cpus_of_numbers(topology, *numbering, numbers, allotted);
+    hwloc_bitmap_free(numbers);
+    if (!asks_kernel)
         return hwloc_bitmap_copy(placement->reach, allotted);
-    if (cgroup_cpuset(cgroup, found) == 0 && confines(topology, found, slurm_cores))
-        return hwloc_bitmap_copy(allotted, found);
-    placement->is_unconfined = true;
-    read_affinity(topology, request, found);
-    if (!hwloc_bitmap_isincluded(found, allotted) && confines(topology, found, slurm_cores))
+    if (has_cpuset ||
+        (!hwloc_bitmap_isincluded(found, allotted) && confines(topology, found, slurm_cores)))
         return hwloc_bitmap_copy(allotted, found);
     return hwloc_bitmap_or(placement->reach, found, allotted);
 }

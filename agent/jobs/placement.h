@@ -16,9 +16,22 @@ struct placement {
 int placement_init(struct placement *placement);
 void placement_release(struct placement *placement);
 
-/* The step's cpuset if it has one; else Slurm's cores, checked against the tasks' affinity. */
+/* What Slurm's numbers for a step's cores stand for. Where the node's line in slurm.conf names no
+ * threads, as in "CPUs=64", Slurm takes each thread for a core. It does not tell a plugin so. */
+enum numbering {
+    NUMBERED_BY_CORE,
+    NUMBERED_BY_THREAD,
+};
+
+/* The step's cpuset if it has one; else Slurm's cores, checked against the tasks' affinity.
+ * *numbering is what earlier steps have shown, and changes if this one shows otherwise. */
 int placement_find(struct placement *placement, hwloc_topology_t topology,
-                   const struct request *request, const struct cgroup *cgroup);
+                   const struct request *request, const struct cgroup *cgroup,
+                   enum numbering *numbering);
+
+/* For a placement that rests on Slurm's numbers alone, after the numbering has changed to this. */
+void placement_renumber(struct placement *placement, hwloc_topology_t topology,
+                        enum numbering numbering);
 
 /* The CPUs of the core that has this CPU. */
 hwloc_const_bitmap_t placement_core_of(hwloc_topology_t topology, int cpu);

@@ -101,11 +101,11 @@ static void steps_on_one_cpu_share_its_counts_which_stay_measured_for_their_job(
     fake_start(&b, 1, 1, "0");
     set_busy(0, 1, true);
     fake_pass(1);
-    assert_amount(fake_step_amount(&a, Q_FLOPS), FAKE_FLOPS, "apportioned");
+    assert_amount(fake_step_amount(&a, Q_FLOPS), FAKE_FLOPS, "estimated");
     assert_amount(fake_job_amount(&a, Q_FLOPS), 2 * FAKE_FLOPS, "measured");
     fake_start(&c, 2, STEP_BATCH, "0");
     fake_pass(3);
-    assert_amount(fake_job_amount(&a, Q_FLOPS), 6 * FAKE_FLOPS, "apportioned");
+    assert_amount(fake_job_amount(&a, Q_FLOPS), 6 * FAKE_FLOPS, "estimated");
 }
 
 static void a_meter_that_stops_also_loses_the_interval_in_which_it_did(void **state)
