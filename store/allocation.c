@@ -11,6 +11,7 @@
 
 /* Slurm's elapsed time is the difference of two whole seconds, and includes the launch. */
 #define ROUNDING_SECONDS 1.5
+#define RESIZE_NOTICED_SECONDS 5.0
 
 /* Nodes start and end a job's steps a moment apart. */
 #define LAUNCH_SECONDS 0.5
@@ -45,9 +46,9 @@ static double seconds_of_job(const struct grant *job, const struct extent *exten
     double told = job->elapsed;
 
     /* Nothing but the clocks tells how long a running job waited for its first step. */
-    if (!job->has_ended && isnan(told) && !extent->has_script && job->start > 0)
+    if (!job->has_ended && isnan(told) && extent->nodes_with_script == 0 && job->start > 0)
         told = fmax(seen, (double)extent->end_ms / 1000 - (double)job->start - suspended);
-    if (isnan(told) || (!job->has_ended && extent->has_script) ||
+    if (isnan(told) || (!job->has_ended && extent->nodes_with_script > 0) ||
         (extent->nodes > 0 && fabs(told - seen) <= ROUNDING_SECONDS))
         return seen;
     return fmax(told, counted);
@@ -102,11 +103,24 @@ static struct grant with_unseen_resize(struct grant job, const struct extent *ex
     return job;
 }
 
+/* Slurm tells of a resize to the second, and squeue only at the next poll. A node that was given
+ * back knows better if it had an extern step. */
+static struct grant with_resize_by_nodes(struct grant job, const struct extent *extent)
+{
+    double given_back = (double)(job.most_cpus - job.cpus);
+    double by_nodes = given_back * extent->narrowest;
+
+    if (job.most_nodes > job.nodes && extent->nodes_with_script >= job.most_nodes &&
+        fabs(by_nodes - job.earlier_cpu_seconds) <= given_back * RESIZE_NOTICED_SECONDS)
+        job.earlier_cpu_seconds = by_nodes;
+    return job;
+}
+
 struct allocation allocation_of_job(const struct grant *job, const struct extent *extent,
                                     double longest_step)
 {
     struct allocation allocation = {.suspended = suspension_of_job(job, extent)};
-    struct grant whole = with_unseen_resize(*job, extent);
+    struct grant whole = with_resize_by_nodes(with_unseen_resize(*job, extent), extent);
 
     allocation.seconds = seconds_of_job(job, extent, allocation.suspended);
     if (longest_step > allocation.seconds + ROUNDING_SECONDS && isnan(job->elapsed))

@@ -45,6 +45,7 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
     double width, seconds = covered(spans, count, &width), core_seconds = 0;
     double threads = fmax(1, spans->threads_per_core);
     uint32_t cpus = 0, job_cpus = 0, gpus = 0;
+    bool has_script = false;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
         cpus = MAX(cpus, span->cpus);
@@ -53,7 +54,7 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
         gpus = MAX(gpus, span->gpus);
         core_seconds += span_cores(span) * span->elapsed;
         extent->cpu_time += span->cpu_time;
-        extent->has_script |= span->is_script;
+        has_script |= span->is_script;
         extent->running += span->running;
         extent->start_ms = MIN(extent->start_ms, span->start_ms);
         extent->end_ms = MAX(extent->end_ms, span->end_ms);
@@ -61,6 +62,7 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
     double cores = MAX(cpus, job_cpus) / threads;
 
     extent->nodes++;
+    extent->nodes_with_script += has_script;
     extent->longest = fmax(extent->longest, seconds);
     extent->node_seconds += seconds;
     extent->core_seconds += fmin(core_seconds, cores * seconds);

@@ -47,7 +47,7 @@ struct extent {
     double cores;        /* likewise, or the job's on a node that has told them */
     int64_t nodes_sized; /* those that have */
     double threads_per_core;
-    bool has_script;
+    int64_t nodes_with_script;
     int64_t running;
 };
 

@@ -119,6 +119,8 @@ draw_job() {
         side-by-side suspend resize requeue cancel cancel-waiting failing exclusive other-group heterogeneous
     # A launch credential outlives a clock step, and a requeued job waits for it to expire.
     if [ "$kind" = requeue ] && has_fault clock; then kind=plain; fi
+    # The truth of a resize does not allow for suspensions.
+    if [ "$kind" = resize ] && $gang; then kind=nodes; fi
     pick cpus 1 2 2 4
     pick tasks 2 3
     between pause 1 3

@@ -182,6 +182,10 @@ static void without_sacct_a_resize_shows_in_squeue(void **state)
     put_record(sample_record(1, STEP_BATCH, "n1", T0, 16));
     put_record(sample_record(1, 0, "n2", T0, 3));
     assert_rows(GIVEN "jobs", "16.0|112.0|112.0");
+
+    /* The poll came 2.5 s after the resize. */
+    put_record(sample_record(1, STEP_EXTERN, "n2", T0, 9.5));
+    assert_rows(GIVEN "jobs", "16.0|102.0|102.0");
 }
 
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
