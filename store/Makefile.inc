@@ -13,6 +13,7 @@ store_libstore_la_SOURCES = \
 	store/marks.c \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
+	store/outbox_rescue.c store/outbox_rescue.h \
 	store/recent/arrivals.c \
 	store/recent/counters.c \
 	store/recent/internal.h \
@@ -23,6 +24,7 @@ store_libstore_la_SOURCES = \
 	store/recent/view.c store/recent/view.h \
 	store/rejected.c store/rejected.h \
 	store/resizes.c \
+	store/salvage.c store/salvage.h \
 	store/self_checks.c store/self_checks.h \
 	store/sql.c store/sql.h \
 	store/stale.c \

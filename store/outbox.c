@@ -4,9 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "store/sql.h"
+#include "store/outbox_rescue.h"
 
 #define BATCH_ITEMS 200
 #define BATCH_BYTES (384 * 1024)
@@ -104,36 +103,23 @@ static void inspect(struct sql *sql)
     sqlite3_reset(row);
 }
 
-static void set_aside(struct outbox *outbox)
+static bool is_damaged(const struct outbox *outbox, const struct backing_db *db)
 {
-    char *aside = sqlite3_mprintf("%s.corrupt", outbox->path);
-    char *log = sqlite3_mprintf("%s-wal", outbox->path);
-
-    backing_db_close(&outbox->dbs[DISK]);
-    if (aside && log && rename(outbox->path, aside) == 0) {
-        unlink(log);
-        log_line("the outbox is corrupt, and what was in it is lost; it is now %s", aside);
-    }
-    sqlite3_free(aside);
-    sqlite3_free(log);
+    return db == &outbox->dbs[DISK] &&
+           (db->sql.failure == SQLITE_CORRUPT || db->sql.failure == SQLITE_NOTADB);
 }
 
-/* Deal with the database's failure, if it has one. Returns whether all was well. */
-static bool settle(struct outbox *outbox, struct backing_db *db)
+static void note_failure(struct outbox *outbox, const struct backing_db *db)
 {
-    int failure = db->sql.failure;
-
-    if (failure == 0)
-        return true;
-    if (db == &outbox->dbs[DISK] && (failure == SQLITE_CORRUPT || failure == SQLITE_NOTADB)) {
-        set_aside(outbox);
-        return false;
-    }
     if (!outbox->disk_failing)
         log_line("%s; records wait in memory meanwhile", db->sql.error.text);
     outbox->disk_failing = true;
-    sql_rollback(&db->sql);
-    return false;
+}
+
+static void set_aside(struct outbox *outbox)
+{
+    backing_db_close(&outbox->dbs[DISK]);
+    outbox_set_aside(outbox->path);
 }
 
 /* Returns SQLite's code for why the database is not open, or 0. */
@@ -146,12 +132,33 @@ static int ensure_open(struct outbox *outbox, int which)
         return 0;
     backing_db_open(db, which == MEMORY ? SQL_IN_MEMORY : outbox->path);
     inspect(&db->sql);
+    if (is_damaged(outbox, db)) {
+        set_aside(outbox);
+        backing_db_open(db, outbox->path);
+    }
+    if (which == DISK)
+        outbox_rescue(&db->sql);
     if ((failure = db->sql.failure) != 0) {
         if (failure != SQLITE_BUSY)
-            settle(outbox, db);
+            note_failure(outbox, db);
         backing_db_close(db);
     }
     return failure;
+}
+
+/* Deal with the database's failure, if it has one. Returns whether all was well. */
+static bool settle(struct outbox *outbox, struct backing_db *db)
+{
+    if (!db->sql.failure)
+        return true;
+    if (is_damaged(outbox, db)) {
+        set_aside(outbox);
+        ensure_open(outbox, DISK);
+    } else {
+        note_failure(outbox, db);
+        sql_rollback(&db->sql);
+    }
+    return false;
 }
 
 struct outbox *outbox_open(const char *path, struct error *error)
@@ -252,7 +259,7 @@ static bool put_on(struct outbox *outbox, int which, const struct outbox_item *i
 void outbox_put(struct outbox *outbox, const struct outbox_item *items, const void *checkpoint,
                 size_t checkpoint_size, int64_t limit)
 {
-    /* The second try finds a new file in place of a corrupt one. */
+    /* The second try finds a new file in place of a damaged one. */
     for (int tries = 0; tries < 2; tries++) {
         if (put_on(outbox, DISK, items, checkpoint, checkpoint_size, limit)) {
             outbox->disk_failing = false;
@@ -313,6 +320,11 @@ size_t outbox_choose(struct outbox *outbox, struct outbox_health *after)
 
         if (db->sql.db)
             choose_from(db, &chosen);
+        if (is_damaged(outbox, db) && !settle(outbox, db) && db->sql.db) {
+            *after = outbox_health(outbox);
+            chosen = (struct outbox_health){0};
+            choose_from(db, &chosen);
+        }
         if (settle(outbox, db) && chosen.items > 0) {
             outbox->sending = db;
             after->items -= chosen.items;

@@ -30,7 +30,7 @@ struct outbox_item *outbox_item_of_series(const struct packed_series *series);
 
 struct outbox;
 
-/* Fails only if another process has the file. A corrupt one is renamed to PATH.corrupt. */
+/* Fails only if another process has the file. A damaged one is rescued: outbox_rescue.h. */
 struct outbox *outbox_open(const char *path, struct error *error);
 void outbox_close(struct outbox *outbox);
 

@@ -141,6 +141,20 @@ waiting() {
     stored "$FIRST" $((LAST - 1))
 }
 
+@test "a zeroed page of the outbox costs only its own records, and /metrics counts them" {
+    daemon_kill server
+    peer deliver "$NODE" jobs "$FIRST-$((FIRST + 499))" await problem
+    box=$CLUSTER/state/agent-$NODE/outbox.db
+    at=$(grep -abo '"state":"ended"' "$box" | sed -n '250s/:.*//p')
+    dd if=/dev/zero of="$box" bs=4096 seek=$((at / 4096)) count=1 conv=notrunc status=none
+    server_up
+    peer deliver "$NODE" report null await empty
+    dropped=$(metric "node_dropped_records_total{node=\"$NODE\"}")
+    ((dropped >= 1 && dropped <= 3))
+    sql_is "SELECT count(*) FROM jobs WHERE job_id BETWEEN $FIRST AND $((FIRST + 499)) AND cpu_time = 40" \
+        $((500 - dropped))
+}
+
 @test "an agent that is out of descriptors keeps its records until it has some" {
     daemon_kill server
     deliver_meanwhile jobs "$FIRST-$LAST" await empty

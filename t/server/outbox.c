@@ -2,6 +2,7 @@
 /* The outbox keeps what is not acknowledged, within its bound, whatever the disk does. */
 #include "t/unit.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -214,20 +215,131 @@ static void overwrite(const char *found, long offset, size_t count)
     reopen();
 }
 
-static void a_corrupt_outbox_is_set_aside(void **state)
-{
-    static const long offsets[] = {0, 4096, 8192};
-    char aside[sizeof path + 8];
+#define PAGE 4096
+#define NJOBS 50
 
-    snprintf(aside, sizeof aside, "%s.corrupt", path);
-    for (size_t i = 0; i < sizeof offsets / sizeof *offsets; i++) {
-        put(1, OUTBOX_FINAL, 1, ROOMY);
-        overwrite("SQLite format", offsets[i], 4096);
-        assert_int_equal(unlink(aside), 0);
-        put(2, OUTBOX_FINAL, 1, ROOMY);
-        reopen();
-        assert_int_equal(drain(), 1);
+static size_t load_file(const char *name, char *content, size_t room)
+{
+    FILE *file = fopen(name, "r");
+    size_t size;
+
+    assert_non_null(file);
+    assert_true((size = fread(content, 1, room, file)) < room);
+    fclose(file);
+    return size;
+}
+
+static void save_file(const char *name, const char *content, size_t size)
+{
+    FILE *file = fopen(name, "w");
+
+    assert_non_null(file);
+    assert_int_equal(fwrite(content, 1, size, file), size);
+    fclose(file);
+}
+
+/* Each job has a record and a series. Some earlier ones have been acknowledged. */
+static void put_jobs(void)
+{
+    for (uint32_t id = 1; id <= 10; id++)
+        put(1000 + id, OUTBOX_FINAL, 1, ROOMY);
+    drain();
+    for (uint32_t id = 1; id <= NJOBS; id++) {
+        put(id, OUTBOX_FINAL, 1, ROOMY);
+        put(id, OUTBOX_SERIES, 1, ROOMY);
     }
+}
+
+/* Returns how many records arrive. Each item must arrive once, or be counted. */
+static size_t drain_jobs(void)
+{
+    size_t records = 0, series = 0;
+    bool seen[NJOBS + 1] = {0};
+
+    /* The agent does this once the server has refused a batch. */
+    outbox_choose(outbox, &(struct outbox_health){0});
+    outbox_drop_damaged(outbox);
+    for (; take() > 0; outbox_acknowledge(outbox)) {
+        for (size_t i = 0; i < batch.nrecords; i++, records++) {
+            assert_in_range(batch.records[i].origin.job_id, 1, NJOBS);
+            assert_false(seen[batch.records[i].origin.job_id]);
+            seen[batch.records[i].origin.job_id] = true;
+        }
+        series += batch.nseries;
+    }
+    assert_int_equal(outbox_health(outbox).dropped_records, NJOBS - records);
+    assert_int_equal(outbox_health(outbox).dropped_series, NJOBS - series);
+    return records;
+}
+
+static void whichever_page_is_damaged_the_other_records_arrive_and_the_rest_is_counted(void **state)
+{
+    static char whole[1 << 20], damaged[1 << 20];
+    size_t size, without_checkpoint = 0, lost = 0;
+
+    put_jobs();
+    outbox_close(outbox);
+    size = load_file(path, whole, sizeof whole);
+    srand48(1);
+    for (size_t page = 0; page < size / PAGE; page++) {
+        size_t records, length;
+
+        memcpy(damaged, whole, size);
+        for (size_t i = 0; i < PAGE; i++)
+            damaged[page * PAGE + i] = (char)(page % 2 ? lrand48() : 0);
+        save_file(path, damaged, size);
+        assert_non_null(outbox = outbox_open(path, NULL));
+        void *checkpoint = outbox_checkpoint(outbox, &length);
+
+        without_checkpoint += !checkpoint;
+        free(checkpoint);
+        records = drain_jobs();
+        assert_in_range(records, NJOBS - 3, NJOBS);
+        lost += NJOBS - records;
+        outbox_close(outbox);
+    }
+    outbox = NULL;
+    assert_int_equal(without_checkpoint, 1);
+    assert_int_equal(lost, NJOBS);
+}
+
+static void what_only_the_log_had_at_a_power_cut_is_rescued_too(void **state)
+{
+    static char log[4 << 20], file[1 << 20];
+    char other[sizeof path + 16];
+    size_t log_size, size;
+
+    snprintf(other, sizeof other, "%s-wal", path);
+    put_jobs();
+    log_size = load_file(other, log, sizeof log);
+    size = load_file(path, file, sizeof file);
+    outbox_close(outbox);
+    /* As a crash leaves them in the middle of the rescue. */
+    unlink(path);
+    snprintf(other, sizeof other, "%s.damaged", path);
+    save_file(other, file, size);
+    save_file(strcat(other, "-wal"), log, log_size);
+    assert_non_null(outbox = outbox_open(path, NULL));
+    assert_int_equal(drain_jobs(), NJOBS);
+}
+
+static void damage_while_the_agent_runs_costs_no_more(void **state)
+{
+    static const char zeros[PAGE];
+    static char content[1 << 20];
+    const char *record;
+    size_t records, size;
+    int fd;
+
+    put_jobs();
+    reopen();
+    assert_true((fd = open(path, O_WRONLY)) >= 0);
+    size = load_file(path, content, sizeof content);
+    assert_non_null(record = memmem(content, size, "\"state\":", 8));
+    assert_int_equal(pwrite(fd, zeros, PAGE, (record - content) / PAGE * PAGE), PAGE);
+    close(fd);
+    records = drain_jobs();
+    assert_in_range(records, NJOBS - 3, NJOBS - 1);
 }
 
 static void one_damaged_item_does_not_hold_up_the_rest(void **state)
@@ -261,7 +373,9 @@ int main(void)
         outbox_test(a_backlog_leaves_in_batches_that_the_server_takes),
         outbox_test(a_full_disk_loses_nothing_and_sends_nothing_twice),
         outbox_test(what_waited_in_memory_reaches_the_disk_once_it_has_room),
-        outbox_test(a_corrupt_outbox_is_set_aside),
+        outbox_test(whichever_page_is_damaged_the_other_records_arrive_and_the_rest_is_counted),
+        outbox_test(what_only_the_log_had_at_a_power_cut_is_rescued_too),
+        outbox_test(damage_while_the_agent_runs_costs_no_more),
         outbox_test(one_damaged_item_does_not_hold_up_the_rest),
         outbox_test(a_second_agent_cannot_share_the_outbox),
     };
