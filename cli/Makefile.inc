@@ -4,7 +4,7 @@ jobmeter_SOURCES = cli/main.c cli/command.c cli/command.h cli/help.c cli/help.h 
 	cli/report_options.c cli/report_options.h cli/selection.c cli/selection.h \
 	cli/acct.c cli/summary.c cli/show.c cli/compare.c cli/top.c cli/db.c
 # With libcounters inside it, each start of jobmeter loads one library fewer.
-jobmeter_LDADD = cli/hardware/libhardware.la $(REPORT_LIBS)
+jobmeter_LDADD = cli/hardware/libhardware.la common/gpu/libgpu.la $(REPORT_LIBS)
 
 include cli/hardware/Makefile.inc
 

@@ -65,6 +65,7 @@ struct gpu_file {
 
 #define NVIDIA_MAJOR 195
 #define DRM_MAJOR 226
+#define GPU_MINOR_UNKNOWN UINT16_MAX /* of an instance that only its further files tell */
 
 /* What a step has of its GPUs. */
 enum gpu_hold {

@@ -11,8 +11,9 @@ plugin_jobmeter_la_SOURCES = plugin/spank.c plugin/gpus.c plugin/gpus.h plugin/n
 	plugin/option.c plugin/option.h plugin/step_name.c plugin/step_name.h
 plugin_jobmeter_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 plugin_jobmeter_la_LIBADD = plugin/libchannel.la
-plugin_jobmeter_la_LDFLAGS = $(PLUGIN_LDFLAGS) \
-	-export-symbols-regex '^(slurm_spank_|spank_plugin_version|plugin_)'
+plugin_jobmeter_la_LDFLAGS = $(PLUGIN_LDFLAGS) -Wl,--version-script=$(srcdir)/plugin/jobmeter.map
+EXTRA_plugin_jobmeter_la_DEPENDENCIES = plugin/jobmeter.map
+EXTRA_DIST += plugin/jobmeter.map
 
 if ENERGY_PLUGIN
 pkglib_LTLIBRARIES += plugin/acct_gather_energy_jobmeter.la

@@ -41,20 +41,32 @@ static bool is_resource(const char *name)
     return &slurm_conf && slurm_conf.gres_plugins && strstr(slurm_conf.gres_plugins, name);
 }
 
-/* Each resource numbers its devices from 0, and a GPU's files follow one another. */
-static void take_device(const struct slurm_device *device, struct request *request)
+static bool is_gpu_major(uint32_t major)
 {
-    struct gpu_file *file = &request->gpu_files[device->index];
-    bool is_nvidia = device->major == NVIDIA_MAJOR;
+    return major == NVIDIA_MAJOR || major == DRM_MAJOR;
+}
 
-    if (is_nvidia && device->minor >= NVIDIA_FIRST_CONTROL_MINOR)
-        return;
-    if (!is_nvidia && device->major != DRM_MAJOR) {
-        if (file->access_minors[1] == 0)
-            file->access_minors[file->access_minors[0] != 0] = (uint16_t)device->minor;
-    } else if (file->major == 0) {
+/* Each resource numbers its devices from 0, and a GPU's files follow one another. No file is listed
+ * twice, so of a card's MIG instances only the first has the card's own. */
+static void take_device(const struct slurm_device *device, const struct slurm_device *last,
+                        struct gpu_file files[PROTOCOL_MAX_GPUS])
+{
+    struct gpu_file *file = &files[device->index];
+    bool goes_on = last && last->index == device->index;
+
+    if (!goes_on && file->major == 0)
+        *file = (struct gpu_file){0};
+    if (file->major == 0 && is_gpu_major(device->major)) {
         file->major = (uint16_t)device->major;
         file->minor = (uint16_t)device->minor;
+    } else if (!is_gpu_major(device->major) && (goes_on || file->major == 0) &&
+               file->access_minors[1] == 0) {
+        file->access_minors[file->access_minors[0] != 0] = (uint16_t)device->minor;
+        if (file->major == 0 && last && last->index + 1 == device->index &&
+            last->major == device->major && file[-1].major == NVIDIA_MAJOR) {
+            file->major = NVIDIA_MAJOR;
+            file->minor = GPU_MINOR_UNKNOWN;
+        }
     }
 }
 
@@ -64,26 +76,20 @@ static bool find_files(struct request *request)
     void *list = gres_g_get_devices && slurm_list_iterator_create
                      ? gres_g_get_devices(NULL, true, 0, NULL, 0, NULL)
                      : NULL;
+    const struct slurm_device *device, *last = NULL;
     bool any = false;
-    int last = -1;
 
     if (!list)
         return false;
-    void *iterator = slurm_list_iterator_create(list);
-
-    for (const struct slurm_device *device; (device = slurm_list_next(iterator));) {
-        if (device->index < 0 || device->index >= PROTOCOL_MAX_GPUS)
+    for (void *iterator = slurm_list_iterator_create(list); (device = slurm_list_next(iterator));) {
+        if (device->index < 0 || device->index >= PROTOCOL_MAX_GPUS ||
+            (device->major == NVIDIA_MAJOR && device->minor >= NVIDIA_FIRST_CONTROL_MINOR))
             continue;
-        struct gpu_file *file = &request->gpu_files[device->index];
-
-        /* Until a number has a GPU's file, what it had before was another resource's. */
-        if (device->index != last && file->major == 0)
-            *file = (struct gpu_file){0};
-        take_device(device, request);
-        any |= file->major != 0;
-        last = device->index;
+        take_device(device, last, request->gpu_files);
+        any |= is_gpu_major(device->major);
+        last = device;
     }
-    slurm_list_destroy(list);
+    slurm_list_destroy(list); /* with its iterator */
     return any;
 }
 

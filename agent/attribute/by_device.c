@@ -15,6 +15,7 @@
 #include <string.h>
 
 #include "agent/attribute/attribute.h"
+#include "agent/attribute/by_socket.h"
 #include "agent/attribute/gpu_holders.h"
 #include "agent/attribute/idle_gpus.h"
 #include "agent/sources/helper.h"
@@ -25,16 +26,20 @@
 /* The helper stays so long without a GPU, since a further step may follow. */
 #define LINGER_SECONDS 2.0
 
+#define CPU_CARRY 0.1 /* the most that is carried on, as a share of an interval */
+
 struct known_card {
     double read_at; /* 0 if there is no such card */
     struct card_account account;
     size_t ngpus;
+    double cpu_joules; /* in its meter, and not yet taken off */
 
     /* In this round. */
     bool is_listed;
     double from;
     bool is_bridged;
     struct amount bridged;
+    double own_part; /* of its meter, without the CPU package; NAN if not known */
 };
 
 struct devices {
@@ -59,13 +64,11 @@ struct devices {
     size_t ncards;
 };
 
-static void share_out(const struct devices *self, const struct reading *reading, int gpu,
-                      double from, double until, double exact_seconds)
+static void share_out(const struct devices *self, struct holding holding)
 {
-    bool is_lost = gpu >= 0 && (self->forgotten_gpus >> gpu & 1) && from < self->forgotten_until;
-
-    holders_share_out(self->node,
-                      &(struct holding){reading, gpu, from, until, exact_seconds, is_lost});
+    holding.is_lost = holding.gpu >= 0 && (self->forgotten_gpus >> holding.gpu & 1) &&
+                      holding.from < self->forgotten_until;
+    holders_share_out(self->node, &holding);
 }
 
 static struct known_card *find_card(struct devices *self, int index)
@@ -85,6 +88,37 @@ static struct known_card *find_card(struct devices *self, int index)
     return &self->cards[index];
 }
 
+/* An MI300A's meter covers its CPU package, whose energy is counted already. The two meters do not
+ * move at the same moments, so what one interval cannot bear is taken off the next. */
+static double part_without_cpu(struct node *node, struct known_card *card,
+                               const struct reading *reading)
+{
+    const struct gpu_meter *meter = &reading->device.meter;
+    const struct amount *energy = &reading->amounts.of[Q_ENERGY_GPU];
+
+    /* It is read at each sample, as the package is. */
+    card->account.due_at = card->read_at;
+    if (!node->sockets)
+        return NAN;
+    hwloc_topology_t topology = node->hardware->topology;
+    hwloc_obj_t near = hwloc_get_numanode_obj_by_os_index(topology, (unsigned)meter->numa_node);
+
+    if (!near && hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE) == 1)
+        near = hwloc_get_root_obj(topology);
+    if (!near)
+        return NAN;
+    attribute_all(node, steady_seconds());
+    card->cpu_joules += sockets_take_joules(node, near->cpuset);
+    if (card->is_bridged)
+        energy = &card->bridged;
+    double all =
+        amount_has_value(energy) ? energy->value / (card->is_bridged ? 1 : meter->share) : 0;
+    double taken = fmin(all, card->cpu_joules);
+
+    card->cpu_joules = all > 0 ? fmin(card->cpu_joules - taken, CPU_CARRY * all) : 0;
+    return all > 0 ? 1 - taken / all : 1;
+}
+
 /* The round's first reading of a card begins the interval that all its GPUs have. */
 static void list_card(struct devices *self, struct known_card *card, const struct reading *reading,
                       double at)
@@ -98,6 +132,8 @@ static void list_card(struct devices *self, struct known_card *card, const struc
     card->is_bridged =
         card_settle(&card->account, &reading->device.meter, &reading->amounts.of[Q_ENERGY_GPU],
                     reading->set & GPU_WORK, card->from, card->read_at, &card->bridged);
+    if (reading->device.meter.includes_cpu)
+        card->own_part = part_without_cpu(self->node, card, reading);
     /* It is of the past, so no live rate has it. */
     struct amount owed = amount_of(card_take_owed(&card->account), QUALITY_ESTIMATED);
 
@@ -105,6 +141,16 @@ static void list_card(struct devices *self, struct known_card *card, const struc
         tally_add_interval(&tallies->idle[Q_ENERGY_GPU], &owed, 0, false);
         tally_add_interval(&tallies->metered[Q_ENERGY_GPU], &owed, 0, false);
     }
+}
+
+static void leave_out_cpu(struct amount *energy, double own_part)
+{
+    if (isnan(own_part)) {
+        *energy = amount_unavailable("the GPU's meter covers a CPU too, and it is not known which");
+        return;
+    }
+    energy->value *= own_part;
+    amount_weaken(energy, QUALITY_ESTIMATED, NULL);
 }
 
 static void take_reading(const struct reading *given, double at, void *arg)
@@ -123,14 +169,20 @@ static void take_reading(const struct reading *given, double at, void *arg)
     if (card->is_bridged)
         reading.amounts.of[Q_ENERGY_GPU] =
             amount_share(&card->bridged, card->bridged.value * share, share == 1, share == 1);
+    if (device->meter.includes_cpu)
+        leave_out_cpu(&reading.amounts.of[Q_ENERGY_GPU], card->own_part);
     for (bit_set left = reading.set; left; left &= left - 1)
         attribute_metered(self->node, first_bit(left), &reading.amounts.of[first_bit(left)],
                           card->read_at - card->from);
     if (device->gpu >= 0)
         self->listed_gpus |= UINT64_C(1) << device->gpu;
     /* No program starts its first kernel as soon as a closed card takes to open. */
-    share_out(self, &reading, device->gpu, card->from, card->read_at,
-              card->is_bridged ? GPU_LEAD_SECONDS : DEVICE_EXACT_SECONDS);
+    double exact_seconds = card->is_bridged ? GPU_LEAD_SECONDS : DEVICE_EXACT_SECONDS;
+    const struct amount *idle = &card->account.watts;
+
+    share_out(self,
+              (struct holding){&reading, device->gpu, card->from, card->read_at, exact_seconds,
+                               .idle_watts = amount_has_value(idle) ? idle->value * share : NAN});
 }
 
 /* The steps that hold a GPU outside the set have missed the time from read_until until then. */
@@ -147,8 +199,8 @@ static void miss_gpus(struct devices *self, uint64_t except, const char *reason,
     for (bit_set left = gpus_source.quantities; left; left &= left - 1)
         reading_put(&reading, first_bit(left), amount_unavailable(reason));
     for (; held; held &= held - 1)
-        share_out(self, &reading, (int)first_bit(held), self->read_until, until,
-                  DEVICE_EXACT_SECONDS);
+        share_out(self, (struct holding){&reading, (int)first_bit(held), self->read_until, until,
+                                         DEVICE_EXACT_SECONDS, .idle_watts = NAN});
 }
 
 static void book_idle(struct devices *self, const struct amount *energy, double seconds)

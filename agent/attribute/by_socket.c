@@ -29,7 +29,8 @@ struct socket {
     void *meters; /* of socket_source */
     struct ledger ledger;
     double split_at;
-    double read_at; /* when the reading for that was over */
+    double untaken_joules; /* of its package, for sockets_take_joules() */
+    double read_at;        /* when the reading for that was over */
     struct meter_watch watches[NMETERS];
     struct unproven idle_shares[NMETERS];
     bool is_overwritten; /* another program has written MSRs there since the meters were opened */
@@ -357,6 +358,20 @@ static bool has_msr_writer(const struct node *node, const struct socket *socket)
     return false;
 }
 
+double sockets_take_joules(const struct node *node, hwloc_const_bitmap_t cpus)
+{
+    double joules = 0;
+
+    for (struct socket *socket = node->sockets->all;
+         socket < node->sockets->all + node->sockets->count; socket++) {
+        if (hwloc_bitmap_intersects(cpus, socket->domain->cpuset)) {
+            joules += socket->untaken_joules;
+            socket->untaken_joules = 0;
+        }
+    }
+    return joules;
+}
+
 void by_socket_split(struct node *node, size_t index, double now)
 {
     struct socket *socket = &node->sockets->all[index];
@@ -378,6 +393,7 @@ void by_socket_split(struct node *node, size_t index, double now)
         socket->split_at = now;
         socket->is_overwritten |= in_use;
         read_meters(node, socket, &split);
+        socket->untaken_joules += fmax(0, split.interval.meters[METER_PACKAGE]);
         if (socket->is_overwritten && !in_use)
             open_meters(node, index);
         socket->read_at = steady_seconds();

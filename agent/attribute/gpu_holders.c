@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A reading covers an interval that ends a few milliseconds after a step has started or ended. It
- * is cut at such edges, and each piece gets its part of the energy by time. The work and the memory
- * are all from before the last edge, so that a step is never given its forerunner's.
+ * is cut at such edges, and each piece gets its part by time. The last piece gets only idle power,
+ * and no work or memory, since no program starts its first kernel so soon. So a step is never given
+ * its forerunner's.
  *
  * A piece goes to the steps that held the GPU then, and within a job to those of the highest rank.
  * They get equal parts, or parts by their shards or MPS percentages. If none held it, the energy
@@ -127,6 +128,23 @@ static void add_to_step(struct step *step, const struct holders *holders,
     }
 }
 
+/* A piece's part of the reading. The last piece begins at work_until. */
+static double value_in(const struct holding *holding, enum quantity quantity, double from,
+                       double until, double work_until)
+{
+    double all = holding->reading->amounts.of[quantity].value;
+    double last_rate = quantity == Q_ENERGY_GPU
+                           ? fmin(holding->idle_watts, all / (holding->until - holding->from))
+                           : 0;
+
+    if (from >= work_until)
+        return last_rate * (until - from);
+    if (quantities[quantity].is_max)
+        return all;
+    return (all - last_rate * (holding->until - work_until)) * (until - from) /
+           (work_until - holding->from);
+}
+
 static void share_piece(struct node *node, const struct holding *holding, double from, double until,
                         double lateness, double work_until)
 {
@@ -136,13 +154,12 @@ static void share_piece(struct node *node, const struct holding *holding, double
     struct reading piece;
 
     piece.set = 0;
-    for (bit_set left = reading->set; left; left &= left - 1) {
-        enum quantity q = first_bit(left);
-        const struct amount *all = &reading->amounts.of[q];
-        double end = quantities[q].is_held ? holding->until : work_until;
-        double fraction = quantities[q].is_max ? 1 : (until - from) / (end - holding->from);
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        if (!(reading->set & BIT(q)))
+            continue;
         struct amount share =
-            amount_share(all, from < end ? all->value * fraction : 0, is_exact, is_exact);
+            amount_share(&reading->amounts.of[q], value_in(holding, q, from, until, work_until),
+                         is_exact, is_exact);
 
         if (lateness > USEFUL_SECONDS)
             amount_weaken(&share, QUALITY_UNAVAILABLE, "the device was read too late");
@@ -165,7 +182,7 @@ void holders_share_out(struct node *node, const struct holding *holding)
 
     while ((edge = next_edge(node, holding->gpu, work_until, holding->until)) < holding->until)
         work_until = edge;
-    if (holding->until - work_until > holding->exact_seconds)
+    if (holding->until - work_until > GPU_LEAD_SECONDS)
         work_until = holding->until;
     while (from < holding->until) {
         edge = next_edge(node, holding->gpu, from, holding->until);

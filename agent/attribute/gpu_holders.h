@@ -12,6 +12,7 @@ struct holding {
     int gpu;                       /* -1 for one that Slurm does not hand out */
     double from, until;
     double exact_seconds; /* after an edge, within which the reading counts as taken at it */
+    double idle_watts;    /* the GPU's; NAN if not known */
     bool is_lost;         /* a step that held the GPU has left the table */
 };
 

@@ -9,9 +9,11 @@ cli_hardware_libhardware_la_LIBADD = common/verify/libverify.la $(HWLOC_LIBS)
 
 jobmeter_SOURCES += \
 	cli/hardware/machine.c cli/hardware/machine.h \
+	cli/hardware/gpu_watch.c cli/hardware/gpu_watch.h \
 	cli/hardware/groups.c cli/hardware/topology.c \
 	cli/hardware/run/run.c \
 	cli/hardware/run/fields.c cli/hardware/run/fields.h \
+	cli/hardware/run/gpus.c cli/hardware/run/gpus.h \
 	cli/hardware/run/process.c cli/hardware/run/process.h \
 	cli/hardware/run/reading.c cli/hardware/run/reading.h \
 	cli/hardware/run/report.h cli/hardware/run/report_data.c cli/hardware/run/report_text.c \
@@ -25,7 +27,7 @@ jobmeter_SOURCES += \
 	cli/hardware/doctor/findings.c cli/hardware/doctor/findings.h \
 	cli/hardware/doctor/checks.h \
 	cli/hardware/doctor/check_agent.c cli/hardware/doctor/check_hardware.c \
-	cli/hardware/doctor/check_self_check.c \
+	cli/hardware/doctor/check_gpus.c cli/hardware/doctor/check_self_check.c \
 	cli/hardware/doctor/check_server.c cli/hardware/doctor/check_slurm.c
 
 pkglibexec_PROGRAMS += kernels

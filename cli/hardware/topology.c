@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/hardware/cpulist.h"
+#include "cli/hardware/gpu_watch.h"
 #include "cli/hardware/machine.h"
 #include "cli/terminal.h"
 #include "report/format.h"
@@ -165,6 +166,39 @@ static int print_domains(const struct counters_hardware *hardware)
     return print_table(table, stdout, (struct layout){0});
 }
 
+static void add_peak(struct table *table, double peak, const char *unit)
+{
+    table_cell(table, peak > 0 ? format_si(SCRATCH, peak, unit) : "-");
+}
+
+static int print_gpus(const struct gpu_watch *watch)
+{
+    static const char *const headings[] = {"GPU",       "Model", "File", "NUMA node", "Memory",
+                                           "Bandwidth", "FP64",  "FP32", "Tensor"};
+
+    if (watch->count == 0)
+        return 0;
+
+    struct table *table = table_create();
+    for (size_t i = 0; i < sizeof headings / sizeof *headings; i++)
+        table_column(table, headings[i], i < 3 ? ALIGN_LEFT : ALIGN_RIGHT);
+    for (const struct watched_gpu *gpu = watch->gpus; gpu < watch->gpus + watch->count; gpu++) {
+        const struct device_peaks *peaks = &gpu->figures.peaks;
+
+        table_cell(table, gpu->figures.name);
+        table_cell(table, gpu->figures.model);
+        table_cell(table, gpu->file);
+        table_cell(table, gpu->numa_node < 0 ? "-" : format_integer(SCRATCH, gpu->numa_node));
+        table_cell(table, peaks->memory > 0 ? format_memory(SCRATCH, peaks->memory) : "-");
+        add_peak(table, peaks->bandwidth, "B/s");
+        add_peak(table, peaks->flops_dp, "FLOP/s");
+        add_peak(table, peaks->flops_sp, "FLOP/s");
+        add_peak(table, peaks->flops_tensor, "FLOP/s");
+    }
+    putchar('\n');
+    return print_table(table, stdout, (struct layout){0});
+}
+
 static const char *const place_names[] = {"cpu", "core", "socket", "l3", "numa_node", "domain"};
 
 #define NPLACES (sizeof place_names / sizeof *place_names)
@@ -262,7 +296,32 @@ static void emit_cpus(struct emitter *json, const struct machine *machine)
     }
 }
 
-static void print_json(const struct machine *machine)
+static void emit_peak(struct emitter *json, const char *key, double peak)
+{
+    emit_number(json, key, peak > 0 ? peak : NAN);
+}
+
+static void emit_gpus(struct emitter *json, const struct gpu_watch *watch)
+{
+    for (const struct watched_gpu *gpu = watch->gpus; gpu < watch->gpus + watch->count; gpu++) {
+        const struct device_peaks *peaks = &gpu->figures.peaks;
+
+        emit_break(json);
+        emit_open(json, NULL, '{');
+        emit_text(json, "name", gpu->figures.name);
+        emit_text(json, "model", gpu->figures.model);
+        emit_text(json, "file", gpu->file);
+        emit_number(json, "numa_node", gpu->numa_node < 0 ? NAN : (double)gpu->numa_node);
+        emit_peak(json, "memory", peaks->memory);
+        emit_peak(json, "peak_bandwidth", peaks->bandwidth);
+        emit_peak(json, "peak_flops_dp", peaks->flops_dp);
+        emit_peak(json, "peak_flops_sp", peaks->flops_sp);
+        emit_peak(json, "peak_flops_tensor", peaks->flops_tensor);
+        emit_close(json, '}');
+    }
+}
+
+static void print_json(const struct machine *machine, const struct gpu_watch *gpus)
 {
     const struct counters_hardware *hardware = machine->hardware;
     struct emitter json = {.out = stdout};
@@ -285,6 +344,9 @@ static void print_json(const struct machine *machine)
     emit_open(&json, "domains", '[');
     emit_domains(&json, hardware);
     emit_close(&json, ']');
+    emit_open(&json, "gpus", '[');
+    emit_gpus(&json, gpus);
+    emit_close(&json, ']');
     emit_open(&json, "per_cpu", '[');
     emit_cpus(&json, machine);
     emit_close(&json, ']');
@@ -294,15 +356,23 @@ static void print_json(const struct machine *machine)
 static int print(const struct invocation *invocation, const struct machine *machine)
 {
     const struct counters_hardware *hardware = machine->hardware;
+    bool is_json = option_given(invocation, JSON);
+    struct gpu_watch gpus;
+    int status = 0;
 
-    if (option_given(invocation, JSON)) {
-        print_json(machine);
-        return 0;
-    }
-    if (option_given(invocation, PER_CPU) || option_given(invocation, CSV))
+    if (!is_json && (option_given(invocation, PER_CPU) || option_given(invocation, CSV)))
         return print_cpus(machine, option_given(invocation, CSV));
-    return print_identity(hardware) || print_caches(hardware->topology) ||
-           print_numa_nodes(hardware->topology) || print_domains(hardware);
+    gpu_watch_briefly(&gpus, machine->config);
+    if (gpus.count == 0 && !gpus.lack.does_not_apply)
+        log_line("cannot list the GPUs: %s", gpus.lack.reason);
+    if (is_json)
+        print_json(machine, &gpus);
+    else
+        status = print_identity(hardware) || print_caches(hardware->topology) ||
+                 print_numa_nodes(hardware->topology) || print_domains(hardware) ||
+                 print_gpus(&gpus);
+    gpu_watch_release(&gpus);
+    return status;
 }
 
 static int topology_main(const struct invocation *invocation)
@@ -325,11 +395,11 @@ static int topology_main(const struct invocation *invocation)
 
 const struct command topology_command = {
     .name = "topology",
-    .summary = "show this node's sockets, cores, caches and memory",
-    .description =
-        "Show the CPU, its caches, its NUMA nodes, and its domains: the sets of CPUs that "
-        "share memory counters and energy meters. CPUs and NUMA nodes have the kernel's "
-        "numbers; cores, sockets and caches are numbered in order, from 0.",
+    .summary = "show this node's sockets, cores, caches, memory and GPUs",
+    .description = "Show the CPU, its caches, its NUMA nodes, its GPUs, and its domains: the sets "
+                   "of CPUs that "
+                   "share memory counters and energy meters. CPUs and NUMA nodes have the kernel's "
+                   "numbers; cores, sockets and caches are numbered in order, from 0.",
     .options = {options},
     .examples =
         (const struct command_example[]){{"An overview", "jobmeter topology"},

@@ -81,8 +81,10 @@ struct amount gpu_meter_energy(double joules_before, const struct gpu_meter *met
 
 static bool is_file_of(const struct gpu_file *file, const struct gpu_identity *identity)
 {
-    if (file->major != identity->major ||
-        (file->minor != identity->minors[0] && file->minor != identity->minors[1]))
+    bool is_card = file->minor == identity->minors[0] || file->minor == identity->minors[1] ||
+                   (identity->is_instance && file->minor == GPU_MINOR_UNKNOWN);
+
+    if (file->major != identity->major || !is_card)
         return false;
     return !identity->is_instance ||
            (identity->access_minor >= 0 && (file->access_minors[0] == identity->access_minor ||

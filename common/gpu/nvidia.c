@@ -3,7 +3,7 @@
  * only those that are kept stay open after a reading.
  *
  * NVML lets go only of all its cards at once. To let one go, it is shut down and started again, and
- * the others are opened anew. That takes some 20 ms, for which their next rates stand.
+ * the others are opened anew. That takes some 20 ms, for which their rates before and after stand.
  *
  * A card is described afresh whenever it is opened for a reading, so a new MIG layout is seen. */
 #include "common/gpu/nvidia.h"
@@ -129,12 +129,11 @@ static uint64_t numbers_of(const struct card *card)
     return set;
 }
 
-/* Open the cards that have one of those numbers, or all. */
-static const char *open_cards(struct nvidia *self, const struct gpu_request *request,
-                              uint64_t numbers, bool all)
+/* Open the cards that have a GPU that is wanted, or all. */
+static const char *open_cards(struct nvidia *self, const struct gpu_request *request, bool all)
 {
     for (struct card *card = self->cards; card < cards_end(self); card++) {
-        if (card->handle || !(all || numbers_of(card) & numbers))
+        if (card->handle || !(all || numbers_of(card) & request->wanted))
             continue;
         const char *reason = start(self);
         int minor = card->minor;
@@ -156,13 +155,12 @@ static const char *open_wanted(struct nvidia *self, const struct gpu_request *re
     uint64_t unknown = request->wanted & ~self->sought;
 
     number_units(self, request);
-    const char *reason =
-        open_cards(self, request, request->wanted, request->wants_all || !self->cards[0].units);
+    const char *reason = open_cards(self, request, request->wants_all || !self->cards[0].units);
 
     for (struct card *card = self->cards; card < cards_end(self); card++)
         unknown &= ~numbers_of(card);
     self->sought = request->wanted;
-    return reason || !unknown ? reason : open_cards(self, request, 0, true);
+    return reason || !unknown ? reason : open_cards(self, request, true);
 }
 
 static double tick_seconds(const struct nvidia *self)
@@ -179,28 +177,41 @@ static double tick_seconds(const struct nvidia *self)
 /* Afterwards only the cards with a GPU that is kept are open. */
 static const char *let_go(struct nvidia *self, const struct gpu_request *request)
 {
+    uint64_t was_open = 0;
     bool any_kept = false, any_other = false;
     const char *reason;
 
     for (struct card *card = self->cards; card < cards_end(self); card++) {
         bool is_kept = numbers_of(card) & request->kept;
 
+        was_open |= (uint64_t)(card->handle != NULL) << card->index;
         any_kept |= card->handle && is_kept;
         any_other |= card->handle && !is_kept;
     }
     if (any_kept && !any_other)
         return NULL;
+    /* The meters took some time, which need not add to the time without samples. */
+    for (struct card *card = self->cards; card < cards_end(self); card++)
+        if (card->is_followed && numbers_of(card) & request->kept)
+            card_sample(&self->nvml, card);
     stop(self);
     if (!any_kept) {
         /* The next start then loads the library that goes with the driver of that time. */
         nvml_unload(&self->nvml);
         return NULL;
     }
-    reason = open_cards(self, request, request->kept, false);
-    for (struct card *card = self->cards; card < cards_end(self); card++)
-        if (card->handle && !reason)
+    if ((reason = start(self)))
+        return reason;
+    for (struct card *card = self->cards; card < cards_end(self); card++) {
+        if (!(was_open >> card->index & 1) || !(numbers_of(card) & request->kept))
+            continue;
+        open_card(self, card);
+        if (card->handle && card_reattach(&self->nvml, card) < 0)
+            return "a GPU has come or gone";
+        if (card->handle)
             card_follow(&self->nvml, card, card->sampled_at);
-    return reason;
+    }
+    return NULL;
 }
 
 static int read_nvidia(void *arg, const struct gpu_request *request, gpu_visit *visit,

@@ -23,12 +23,14 @@ struct unit {
     struct gpu gpu;
     struct gpu_identity identity;
     void *handle;
+    unsigned index; /* of an instance's handle */
     unsigned gpu_instance;
     double multiprocessors; /* 0 if not known */
     const char *no_gpm;     /* if set, why GPM is not asked */
 
     struct gpm_sample older, newer, spare;
     double last_window[NQUANTITIES]; /* what was counted from older to newer */
+    double last_length;              /* of that window; 0 before the first */
     double counted_until;            /* by GPM */
     struct gpu_counts counts;
 };
@@ -62,7 +64,10 @@ struct card {
 /* Fill in an open card's model and units afresh. Fails only for want of memory. */
 int card_describe(const struct nvml *nvml, struct card *card, const char *site_dir);
 
-/* Begin to sample an open card, whose work is wanted from that time on. */
+/* Give its units their handles again after NVML was restarted. Fails if it is not the same card. */
+int card_reattach(const struct nvml *nvml, struct card *card);
+
+/* Begin, or go on, to sample an open card, whose work is wanted from that time on. */
 void card_follow(const struct nvml *nvml, struct card *card, double since);
 
 /* Give up its samples, before NVML is shut down or its units are replaced. */

@@ -126,6 +126,7 @@ static void describe_instance(const struct nvml *nvml, const struct card *card, 
     /* An instance has whole eighths of the memory, and as many of its channels. */
     nvml_memory(nvml, unit->handle, &used, &gpu->peaks.memory);
     gpu->peaks.bandwidth *= card_memory > 0 ? round(8 * gpu->peaks.memory / card_memory) / 8 : 0;
+    unit->index = index;
     unit->identity.is_instance = true;
     if (NVML(nvml, gpu_instance, unit->handle, &unit->gpu_instance) != NVML_SUCCESS)
         unit->no_gpm = "NVML does not say which MIG instance this is";
@@ -168,6 +169,21 @@ static void list_instances(const struct nvml *nvml, struct card *card)
     }
     card->nunits = found > 0 ? found : 1;
     share_card(card);
+}
+
+int card_reattach(const struct nvml *nvml, struct card *card)
+{
+    unsigned minor;
+
+    if (NVML(nvml, minor, card->handle, &minor) == NVML_SUCCESS && (int)minor != card->minor)
+        return -1;
+    for (struct unit *unit = card->units; unit < card->units + card->nunits; unit++) {
+        unit->handle = card->handle;
+        if (unit->identity.is_instance &&
+            NVML(nvml, mig_handle, card->handle, unit->index, &unit->handle) != NVML_SUCCESS)
+            return -1;
+    }
+    return 0;
 }
 
 int card_describe(const struct nvml *nvml, struct card *card, const char *site_dir)

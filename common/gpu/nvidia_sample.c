@@ -106,15 +106,37 @@ static void miss_until(struct unit *unit, const char *reason, double until)
     unit->counted_until = until;
 }
 
-/* Count the window from that sample to the spare one, less what its first part has given. */
+/* Count a window's figure, less what its first part has given. The lead is time before the window
+ * in which the card was closed. It gets the mean of the rates on its two sides. */
+static void count_figure(struct unit *unit, enum quantity q, const struct figure *figure,
+                         double length, bool lengthens, double lead)
+{
+    double known = lengthens ? unit->last_window[q] : 0, rate = figure->value / length;
+    double seconds = unit->spare.at - unit->counted_until;
+    double rate_before = unit->last_length > 0 ? unit->last_window[q] / unit->last_length : NAN;
+
+    if (figure->lack || isnan(known)) {
+        gpu_miss(&unit->counts, BIT(q), figure->lack ? figure->lack : nvml_reason(-1, NULL),
+                 seconds);
+        unit->last_window[q] = NAN;
+        return;
+    }
+    gpu_count(&unit->counts, q,
+              fmax(0, figure->value - known) +
+                  lead * (isnan(rate_before) ? rate : (rate + rate_before) / 2),
+              lead > MIN_WINDOW_SECONDS && !isnan(rate_before) ? QUALITY_ESTIMATED
+                                                               : QUALITY_MEASURED,
+              seconds);
+    unit->last_window[q] = fmax(known, figure->value);
+}
+
+/* Count the window from that sample to the spare one. */
 static void count_window(const struct nvml *nvml, const struct card *card, struct unit *unit,
                          const struct gpm_sample *from)
 {
     static struct nvml_metrics metrics = {.version = 1};
     const struct gpm_sample *until = &unit->spare;
     struct figure of[NQUANTITIES] = {0};
-    bool lengthens = from == &unit->older;
-    double lead = lengthens ? 0 : fmax(0, from->at - unit->counted_until);
 
     metrics.count = NMETRICS;
     metrics.first = from->data;
@@ -126,20 +148,10 @@ static void count_window(const struct nvml *nvml, const struct card *card, struc
     for (int i = 0; status != NVML_SUCCESS && i < NMETRICS; i++)
         metrics.of[i].status = status;
     work_out(card, unit, &metrics, from, until, of);
-    for (bit_set left = GPM_WORK & ~BIT(Q_GPU_FLOPS); left; left &= left - 1) {
-        enum quantity q = first_bit(left);
-        double known = lengthens ? unit->last_window[q] : 0;
-        double seconds = until->at - unit->counted_until;
-
-        if (of[q].lack || isnan(known))
-            gpu_miss(&unit->counts, BIT(q), of[q].lack ? of[q].lack : nvml_reason(-1, NULL),
-                     seconds);
-        else
-            gpu_count(&unit->counts, q,
-                      fmax(0, of[q].value - known) * (1 + lead / (until->at - from->at)),
-                      QUALITY_MEASURED, seconds);
-        unit->last_window[q] = of[q].lack || isnan(known) ? NAN : fmax(known, of[q].value);
-    }
+    for (bit_set left = GPM_WORK & ~BIT(Q_GPU_FLOPS); left; left &= left - 1)
+        count_figure(unit, first_bit(left), &of[first_bit(left)], until->at - from->at,
+                     from == &unit->older, fmax(0, from->at - unit->counted_until));
+    unit->last_length = until->at - from->at;
     unit->counted_until = until->at;
 }
 
@@ -316,11 +328,13 @@ void card_follow(const struct nvml *nvml, struct card *card, double since)
     card->is_followed = true;
     card->sampled_at = is_late ? now : fmin(since, now);
     card->hertz = card->watts = NAN;
-    card->is_capped = false;
     for (struct unit *unit = card->units; unit < card->units + card->nunits; unit++) {
-        unit->counted_until = card->sampled_at;
-        if (is_late)
-            gpu_miss(&unit->counts, GPU_WORK, NOT_OPEN_REASON, now - since);
+        if (unit->counted_until == 0)
+            unit->counted_until = fmin(since, now);
+        if (!is_late)
+            continue;
+        gpu_miss(&unit->counts, GPU_WORK, NOT_OPEN_REASON, now - since);
+        unit->counted_until = now;
     }
     card_sample(nvml, card);
 }

@@ -49,6 +49,8 @@ END
     else
         printf '%s\n' ProctrackType=proctrack/linuxproc TaskPlugin=task/affinity
     fi
+    [ -z "$gpus" ] || echo GresTypes=gpu
+    [ -z "$gpus" ] || [ -z "$accounting" ] || echo AccountingStorageTRES=gres/gpu
     [ -z "$accounting" ] || cat <<END
 AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
@@ -93,6 +95,10 @@ configure_node() {
         mapfile -t environment < <(model_env "$CLUSTER" "$node")
     fi
     spec=${spec:-$(slurmd -C | sed -n '1s/^NodeName=[^ ]* //p')}
+    if [ "$gpus" ]; then
+        model_add_gpus "$CLUSTER" "$node" "$gpus" >>"$CLUSTER/etc/gres.conf" || return
+        spec+=" Gres=gpu:$(grep -c "^NodeName=$node " "$CLUSTER/etc/gres.conf")" || return
+    fi
     echo "NodeName=$node NodeHostname=$host NodeAddr=127.0.0.1 Port=$((slurmctld_port + $1)) $spec" \
         >>"$SLURM_CONF"
     mkdir -p "$CLUSTER/state/slurmd-$node" "$CLUSTER/state/agent-$node"
@@ -167,6 +173,7 @@ site_dir = $CLUSTER/etc
 [agent]
 socket = $CLUSTER/run/agent-%n.sock
 state_dir = $CLUSTER/state/agent-%n
+${gpus:+nvml_library = $CLUSTER/bin/libnvidia-ml.so}
 
 [server]
 listen = 127.0.0.1:$server_port

@@ -18,6 +18,7 @@ cluster_options() {
         --cgroup-memory) cgroup=memory && shift && continue ;;
         --nodes) nodes=${2:-} ;;
         --model) models+=("${2:-}") ;;
+        --gpus) gpus=${2:-} ;;
         --node-spec) node_spec=${2:-} ;;
         --partition-spec) partition_spec=${2:-} ;;
         --plugin-args) plugin_args=${2:-} ;;
@@ -29,6 +30,8 @@ cluster_options() {
         shift 2 || cluster_refuse "$1 needs a value" || return
     done
     [[ $nodes =~ ^[1-9][0-9]?$ ]] || cluster_refuse "--nodes takes 1 to 99, not \"$nodes\"" || return
+    [[ $gpus =~ ^$|^([1-9]|1[0-6])(,|$) ]] || cluster_refuse "--gpus takes 1 to 16, not \"$gpus\"" || return
+    if [ "$gpus" ] && ((${#models[@]} == 0)); then models=(icx); fi
     [ -z "$cgroup" ] || [ -w /sys/fs/cgroup/cpuset ] ||
         cluster_refuse "--cgroup needs root and a host with cgroup v1" || return
 }
@@ -87,7 +90,7 @@ start_daemons() {
 # cluster_start OPTION...: see scripts/cluster --help. Call cluster_stop even if this fails.
 # shellcheck disable=SC2034 # cluster-config.bash reads the variables
 cluster_start() {
-    local nodes=1 accounting='' cgroup='' node_spec='' partition_spec='' plugin_args=''
+    local nodes=1 gpus='' accounting='' cgroup='' node_spec='' partition_spec='' plugin_args=''
     local models=() slurm_lines=() jobmeter_lines=("${JOBMETER_LINES[@]}") mariadb_args=() environment=()
     local me host server_user server_port slurmdbd_port slurmctld_port mask
     cluster_options "$@" || return

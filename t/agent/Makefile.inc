@@ -41,6 +41,13 @@ t_agent_books_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_books_t_LDADD = $(FAKE_LIBS)
 t_agent_books_t_LDFLAGS = $(FAKE_LINK)
 
+check_PROGRAMS += t/agent/amd.t
+TESTS += t/agent/amd.t
+t_agent_amd_t_SOURCES = t/agent/amd.c
+t_agent_amd_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_amd_t_LDADD = common/gpu/libgpu.la common/libcommon.la $(CMOCKA_LIBS)
+t_agent_amd_t_LDFLAGS = $(FAKE_LINK)
+
 check_PROGRAMS += t/agent/late_readings.t
 TESTS += t/agent/late_readings.t
 t_agent_late_readings_t_SOURCES = t/agent/late_readings.c

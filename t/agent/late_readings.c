@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
 #include "agent/attribute/by_step.h"
 #include "agent/records/live_rates.h"
@@ -25,6 +26,10 @@ static struct helper {
     bool asks_again;
     bool cannot_start;
     int stops;
+    bool includes_cpu;
+    double joules_more; /* than GPU_WATTS gives, on each meter */
+    double card_read_at[GPUS];
+    int idle_readings;
 } nvml;
 
 static struct request a, b;
@@ -86,19 +91,35 @@ void helper_destroy(struct helper *helper)
 {
 }
 
+static void read_gpu(int gpu)
+{
+    bool is_wanted = nvml.request->wanted >> gpu & 1;
+    struct reading reading = {
+        .device = {"gpu", intern((char[]){(char)('0' + gpu), 0}), "", .gpu = gpu}};
+
+    reading.device.meter = (struct gpu_meter){gpu,
+                                              GPU_WATTS * fake.now + nvml.joules_more,
+                                              1,
+                                              GPU_WATTS,
+                                              nvml.read_at == 0,
+                                              nvml.includes_cpu && gpu == 0,
+                                              -1};
+    reading_put(&reading, Q_ENERGY_GPU,
+                nvml.read_at > 0
+                    ? amount_of(GPU_WATTS * (fake.now - nvml.card_read_at[gpu]), QUALITY_MEASURED)
+                    : amount_unavailable("it had not yet started"));
+    if (is_wanted)
+        reading_put(&reading, Q_GPU_BUSY_TIME, amount_of(0, QUALITY_MEASURED));
+    nvml.idle_readings += !is_wanted;
+    nvml.card_read_at[gpu] = fake.now;
+    nvml.calls->reading(&reading, fake.now, nvml.arg);
+}
+
 static void read_gpus(void)
 {
-    for (unsigned gpu = 0; gpu < GPUS; gpu++) {
-        struct reading reading = {
-            .device = {"gpu", intern((char[]){(char)('0' + gpu), 0}), "", .gpu = (int)gpu,
-                       .meter = {(int)gpu, GPU_WATTS * fake.now, 1, GPU_WATTS, nvml.read_at == 0}}};
-
-        reading_put(&reading, Q_ENERGY_GPU,
-                    nvml.read_at > 0
-                        ? amount_of(GPU_WATTS * (fake.now - nvml.read_at), QUALITY_MEASURED)
-                        : amount_unavailable("it had not yet started"));
-        nvml.calls->reading(&reading, fake.now, nvml.arg);
-    }
+    for (int gpu = 0; gpu < GPUS; gpu++)
+        if (nvml.read_at == 0 || nvml.request->wants_all || nvml.request->wanted >> gpu & 1)
+            read_gpu(gpu);
     nvml.read_at = fake.now;
 }
 
@@ -280,6 +301,63 @@ static void a_reload_leaves_a_driver_that_is_starting_alone(void **state)
     assert_int_equal(nvml.stops, 0);
 }
 
+/* The cards draw more than is estimated for a while, and then less. */
+static void idle_gpus_are_read_rarely_and_the_estimates_add_up_to_their_meters(void **state)
+{
+    double before = node_tallies(fake.node)->idle[Q_ENERGY_GPU].value;
+
+    nvml.idle_readings = 0;
+    for (int sample = 0; sample < 360; sample++) {
+        nvml.joules_more += sample < 60 ? 300 : 0;
+        sample_after(10, true);
+        assert_false(isnan(live.rates[Q_ENERGY]));
+    }
+    assert_int_equal(nvml.idle_readings, 6 * GPUS);
+    assert_near(node_tallies(fake.node)->idle[Q_ENERGY_GPU].value - before,
+                GPUS * (3600 * GPU_WATTS + 60 * 300), 1e-6);
+}
+
+static void a_meter_that_covers_the_cpu_gives_each_joule_once(void **state)
+{
+    nvml.includes_cpu = true;
+    start(&b, 2, "0");
+    answer();
+    sample_after(10, true);
+    fake_end(&b);
+    answer();
+    start(&a, 1, "0");
+    answer();
+    sample_after(10, true);
+    assert_near(fake_step_amount(&a, Q_ENERGY_GPU).value, 10 * (GPU_WATTS - PACKAGE_WATTS), 1e-9);
+    assert_near(fake_step_amount(&a, Q_ENERGY).value, 10 * GPU_WATTS, 1e-9);
+}
+
+static void gpus_whose_energy_is_never_read_leave_the_cpus_power_in_the_series(void **state)
+{
+    nvml.cannot_start = true;
+    reconfigure("another", true);
+    const struct step *step = start(&a, 1, "0");
+
+    sample_after(10, true);
+    sample_after(10, true);
+    assert_true(point_of(step, Q_ENERGY, 1)->counted == 1);
+    assert_near(point_of(step, Q_ENERGY, 1)->amount, 10 * PACKAGE_WATTS, 1e-6);
+    assert_int_equal(job_rate(step->job, Q_ENERGY)->last.quality, QUALITY_PARTIAL);
+}
+
+static void each_gpu_has_tracks_of_its_own(void **state)
+{
+    const struct step *step = start(&a, 1, "1,2");
+
+    answer();
+    sample_after(10, true);
+    sample_after(10, true);
+    assert_null(series_find(&step->job->series, Q_ENERGY_GPU, "0"));
+    assert_near(series_find(&step->job->series, Q_ENERGY_GPU, "2")->points[1].amount,
+                10 * GPU_WATTS, 1e-6);
+    assert_near(series_find(&step->job->series, Q_GPU_TIME, NULL)->total, 40, 1e-6);
+}
+
 static void count_call(bool is_fresh, void *calls)
 {
     ++*(int *)calls;
@@ -309,6 +387,10 @@ int main(void)
         FAKE_TEST(unread_time_is_missing_from_each_of_a_steps_gpus),
         FAKE_TEST(time_with_the_agent_switched_off_is_missing_only_once),
         FAKE_TEST(the_energy_of_a_step_that_has_gone_is_not_given_to_the_idle_line),
+        FAKE_TEST(idle_gpus_are_read_rarely_and_the_estimates_add_up_to_their_meters),
+        FAKE_TEST(a_meter_that_covers_the_cpu_gives_each_joule_once),
+        FAKE_TEST(gpus_whose_energy_is_never_read_leave_the_cpus_power_in_the_series),
+        FAKE_TEST(each_gpu_has_tracks_of_its_own),
         FAKE_TEST(a_reload_leaves_a_driver_that_is_starting_alone),
         FAKE_TEST(a_round_that_fails_at_once_calls_back_only_from_the_event_loop),
     };

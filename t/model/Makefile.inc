@@ -28,7 +28,17 @@ t/model/bin/jobmeter-model: $(call model_objects,$(MODEL_NODE) $(MODEL_TOOL))
 	$(MODEL_LINK) $(HWLOC_LIBS) $(JANSSON_LIBS) -lm
 	@for name in $(MODEL_NAMES); do ln -sf jobmeter-model $(@D)/model-$$name; done
 
-model: t/model/bin/jobmeter-model t/model/bin/jobmeter-model.so
+t/model/gpu/cards.plain.o t/model/gpu/main.plain.o t/model/gpu/nvml.plain.o \
+	t/model/gpu/workload.plain.o: t/model/gpu/cards.h
+
+t/model/bin/libnvidia-ml.so: $(call model_objects,t/model/gpu/cards.c t/model/gpu/nvml.c)
+	$(MODEL_LINK) -shared -lm
+
+t/model/bin/model-gpu: $(call model_objects,t/model/gpu/cards.c t/model/gpu/main.c t/model/gpu/workload.c)
+	$(MODEL_LINK) -lm
+
+model: t/model/bin/jobmeter-model t/model/bin/jobmeter-model.so t/model/bin/libnvidia-ml.so \
+	t/model/bin/model-gpu
 test-programs: model
 .PHONY: model
 CLEANFILES += t/model/bin/* t/model/*/*.plain.o

@@ -5,12 +5,18 @@
 model_install() {
     mkdir -p "$2/bin"
     cp -P "$1"/t/model/bin/* "$2/bin/"
-    chmod a+rx "$2/bin" "$2"/bin/jobmeter-model*
+    chmod a+rx "$2/bin" "$2"/bin/{jobmeter-model*,model-gpu,libnvidia-ml.so}
 }
 
 # model_create DIR NODE CPU[,SWITCH...]
 model_create() {
     "$1/bin/jobmeter-model" create "$1/model/$2" "$3"
+}
+
+# model_add_gpus DIR NODE N[,SWITCH...]: print the node's lines of gres.conf.
+model_add_gpus() {
+    "$1/bin/model-gpu" create "$1/model/$2" "$3" &&
+        "$1/bin/model-gpu" gres "$1/model/$2" | sed "s/^/NodeName=$2 /"
 }
 
 # model_node_spec DIR NODE: the node's size, for slurm.conf.

@@ -22,6 +22,7 @@ struct examination {
 };
 
 void examine_hardware(struct examination *exam);
+void examine_gpus(struct examination *exam); /* a part of the hardware's */
 void examine_slurm(struct examination *exam);
 void examine_agent(struct examination *exam);
 void examine_self_check(struct examination *exam); /* a part of the agent's */

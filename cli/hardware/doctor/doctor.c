@@ -80,6 +80,9 @@ static int examine(struct examination *exam, unsigned chosen, const struct error
             finding(&exam->findings, FINDING_FAULT, "cpu", "%s", hardware_problem->text);
         else
             parts[part].examine(exam);
+        /* A capture does not hold what a driver would say. */
+        if (1U << part == HARDWARE_PART && !exam->replays)
+            examine_gpus(exam);
     }
     return findings_end(&exam->findings);
 }

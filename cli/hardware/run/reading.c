@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/hardware/run/gpus.h"
 #include "report/format.h"
 
 void reading_init(struct reading *reading, enum reading_scope scope,
@@ -92,6 +93,10 @@ static void figures_of_reading(struct figures *figures, const struct reading *re
     own->of[Q_MEMORY_PEAK] = reading->scope == READING_TOTAL
                                  ? amount_of_value(reading->memory_peak)
                                  : amount_unavailable("it is known of the whole run only");
+    for (bit_set left = RUN_GPU_QUANTITIES; left; left &= left - 1)
+        own->of[first_bit(left)] =
+            reading->gpus ? reading->gpus->of[first_bit(left)]
+                          : amount_unavailable("only the whole of a run with GPUs has it");
     own->of[Q_CORE_TIME] =
         amount_unavailable("only a run with -a or -C has cores, and only in all");
     if (fields->cores > 0 && reading->scope <= READING_INTERVAL) {
@@ -130,6 +135,13 @@ static bool fill_field(struct item *item, const struct reading *reading,
     return fields->only || as_metric < 0;
 }
 
+void fill_gpu_item(struct item *item, const struct amounts *amounts, enum quantity quantity)
+{
+    *item = (struct item){quantities[quantity].name, quantities[quantity].unit,
+                          .form = quantities[quantity].is_max ? FORM_MEMORY : FORM_ANY,
+                          .amount = amounts->of[quantity]};
+}
+
 bool reading_next(const struct reading *reading, const struct run_fields *fields, size_t *cursor,
                   struct item *item)
 {
@@ -137,7 +149,7 @@ bool reading_next(const struct reading *reading, const struct run_fields *fields
 
     while (!fields->only && counters_plan_metric(reading->plan, nmetrics))
         nmetrics++;
-    while (*cursor < size + 1 + nmetrics + fields->count) {
+    while (*cursor < size + 1 + nmetrics + fields->count + (reading->gpus ? NQUANTITIES : 0)) {
         size_t i = (*cursor)++;
         bool is_shown;
 
@@ -155,8 +167,10 @@ bool reading_next(const struct reading *reading, const struct run_fields *fields
         } else if ((i -= size + 1) < nmetrics) {
             fill_metric(item, reading, i);
             is_shown = reading->scope != READING_CPU || can_evaluate(reading, i, false);
-        } else {
-            is_shown = fill_field(item, reading, fields, i - nmetrics);
+        } else if ((i -= nmetrics) < fields->count) {
+            is_shown = fill_field(item, reading, fields, i);
+        } else if ((is_shown = reading->gpus && RUN_GPU_QUANTITIES & BIT(i - fields->count))) {
+            fill_gpu_item(item, reading->gpus, (enum quantity)(i - fields->count));
         }
         if (is_shown)
             return true;

@@ -12,6 +12,7 @@ enum reading_scope {
     READING_CPU,
     READING_SOCKET,
     READING_REGION,
+    READING_GPU, /* has only its label and seconds here */
 };
 
 struct reading {
@@ -23,6 +24,7 @@ struct reading {
     const struct counters_plan *plan;
     struct counters_value values[COUNTERS_MAX_QUANTITIES];
     struct counters_value memory_peak; /* of the total */
+    const struct amounts *gpus;        /* likewise; NULL without GPUs */
 };
 
 struct item {
@@ -39,6 +41,9 @@ struct item {
  * 0; false comes after the last. Readings of one scope and plan give the same items. */
 bool reading_next(const struct reading *reading, const struct run_fields *fields, size_t *cursor,
                   struct item *item);
+
+/* One of RUN_GPU_QUANTITIES. */
+void fill_gpu_item(struct item *item, const struct amounts *amounts, enum quantity quantity);
 
 void reading_init(struct reading *reading, enum reading_scope scope,
                   const struct counters_plan *plan, double seconds,

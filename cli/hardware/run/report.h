@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "cli/hardware/run/gpus.h"
 #include "cli/hardware/run/reading.h"
 
 struct run_report {
@@ -21,6 +22,7 @@ struct run_report {
     const struct counters *counters;
     struct counters_regions *regions; /* may be NULL */
     struct reading total;
+    struct run_gpus gpus;
     int exit_status;
 
     /* The format's own. */

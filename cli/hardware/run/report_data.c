@@ -10,7 +10,7 @@
 #include "report/render/emit.h"
 #include "report/render/escape.h"
 
-static const char *const scope_names[] = {"total", "interval", "cpu", "socket", "region"};
+static const char *const scope_names[] = {"total", "interval", "cpu", "socket", "region", "gpu"};
 
 bool report_next(const struct run_report *report, enum reading_scope scope, size_t *cursor,
                  struct reading *reading)
@@ -55,6 +55,18 @@ static void put_csv_reading(struct run_report *report, const struct reading *rea
         put_csv_row(report->out, reading, &item);
 }
 
+static void put_csv_gpu(const struct run_report *report, const struct device_figures *gpu)
+{
+    struct reading reading = {READING_GPU, .seconds = report->total.seconds};
+    struct item item;
+
+    snprintf(reading.label, sizeof reading.label, "%s", gpu->name);
+    for (bit_set left = RUN_GPU_QUANTITIES; left; left &= left - 1) {
+        fill_gpu_item(&item, &gpu->amounts, first_bit(left));
+        put_csv_row(report->out, &reading, &item);
+    }
+}
+
 static int put_csv_summary(struct run_report *report)
 {
     struct reading reading;
@@ -63,6 +75,8 @@ static int put_csv_summary(struct run_report *report)
     for (enum reading_scope scope = READING_CPU; scope <= READING_REGION; scope++)
         for (size_t cursor = 0; report_next(report, scope, &cursor, &reading);)
             put_csv_reading(report, &reading);
+    for (size_t i = 0; i < report->gpus.watch.count; i++)
+        put_csv_gpu(report, &report->gpus.watch.gpus[i].figures);
     return 0;
 }
 
@@ -156,6 +170,28 @@ static void emit_list(struct emitter *json, const struct run_report *report,
     emit_close(json, ']');
 }
 
+static void emit_gpus(struct emitter *json, const struct gpu_watch *watch)
+{
+    struct item item;
+
+    if (watch->count == 0)
+        return;
+    emit_open(json, "gpus", '[');
+    for (const struct watched_gpu *gpu = watch->gpus; gpu < watch->gpus + watch->count; gpu++) {
+        emit_open(json, NULL, '{');
+        emit_text(json, "name", gpu->figures.name);
+        emit_text(json, "model", gpu->figures.model);
+        emit_open(json, "quantities", '{');
+        for (bit_set left = RUN_GPU_QUANTITIES; left; left &= left - 1) {
+            fill_gpu_item(&item, &gpu->figures.amounts, first_bit(left));
+            emit_item(json, &item);
+        }
+        emit_close(json, '}');
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+}
+
 static int put_json_summary(struct run_report *report)
 {
     struct emitter json = {.out = report->out, .one_line = true};
@@ -172,6 +208,7 @@ static int put_json_summary(struct run_report *report)
     emit_list(&json, report, READING_CPU, "cpus");
     emit_list(&json, report, READING_SOCKET, "sockets");
     emit_list(&json, report, READING_REGION, "regions");
+    emit_gpus(&json, &report->gpus.watch);
     int status = emit_intervals(&json, report);
     emit_end(&json);
     return status;

@@ -237,6 +237,7 @@ static int put_summary(struct run_report *report)
 
     put_heading(report);
     int status = put_total(report);
+    status |= run_gpus_print(&report->gpus, report->out, &report->qualities_seen);
     for (enum reading_scope scope = READING_CPU; scope <= READING_REGION; scope++) {
         status |= put_scope(report, scope, headings[scope], false);
         status |= put_scope(report, scope, headings[scope], true);
@@ -244,6 +245,7 @@ static int put_summary(struct run_report *report)
     fputc('\n', report->out);
     put_marks(report->out, report->qualities_seen);
     put_reasons(report, &report->total);
+    run_gpus_print_reasons(&report->gpus, report->out);
     put_missing_fields(report);
     if (report_next(report, READING_REGION, &(size_t){0}, &region) &&
         region.plan != report->total.plan)

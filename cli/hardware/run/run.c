@@ -226,6 +226,7 @@ static int prepare(struct run *run, struct error *error)
     if (choose_cpus(run, error) < 0 || make_plans(run, error) < 0 || open_output(run, error) < 0 ||
         offer_regions_file(run, error) < 0)
         return -1;
+    run_gpus_start(&run->report.gpus, run->machine.config, option_given(run->invocation, 'a'));
     process_prepare(&run->process);
     return attach_counters(run, error);
 }
@@ -281,6 +282,8 @@ static void take_total(struct run *run)
         own.quality = COUNTERS_PARTIAL;
         own.reason = "the command left processes running, which are not included";
     }
+    run_gpus_finish(&run->report.gpus, option_given(run->invocation, 'a'));
+    total->gpus = run->report.gpus.has_total ? &run->report.gpus.total : NULL;
     total->memory_peak = own;
     total->memory_peak.value = process->peak_bytes;
     if (!run->counts_cpus) {
@@ -337,6 +340,7 @@ static void release(struct run *run)
     if (run->report.out)
         fclose(run->report.out);
     counters_regions_close(run->report.regions);
+    gpu_watch_release(&run->report.gpus.watch);
     counters_close(run->counters);
     counters_plan_close(run->regions_plan);
     counters_plan_close(run->plan);
@@ -372,7 +376,7 @@ const struct command run_command = {
         "Run a command and count its own processes, or with -a the whole node. Memory traffic and "
         "energy are metered for whole sockets, so they need -a or -C, and those need root or a "
         "perf_event_paranoid of 0. Regions that the program marks with libcounters are reported "
-        "too. Tables go to standard error.\n"
+        "too, and so are the GPUs that it uses. Tables go to standard error.\n"
         "Signals are passed on, and the exit status is the command's: 125 if jobmeter itself "
         "failed, 126 if the command cannot be executed, and 127 if it was not found.",
     .runs_command = true,
