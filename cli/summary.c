@@ -51,9 +51,13 @@ static int read_selection(struct query *query, const struct invocation *invocati
     if (!query->start && ids->count == 0)
         time_parse(time_format(month, query->end ? query->end - 1 : now, "%Y-%m"), now,
                    &query->start, NULL);
-    if (!query->end)
-        query->end = now + 1;
-    return selection_check_window(query, error);
+    if (query->end)
+        return selection_check_window(query, error);
+    query->end = now + 1;
+    int result = selection_check_window(query, error);
+
+    query->end = window_open_end(now);
+    return result;
 }
 
 /* The summary gets no keys if single jobs are ranked. */

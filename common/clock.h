@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <time.h>
 
+/* MUNGE refuses a host whose wall clock is further off than this. */
+#define MAX_CLOCK_SKEW_S 300
+
 static inline double clock_seconds(clockid_t clock)
 {
     struct timespec now;

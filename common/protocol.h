@@ -118,6 +118,7 @@ struct request {
     uint32_t gpu_hold;
     uint32_t gpu_parts;                           /* with GPU_HOLD_PART, how many */
     struct gpu_file gpu_files[PROTOCOL_MAX_GPUS]; /* of the whole node, by Slurm's number */
+    uint32_t job_cores; /* how many the whole job has on this node, counted as in cores */
 };
 
 #define PROTOCOL_FIRST_REQUEST_SIZE offsetof(struct request, system_time_us)

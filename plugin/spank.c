@@ -150,9 +150,25 @@ static void copy_name(char *to, size_t size, const char *name)
         snprintf(to, size, "%s", name);
 }
 
+/* Of a list such as "0-3,8". */
+static uint32_t count_cores(const char *list)
+{
+    uint32_t count = 0;
+
+    for (char *end; list && *list; list = end + (*end != '\0')) {
+        unsigned long first = strtoul(list, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+
+        if (end == list || last < first)
+            return 0;
+        count += (uint32_t)(last - first + 1);
+    }
+    return count;
+}
+
 static int describe_step(spank_t spank, struct request *request)
 {
-    char *cores = NULL;
+    char *cores = NULL, *job_cores = NULL;
     char nodes[16];
     uid_t uid;
 
@@ -169,6 +185,8 @@ static int describe_step(spank_t spank, struct request *request)
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &request->ntasks);
     spank_get_item(spank, S_STEP_ALLOC_CORES, &cores);
     copy_name(request->cores, sizeof(request->cores), cores);
+    spank_get_item(spank, S_JOB_ALLOC_CORES, &job_cores);
+    request->job_cores = count_cores(job_cores);
     copy_name(request->node, sizeof(request->node), getenv("SLURMD_NODENAME"));
     copy_name(request->cluster, sizeof(request->cluster),
               &slurm_conf ? slurm_conf.cluster_name : NULL);

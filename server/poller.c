@@ -4,11 +4,15 @@
  * A sweep lists every open job and all that ended since the last one, by sacct or, without
  * slurmdbd, by squeue. Between sweeps, jobs whose steps have just started or ended are asked for by
  * id. The database notes how far the sweeps have come, so after an outage they go on from there.
+ * sacct lists a job that is not yet eligible only by its id, so the ids that sweeps have skipped
+ * are asked for too.
  *
  * What must stay true:
  *
  * - Slurm is never asked without a pause: each command is followed by one several times as long.
  * - The sweeps' progress is stored only with the facts that they brought, so no job is skipped.
+ * - The server's clock may differ from Slurm's, so a sweep reaches from the last thing that Slurm
+ *   told of to some minutes ahead.
  * - A job that Slurm does not know is given up on only while Slurm has been answering. */
 #include "server/poller.h"
 
@@ -18,12 +22,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "server/site.h"
 #include "server/slurm.h"
 #include "store/facts.h"
+#include "store/write.h"
 
 /* slurmdbd hears of a job late, so each sweep goes back over this much of the one before. */
 #define OVERLAP_S 60
@@ -47,6 +53,13 @@
 #define GIVE_UP_S 60
 #define QUIET_S 900
 
+/* Of the ids that no sweep has listed: how many to ask for beyond the newest job's, and at once. */
+#define IDS_AHEAD 100
+#define MAX_UNSEEN_IDS 1000
+#define MAX_IDS_BEHIND 100000
+#define UNLISTED_REST 20
+#define SILENT_NODES_S 5
+
 struct pace {
     double next; /* steady seconds */
     double took; /* last time */
@@ -61,6 +74,7 @@ struct poller {
     struct pace sweeps;
     struct pace asks;
     struct pace squeue_asks;
+    struct pace unlisted_asks;
     struct pace failed_sacct;
     struct pace failed_squeue;
 
@@ -69,11 +83,19 @@ struct poller {
     double last_open;  /* when there was last something to ask for */
     double good_since; /* since when the best source has answered; 0 while it fails */
     bool had_outage;
+    double next_silent_nodes;
 
     /* Seconds since 1970. */
     int64_t now;          /* at the start of this round */
     int64_t read_until;   /* by sweeps; 0 before the first round */
     int64_t reread_until; /* as the database has it */
+    int64_t slurm_lag;    /* by how much Slurm's clock may be behind */
+
+    /* Ids from the first on may be of jobs that slurmdbd has yet to hear of. The newest id as of
+     * some moment takes its place OVERLAP_S later. */
+    int64_t first_unseen_id;
+    int64_t next_unseen_id;
+    double next_unseen_at;
 
     struct awaiting awaiting;
     uint32_t ids[SLURM_MAX_IDS];
@@ -108,6 +130,11 @@ static int survey(struct store *store, void *arg, struct error *error)
         poller->reread_until = mark > now - LONGEST_CATCH_UP_S ? mark : now - LONGEST_CATCH_UP_S;
     if (poller->read_until == 0 || poller->read_until > now)
         poller->read_until = poller->reread_until;
+    if (steady_seconds() >= poller->next_silent_nodes) {
+        poller->next_silent_nodes = steady_seconds() + SILENT_NODES_S;
+        if (store_note_silent_nodes(store, epoch_ms(), error) < 0)
+            return -1;
+    }
     if (store_note_steps_listed(store, poller->site.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S,
                                 error) < 0)
         return -1;
@@ -200,7 +227,51 @@ static int ask_sacct(struct poller *poller, struct error *error)
 {
     int64_t from = poller->now - poller->read_until > SLICE_S ? poller->now : poller->read_until;
 
-    return sacct_jobs(&poller->slurm, poller->ids, poller->nids, from - OVERLAP_S, error);
+    return sacct_jobs(&poller->slurm, poller->ids, poller->nids,
+                      from - OVERLAP_S - poller->slurm_lag, error);
+}
+
+static void advance_unseen_ids(struct poller *poller, int64_t newest, int64_t asked_until)
+{
+    if (steady_seconds() < poller->next_unseen_at)
+        return;
+    poller->first_unseen_id =
+        MAX(poller->first_unseen_id, MIN(poller->next_unseen_id, asked_until));
+    poller->next_unseen_id = newest;
+    poller->next_unseen_at = steady_seconds() + OVERLAP_S;
+}
+
+/* The ids that are not on record, and those of the open jobs that the sweep left out. */
+static int list_unlisted(struct store *store, void *arg, struct error *error)
+{
+    struct poller *poller = arg;
+    int64_t newest = store_newest_job_id(store), id = poller->first_unseen_id;
+
+    (void)error;
+    if (id == 0 || id > newest + 1 || id < newest - MAX_IDS_BEHIND)
+        id = poller->first_unseen_id = poller->next_unseen_id = MAX(1, newest - IDS_AHEAD);
+    poller->nids = 0;
+    for (; id <= MIN(newest + IDS_AHEAD, UINT32_MAX) && poller->nids < MAX_UNSEEN_IDS; id++)
+        if (!store_has_job(store, (uint32_t)id, poller->now - SLICE_S))
+            poller->ids[poller->nids++] = (uint32_t)id;
+    advance_unseen_ids(poller, newest, id);
+    poller->nids += store_awaited(store, &(struct awaiting){0}, poller->ids + poller->nids,
+                                  SLURM_MAX_IDS - poller->nids);
+    return 0;
+}
+
+/* A failure shows in the next sweep. */
+static void ask_for_unlisted(struct poller *poller)
+{
+    double start = steady_seconds();
+    struct error error;
+
+    if (start < poller->unlisted_asks.next || poller->read_until < poller->now - SLICE_S)
+        return;
+    if (with_store(poller, list_unlisted, &error) < 0 ||
+        (poller->nids > 0 && ask_sacct(poller, &error) < 0))
+        log_debug("%s", error.text);
+    rest(&poller->unlisted_asks, start, UNLISTED_REST);
 }
 
 /* Sweeps leave out jobs that are held, and those of whose end slurmdbd heard too late. */
@@ -220,7 +291,7 @@ static int last_call(struct poller *poller, struct error *error)
 
 static int sweep_sacct(struct poller *poller, struct error *error)
 {
-    int64_t from = poller->read_until - OVERLAP_S;
+    int64_t from = poller->read_until - OVERLAP_S - poller->slurm_lag;
 
     if (poller->now - poller->read_until > SLICE_S) {
         if (sacct_window(&poller->slurm, from, poller->read_until + SLICE_S, error) < 0)
@@ -230,11 +301,12 @@ static int sweep_sacct(struct poller *poller, struct error *error)
         return 0;
     }
     if (with_store(poller, begin_sweep, error) < 0 ||
-        sacct_window(&poller->slurm, from, 0, error) < 0 ||
+        sacct_window(&poller->slurm, from, poller->now + MAX_CLOCK_SKEW_S, error) < 0 ||
         with_store(poller, end_sweep, error) < 0)
         return -1;
     if (!poller->had_outage || good_for(poller) > REFILL_S)
         poller->read_until = poller->now;
+    poller->slurm_lag = MIN(MAX_CLOCK_SKEW_S, MAX(0, poller->now - poller->slurm.latest));
     return last_call(poller, error) < 0 ? -1 : reread(poller, error);
 }
 
@@ -268,7 +340,7 @@ static int poll_sacct(struct poller *poller, double interval, struct error *erro
 
     if (sweep_due(poller, interval))
         return timed_sweep(poller, sweep_sacct, error);
-    if (start < poller->asks.next || !find_awaited(poller, (struct awaiting){0}))
+    if (start < poller->asks.next || !find_awaited(poller, (struct awaiting){.reported_since = 1}))
         return 0;
     if (ask_sacct(poller, error) < 0)
         return -1;
@@ -339,6 +411,7 @@ static void poll_slurm(struct poller *poller, double interval)
         if ((rc = poll_sacct(poller, interval, &error)) > 0) {
             note_answer(poller, SOURCE_SACCT);
             ask_squeue_too(poller);
+            ask_for_unlisted(poller);
         }
         if (rc >= 0)
             return;
@@ -388,6 +461,7 @@ struct poller *poller_create(struct server *server, struct error *error)
     } else {
         poller->server = poller->slurm.server = server;
         poller->site.has_accounting = true;
+        poller->slurm_lag = MAX_CLOCK_SKEW_S;
         poller->last_sweep = poller->last_open = -INFINITY;
         if ((code = pthread_create(&poller->thread, NULL, run, poller)) == 0)
             return poller;

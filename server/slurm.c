@@ -4,16 +4,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "server/listing.h"
 #include "server/program.h"
 
 #define PATIENCE_S 300
+#define NARROWEST_WINDOW_S 30
 #define JOBS_OPTION_SIZE (16 + 11 * SLURM_MAX_IDS)
 
 struct piece {
-    struct server *server;
+    struct slurm *slurm;
+    struct store *store;
     struct listing listing;
     char *text;
     size_t size;
@@ -21,9 +25,13 @@ struct piece {
     struct error problem; /* with the text, which is no problem of the database's */
 };
 
-static int put_facts(const struct facts *facts, void *store, struct error *error)
+static int put_facts(const struct facts *facts, void *arg, struct error *error)
 {
-    return store_put_facts(store, facts, error);
+    struct piece *piece = arg;
+    int64_t *latest = &piece->slurm->latest;
+
+    *latest = MAX(MAX(*latest, facts->time_submit), facts->time_end);
+    return store_put_facts(piece->store, facts, error);
 }
 
 /* A failure of the store is remembered, and so fails the commit. */
@@ -32,8 +40,9 @@ static int write_piece(struct store *store, void *arg, struct error *error)
     struct piece *piece = arg;
 
     (void)error;
+    piece->store = store;
     piece->used =
-        listing_parse(&piece->listing, piece->text, piece->size, put_facts, store, &piece->problem);
+        listing_parse(&piece->listing, piece->text, piece->size, put_facts, piece, &piece->problem);
     return 0;
 }
 
@@ -43,12 +52,12 @@ static ssize_t consume(char *text, size_t size, void *arg, struct error *error)
 
     piece->text = text;
     piece->size = size;
-    if (server_write(piece->server, write_piece, piece, error) < 0)
+    if (server_write(piece->slurm->server, write_piece, piece, error) < 0)
         return -1;
     return piece->used < 0 ? fail(error, "%s", piece->problem.text) : piece->used;
 }
 
-static int run(const struct slurm *slurm, struct piece *piece, const char *const *argv,
+static int run(struct slurm *slurm, struct piece *piece, const char *const *argv,
                struct error *error)
 {
     char times[32 + TOKEN_SIZE];
@@ -58,27 +67,43 @@ static int run(const struct slurm *slurm, struct piece *piece, const char *const
                        error);
 }
 
-static int run_sacct(const struct slurm *slurm, const char *choice, const char *more,
+static const char *time_option(char option[64], const char *name, int64_t seconds)
+{
+    time_t time = (time_t)seconds;
+    struct tm utc;
+
+    strftime(stpcpy(option, name), 32, "%Y-%m-%dT%H:%M:%S", gmtime_r(&time, &utc));
+    return option;
+}
+
+/* jobs may be NULL, and start 0. */
+static int run_sacct(struct slurm *slurm, const char *jobs, int64_t start, int64_t end,
                      struct error *error)
 {
-    struct piece piece = {.server = slurm->server};
-    char format[LISTING_FORMAT_SIZE];
-    const char *argv[] = {"sacct",       "--allusers",  "--duplicates",
-                          "--local",     "--noheader",  "--parsable",
-                          "--noconvert", "--delimiter", piece.listing.delimiter,
-                          format,        choice,        more,
-                          NULL};
+    struct piece piece = {.slurm = slurm};
+    char format[LISTING_FORMAT_SIZE], from[64], until[64];
+    const char *argv[14] = {"sacct",       "--allusers",  "--duplicates",
+                            "--local",     "--noheader",  "--parsable",
+                            "--noconvert", "--delimiter", piece.listing.delimiter,
+                            format};
+    const char **next = argv + 10;
 
+    if (jobs)
+        *next++ = jobs;
+    if (start) {
+        *next++ = time_option(from, "--starttime=", start);
+        *next = time_option(until, "--endtime=", end);
+    }
     if (listing_init(&piece.listing, LISTING_SACCT, error) < 0)
         return -1;
     listing_format(&piece.listing, "--format=", format);
     return run(slurm, &piece, argv, error);
 }
 
-static int run_squeue(const struct slurm *slurm, enum listing_kind kind, const char *choice,
+static int run_squeue(struct slurm *slurm, enum listing_kind kind, const char *choice,
                       struct error *error)
 {
-    struct piece piece = {.server = slurm->server};
+    struct piece piece = {.slurm = slurm};
     char format[LISTING_FORMAT_SIZE];
     const char *argv[] = {
         "squeue",     "--all",       "--local",
@@ -91,15 +116,6 @@ static int run_squeue(const struct slurm *slurm, enum listing_kind kind, const c
     return run(slurm, &piece, argv, error);
 }
 
-static const char *time_option(char option[64], const char *name, int64_t seconds)
-{
-    time_t time = (time_t)seconds;
-    struct tm utc;
-
-    strftime(stpcpy(option, name), 32, "%Y-%m-%dT%H:%M:%S", gmtime_r(&time, &utc));
-    return option;
-}
-
 static const char *jobs_option(char option[JOBS_OPTION_SIZE], const uint32_t *ids, size_t count)
 {
     char *end = stpcpy(option, "--jobs=");
@@ -109,24 +125,31 @@ static const char *jobs_option(char option[JOBS_OPTION_SIZE], const uint32_t *id
     return option;
 }
 
-int sacct_window(const struct slurm *slurm, int64_t start, int64_t end, struct error *error)
+int sacct_window(struct slurm *slurm, int64_t start, int64_t end, struct error *error)
 {
-    char from[64], until[64];
+    while (start < end) {
+        int64_t width = slurm->widest_window ? MIN(slurm->widest_window, end - start) : end - start;
 
-    return run_sacct(slurm, time_option(from, "--starttime=", start),
-                     end ? time_option(until, "--endtime=", end) : NULL, error);
+        if (run_sacct(slurm, NULL, start, start + width, error) == 0)
+            start += width;
+        else if (strstr(error->text, "Too wide of a date range") && width > NARROWEST_WINDOW_S)
+            slurm->widest_window = width / 2;
+        else
+            return -1;
+    }
+    return 0;
 }
 
-int sacct_jobs(const struct slurm *slurm, const uint32_t *ids, size_t count, int64_t start,
+int sacct_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, int64_t start,
                struct error *error)
 {
-    char option[JOBS_OPTION_SIZE], from[64];
+    char option[JOBS_OPTION_SIZE];
 
-    return run_sacct(slurm, jobs_option(option, ids, count),
-                     start ? time_option(from, "--starttime=", start) : NULL, error);
+    return run_sacct(slurm, jobs_option(option, ids, count), start,
+                     epoch_ms() / 1000 + MAX_CLOCK_SKEW_S, error);
 }
 
-int squeue_jobs(const struct slurm *slurm, const uint32_t *ids, size_t count, struct error *error)
+int squeue_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, struct error *error)
 {
     char option[JOBS_OPTION_SIZE];
 
@@ -134,7 +157,7 @@ int squeue_jobs(const struct slurm *slurm, const uint32_t *ids, size_t count, st
                       error);
 }
 
-int squeue_steps(const struct slurm *slurm, struct error *error)
+int squeue_steps(struct slurm *slurm, struct error *error)
 {
     return run_squeue(slurm, LISTING_SQUEUE_STEPS, NULL, error);
 }

@@ -10,17 +10,19 @@
 struct slurm {
     struct server *server;
     int stop_fd;
+    int64_t latest;        /* the latest time at which Slurm has said that something happened */
+    int64_t widest_window; /* seconds that slurmdbd takes in one question; 0 if it has no limit */
 };
 
-/* Jobs and steps between two times; an end of 0 is now. */
-int sacct_window(const struct slurm *slurm, int64_t start, int64_t end, struct error *error);
+/* Jobs and steps between two times, in as many questions as MaxQueryTimeRange demands. */
+int sacct_window(struct slurm *slurm, int64_t start, int64_t end, struct error *error);
 
 /* Those jobs, less what ended before the start, unless that is 0. */
-int sacct_jobs(const struct slurm *slurm, const uint32_t *ids, size_t count, int64_t start,
+int sacct_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, int64_t start,
                struct error *error);
 
 /* With a count of 0, all that slurmctld still knows. */
-int squeue_jobs(const struct slurm *slurm, const uint32_t *ids, size_t count, struct error *error);
-int squeue_steps(const struct slurm *slurm, struct error *error);
+int squeue_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, struct error *error);
+int squeue_steps(struct slurm *slurm, struct error *error);
 
 #endif

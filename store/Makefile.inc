@@ -7,6 +7,7 @@ store_libstore_la_SOURCES = \
 	store/devices.c \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
+	store/idle.c \
 	store/internal.h \
 	store/job_memory.c store/job_memory.h \
 	store/job_sum.c store/job_sum.h \

@@ -47,7 +47,8 @@ static double seconds_of_job(const struct grant *job, const struct extent *exten
 
     /* Nothing but the clocks tells how long a running job waited for its first step. */
     if (!job->has_ended && isnan(told) && extent->nodes_with_script == 0 && job->start > 0)
-        told = fmax(seen, (double)extent->end_ms / 1000 - (double)job->start - suspended);
+        told = fmax(seen,
+                    fmin(job->now, (double)extent->end_ms / 1000) - (double)job->start - suspended);
     if (isnan(told) || (!job->has_ended && extent->nodes_with_script > 0) ||
         (extent->nodes > 0 && fabs(told - seen) <= ROUNDING_SECONDS))
         return seen;

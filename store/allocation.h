@@ -11,6 +11,7 @@ struct grant {
     double elapsed;   /* without suspensions; NAN unless it has ended or is suspended now */
     double suspended; /* NAN if Slurm has not told */
     int64_t start;    /* seconds since 1970, or 0 */
+    double now;       /* the same, by the server's clock */
     int64_t cpus;     /* 0 if Slurm has not told */
     int64_t nodes;
 

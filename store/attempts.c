@@ -13,6 +13,7 @@
  * - A record joins only an attempt of its own user, except that root may run a step in any job.
  * - An attempt holds one ended run of a step on a node, and one of the batch step in all. A second
  *   such run, called a rival here, belongs to another attempt.
+ * - A record that begins after an attempt is known to be over is of another job with the same id.
  * - The work for one record is bounded, however many attempts its id has. */
 #include <stdlib.h>
 
@@ -24,7 +25,8 @@
 #define MAX_ROUNDS 3
 
 #define ATTEMPT_COLUMNS                                                                            \
-    "coalesce(resized_to, id), source, uid, time_submit, time_start, time_end, restarts"
+    "coalesce(resized_to, id), source, uid, time_submit, time_start, time_end, restarts,"          \
+    " source > 0 AND time_end > 0 AND state NOT IN ('UNKNOWN', 'RESIZING')"
 
 struct attempt {
     int64_t row;
@@ -33,6 +35,7 @@ struct attempt {
     int64_t from;
     int64_t until;      /* SQL_NULL while open */
     int64_t not_before; /* or SQL_NULL */
+    bool end_is_told;   /* by Slurm, and not guessed */
 };
 
 /* squeue may have missed the attempt before a requeued one, which ended at that one's submission.
@@ -50,7 +53,8 @@ static struct attempt read_attempt(sqlite3_stmt *row)
     struct attempt attempt = {.row = sqlite3_column_int64(row, 0),
                               .source = (enum fact_source)sqlite3_column_int(row, 1),
                               .uid = sqlite3_column_int64(row, 2),
-                              .until = sql_integer(row, 5)};
+                              .until = sql_integer(row, 5),
+                              .end_is_told = sqlite3_column_int(row, 7)};
 
     set_times(&attempt, sql_integer(row, 3), sql_integer(row, 4), sql_integer(row, 6));
     return attempt;
@@ -92,6 +96,28 @@ static int64_t rival_start_ms(struct store *store, int64_t job, const struct rec
                              INT(is_batch ? INT64_MAX : key->node), INT(key->start_ms)));
 }
 
+/* For a start after the attempt's end, by wall clocks that may differ or step. The attempt's other
+ * records on the node tell better: no step starts once the batch or extern step has ended, nor
+ * further from another, by the steady clock, than the attempt lasted. */
+static bool comes_too_late(struct store *store, const struct attempt *attempt,
+                           const struct record_key *key, int64_t gap)
+{
+    int64_t length_ms =
+        attempt->end_is_told ? 1000 * (attempt->until - attempt->from + ROUNDING_S) : SQL_NULL;
+
+    if (gap <= ROUNDING_S || key->start_ms / 1000 < attempt->from)
+        return false;
+    return sql_number(&store->sql,
+                      "SELECT 1 FROM stored_records WHERE job = ?1 AND step_id IN (-5, -4)"
+                      " AND node = ?2 AND state = 1 AND ?3 > start_ms + length_ms + 1000 AND NOT"
+                      " coalesce(?4 > 0 AND ?4 - steady_ms BETWEEN -1000 AND 1000 * elapsed, 0)"
+                      " UNION ALL SELECT 1 FROM (SELECT steady_ms FROM stored_records"
+                      " WHERE job = ?1 AND node = ?2 LIMIT 1)"
+                      " WHERE ?4 > 0 AND steady_ms > 0 AND abs(?4 - steady_ms) > ?5",
+                      VALUES(INT(attempt->row), INT(key->node), INT(key->start_ms),
+                             INT(key->steady_ms), INT(length_ms))) == 1;
+}
+
 /* Of two runs, the attempt's own is the nearer, and else the one before its requeue. */
 static bool beats(const struct attempt *attempt, const struct record_key *key, int64_t gap,
                   int64_t rival_ms)
@@ -119,7 +145,8 @@ static int64_t nearest(struct store *store, const struct record_key *key, bool t
         int64_t rival_ms;
 
         if (gap < 0 || (told && !known) || gap > best_gap ||
-            (gap == best_gap && attempt.from < best.from))
+            (gap == best_gap && attempt.from < best.from) ||
+            comes_too_late(store, &attempt, key, gap))
             continue;
         rival_ms = rival_start_ms(store, attempt.row, key);
         if (rival_ms == SQL_NULL || (told && beats(&attempt, key, gap, rival_ms))) {
@@ -205,9 +232,9 @@ static struct placed *gather(struct store *store, uint32_t job_id, int64_t time,
         &store->sql,
         "WITH j AS (SELECT id, uid, source, " ATTEMPT_TIME IS_NEAR " AS near FROM jobs"
         " WHERE " ATTEMPTS_AROUND ") "
-        "SELECT j.id, j.uid, r.step_id, r.node, r.start_ms, j.source FROM j"
+        "SELECT j.id, j.uid, r.step_id, r.node, r.start_ms, j.source, r.steady_ms FROM j"
         " CROSS JOIN stored_records r ON r.job = j.id WHERE near OR r.start_ms / 1000" IS_NEAR
-        " UNION ALL SELECT j.id, j.uid, NULL, s.node, s.start_ms, j.source FROM j"
+        " UNION ALL SELECT j.id, j.uid, NULL, s.node, s.start_ms, j.source, 0 FROM j"
         " CROSS JOIN series s ON s.job = j.id WHERE near OR s.start_ms / 1000" IS_NEAR,
         VALUES(INT(job_id), INT(time)));
     struct placed *all = NULL, *more;
@@ -220,7 +247,8 @@ static struct placed *gather(struct store *store, uint32_t job_id, int64_t time,
         all = more;
         all[(*count)++] =
             (struct placed){{job_id, (uint32_t)sqlite3_column_int64(rows, 1), sql_integer(rows, 2),
-                             sqlite3_column_int64(rows, 3), sqlite3_column_int64(rows, 4)},
+                             sqlite3_column_int64(rows, 3), sqlite3_column_int64(rows, 4),
+                             sqlite3_column_int64(rows, 6)},
                             sqlite3_column_int64(rows, 0),
                             sqlite3_column_int(rows, 5) != SOURCE_NODES};
     }

@@ -202,6 +202,23 @@ bool store_any_open(struct store *store)
                       NULL) == 1;
 }
 
+int64_t store_newest_job_id(struct store *store)
+{
+    int64_t id = sql_number(
+        &store->sql, "SELECT max(job_id) FROM (SELECT job_id FROM jobs ORDER BY id DESC LIMIT 100)",
+        NULL);
+
+    return id == SQL_NULL ? 0 : id;
+}
+
+bool store_has_job(struct store *store, uint32_t job_id, int64_t since)
+{
+    return sql_number(&store->sql,
+                      "SELECT coalesce(time_end >= ?2, 1) FROM jobs WHERE job_id = ?1"
+                      " ORDER BY " ATTEMPT_TIME " DESC",
+                      VALUES(INT(job_id), INT(since))) == 1;
+}
+
 #define AWAITED                                                                                    \
     "awaited >= ?1 AND (NOT ?1 OR nodes_reported > 0) AND (NOT ?2 OR awaited < ?2)"                \
     " AND (NOT ?3 OR running = 0 OR end_ms / 1000 < ?3)"

@@ -82,6 +82,12 @@ int store_sweep_end(struct store *store, struct error *error);
 /* Whether any job is pending, running or awaited. */
 bool store_any_open(struct store *store);
 
+/* The highest id among the jobs that were stored last, or 0. */
+int64_t store_newest_job_id(struct store *store);
+
+/* Whether a job with that id is open, or has ended since then. */
+bool store_has_job(struct store *store, uint32_t job_id, int64_t since);
+
 /* Which of the jobs of which news is awaited. Each is a time, or 0 for no such condition. */
 struct awaiting {
     int64_t reported_since; /* awaited since then or later, and known to its nodes */

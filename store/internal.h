@@ -98,6 +98,7 @@ struct record_key {
     int64_t step_id;
     int64_t node;
     int64_t start_ms;
+    int64_t steady_ms; /* the same by the node's steady clock, or 0; no part of the key */
 };
 
 /* The row of jobs that it belongs to, which is made if need be. */
@@ -131,6 +132,13 @@ int64_t facts_find_job(struct store *store, uint32_t job_id, int64_t time_submit
 /* Both return the row. The first makes one only if no row has or fits the facts. */
 int64_t facts_write_job(struct store *store, const struct facts *facts, bool *changed);
 int64_t facts_insert_job(struct store *store, const struct facts *facts);
+
+/* idle.c */
+
+void idle_put_record(struct store *store, const struct record *record);
+
+/* Whether the stored idle line may have a gap where the record lies. */
+bool idle_overlaps_gap(struct store *store, const struct record *record);
 
 /* step_facts.c */
 

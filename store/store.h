@@ -36,6 +36,9 @@ enum fact_source {
 #define HAS_ALL_STEPS                                                                              \
     "source = 2 AND time_start >= (SELECT value FROM meta WHERE key = 'steps_listed_since')"
 
+/* Why a row of the idle line has no values. */
+#define IDLE_GAP_REASON "a node's agent was not running, or has not reported"
+
 /* Refuses a file that is not jobmeter's, a later release's schema and a network file system.
  * Unless the mode is STORE_CREATE, an earlier release's database stays as it is, and what it lacks
  * reads as empty. */

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "common/clock.h"
 #include "common/grow.h"
 #include "common/hostlist.h"
 #include "store/internal.h"
@@ -77,6 +78,7 @@ static struct grant read_grant(sqlite3_stmt *row, enum fact_source *source)
                           .elapsed = real_or_nan(row, 2),
                           .suspended = real_or_nan(row, 3),
                           .start = sqlite3_column_int64(row, 4),
+                          .now = clock_seconds(CLOCK_REALTIME),
                           .cpus = sqlite3_column_int64(row, 5),
                           .nodes = sqlite3_column_int64(row, 6)};
 }

@@ -13,8 +13,8 @@
 
 static struct record_key key_of(struct store *store, const struct origin *origin, int64_t step)
 {
-    return (struct record_key){origin->job_id, origin->uid, step, node_id(store, origin->node),
-                               origin->start_ms};
+    return (struct record_key){
+        origin->job_id, origin->uid, step, node_id(store, origin->node), origin->start_ms, 0};
 }
 
 static void touch_step(struct store *store, int64_t job, int64_t step_id, uint32_t nodes)
@@ -153,6 +153,7 @@ struct stored_record record_find(struct store *store, const struct record *recor
 static void put_step_record(struct store *store, const struct record *record)
 {
     struct record_key key = key_of(store, &record->origin, (int32_t)record->step_id);
+    key.steady_ms = record->steady_ms;
     struct stored_record old = find_record(store, &key);
     bool known = old.job != SQL_NULL;
     bool newer = !known || replaces(record, old.revision, old.state);
@@ -176,24 +177,10 @@ static void put_step_record(struct store *store, const struct record *record)
         attempts_settle(store, &key, job);
 }
 
-static void put_idle_record(struct store *store, const struct record *record)
-{
-    struct amount_values amounts;
-
-    amounts_prepare(store, record->amounts.of, &amounts);
-    sql_do(&store->sql,
-           "REPLACE INTO idle (start_ms, node, revision, end_ms, elapsed, " AMOUNT_COLUMNS ")"
-           " SELECT ?1, ?2, ?3, ?4, ?5, " AMOUNT_PARAMETERS " WHERE NOT EXISTS"
-           " (SELECT 1 FROM idle WHERE start_ms = ?1 AND node = ?2 AND revision >= ?3)",
-           VALUES(INT(record->origin.start_ms), INT(node_id(store, record->origin.node)),
-                  INT(record->revision), INT(record->end_ms), REAL(record->elapsed),
-                  LIST(amounts.values)));
-}
-
 int store_put_record(struct store *store, const struct record *record, struct error *error)
 {
     if (record_is_of_node(record))
-        put_idle_record(store, record);
+        idle_put_record(store, record);
     else
         put_step_record(store, record);
     return sql_status(&store->sql, error);

@@ -25,6 +25,9 @@ int store_commit_all(struct store *store, struct error *error);
 int store_put_record(struct store *store, const struct record *record, struct error *error);
 int store_put_series(struct store *store, const struct packed_series *series, struct error *error);
 
+/* Note in the idle line that the nodes which are silent have counted nothing until now. */
+int store_note_silent_nodes(struct store *store, int64_t now_ms, struct error *error);
+
 /* The hardware that the node's records have from now on. A report sets it too. */
 int store_put_hardware(struct store *store, const char *node, const struct hardware *hardware,
                        struct error *error);

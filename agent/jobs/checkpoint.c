@@ -71,6 +71,7 @@ static const struct member step_members[] = {
     MEMBER(step, "off", NUMBER, policy.off),
     MEMBER(step, "summary", NUMBER, policy.summary),
     MEMBER(step, "allotted", CPUS, placement.allotted),
+    MEMBER(step, "job_cpus", NUMBER, placement.job_cpus),
     MEMBER(step, "reach", CPUS, placement.reach),
     MEMBER(step, "unconfined", NUMBER, placement.is_unconfined),
     MEMBER(step, "mixed_up", NUMBER, was_mixed_up),

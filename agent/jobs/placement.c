@@ -150,6 +150,9 @@ int placement_find(struct placement *placement, hwloc_topology_t topology,
     }
     cpus_of_numbers(topology, *numbering, numbers, allotted);
     hwloc_bitmap_free(numbers);
+    if (slurm_cores > 0 && request->job_cores <= MAX_CPUS)
+        placement->job_cpus =
+            request->job_cores * (uint32_t)hwloc_bitmap_weight(allotted) / (uint32_t)slurm_cores;
     if (!asks_kernel)
         return hwloc_bitmap_copy(placement->reach, allotted);
     if (has_cpuset ||

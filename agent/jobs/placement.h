@@ -10,6 +10,7 @@
 struct placement {
     hwloc_bitmap_t allotted; /* what Slurm gave it */
     hwloc_bitmap_t reach;    /* where it can run */
+    uint32_t job_cpus;       /* how many it gave the whole job; 0 if not known */
     bool is_unconfined;      /* no cpuset keeps it there, nor other jobs away */
 };
 

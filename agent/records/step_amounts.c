@@ -307,6 +307,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .elapsed = step->elapsed,
         .steady_ms = llround(1000 * step->started_at),
         .cpus = (uint32_t)hwloc_bitmap_weight(step->placement.allotted),
+        .job_cpus = step->placement.job_cpus,
         .gpus = (uint32_t)__builtin_popcountll(step->gpus),
         .devices = devices_of_step(node, step),
         .definitions = step->plan->definitions,

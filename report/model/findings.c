@@ -22,7 +22,8 @@ const struct finding_column *findings_columns(enum findings_kind kind)
 void findings_require(enum findings_kind kind, struct query *query)
 {
     if (kind == FINDINGS_NODE) {
-        query->fields |= BIT(F_CPU_MODEL) | BIT(F_NODE_CPUS) | BIT(F_NODE_GPUS);
+        query->fields |=
+            BIT(F_CPU_MODEL) | BIT(F_NODE_CPUS) | BIT(F_NODE_GPUS) | BIT(F_SLURM_ELAPSED);
         query->quantities |= BIT(Q_CYCLES) | BIT(Q_INSTRUCTIONS);
     } else if (kind == FINDINGS_ARRAY) {
         query->fields |= BIT(F_ARRAY_TASK_ID) | BIT(F_RUNNING);

@@ -42,6 +42,7 @@ struct findings {
     char hardware[3 * NAME_SIZE];
     double divisors[MAX_FIGURES];
     bool did_other_work;
+    double job_seconds, unmeasured_seconds; /* those of jobs that it sent no record of */
 };
 
 const struct finding_column *findings_columns(enum findings_kind kind);

@@ -13,6 +13,8 @@
 #define BUSY_SHARE 0.4 /* of its CPUs' time, for a job to show a node at work; SMT halves it */
 #define WORK_TOLERANCE 0.25
 #define WORK_NOISE 0.02 /* so that next to no FLOP is like next to no FLOP */
+#define FIRST_RECORD_SECONDS 10
+#define UNMEASURED_SHARE 0.02 /* of a node's jobs' time */
 
 enum node_figure {
     NODE_CLOCK,
@@ -50,6 +52,15 @@ void siblings_add(struct findings *node, const struct row *row, double share)
     if (!*node->hardware && *row->cpu_model)
         snprintf(node->hardware, sizeof(node->hardware), "%d %d %s", (int)row->node_cpus,
                  (int)row->node_gpus, row->cpu_model);
+    if (row->kind != ROW_IDLE) {
+        double seconds = share * fmax(1, fmax(row->elapsed, (double)row->slurm_elapsed));
+        /* The first record of a job that runs may be on its way. */
+        bool is_missing = row->start_ms < 0 && !amount_has_value(cpu_time) &&
+                          (row->end != ROW_NONE || row->slurm_elapsed > FIRST_RECORD_SECONDS);
+
+        node->job_seconds += seconds;
+        node->unmeasured_seconds += is_missing ? seconds : 0;
+    }
     if (row->kind == ROW_IDLE) {
         add_quotient(node, NODE_IDLE_POWER, energy, &row->amounts[Q_CORE_TIME], share);
     } else if (cpu_time->value >= BUSY_SHARE * row_cpu_seconds(row)) {
@@ -86,8 +97,23 @@ static void compare_work(struct findings **nodes, size_t count, double *scratch)
     }
 }
 
+/* The work of jobs that are not measured is in the node's idle line, which then says nothing. */
+static void note_unmeasured_jobs(struct findings *node)
+{
+    if (node->unmeasured_seconds <= UNMEASURED_SHARE * node->job_seconds)
+        return;
+    node->divisors[NODE_IDLE_POWER] = 0;
+    format_append(node->note, NOTE_SIZE, "jobs here are not measured");
+    if (node->unmeasured_seconds < node->job_seconds)
+        format_append(node->note, NOTE_SIZE, " for %s of their time",
+                      format_percent(SCRATCH, node->unmeasured_seconds / node->job_seconds));
+    format_append(node->note, NOTE_SIZE, ": run 'jobmeter doctor' there");
+}
+
 static void compare_alike(struct findings **nodes, size_t count, double *scratch)
 {
+    for (size_t i = 0; i < count; i++)
+        note_unmeasured_jobs(nodes[i]);
     compare_work(nodes, count, scratch);
     for (enum node_figure figure = 0; figure < WORK_BUSY_SHARE; figure++) {
         struct spread spread = finish_figure(nodes, count, figure, scratch);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "libcounters/base.h"
+#include "store/store.h"
 
 #define LEAST_SECONDS 0.001 /* so that a job of no length still weighs in the coverage */
 
@@ -141,14 +142,15 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
     part.weight = share * fmax(seconds, LEAST_SECONDS) * (row->cpus > 1 ? (double)row->cpus : 1);
     if (row->cpu_seconds > 0)
         part.weight = share * row->cpu_seconds;
-    if (row->kind == ROW_IDLE && amount_has_value(&row->amounts[Q_CORE_TIME]))
-        part.weight = share * row->amounts[Q_CORE_TIME].value;
+    if (row->kind == ROW_IDLE)
+        part.weight = share * fmax(seconds, LEAST_SECONDS) * fmax(1, (double)row->node_cores);
 
     for (bit_set left = needs->quantities; left; left &= left - 1) {
         unsigned q = first_bit(left);
         struct amount amount = part_of(row->amounts[q], quantities[q].is_max, &part);
         /* Idle CPUs are not counted at all, which leaves no gap in the sum. */
-        if (row->kind != ROW_IDLE || quantities[q].is_held || amount_has_value(&amount))
+        if (row->kind != ROW_IDLE || quantities[q].is_held || amount_has_value(&amount) ||
+            strcmp(amount.reason, IDLE_GAP_REASON) == 0)
             tally_add(&usage->of[q], &amount, part.weight, quantities[q].is_max);
     }
     usage->scopes |= energy_scope(row->amounts);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What some jobs, or idle nodes, used: sums by the rules of common/total.h, in which each row
- * weighs as much as its allocated CPU time.
+ * weighs as much as its allocated CPU time, or an idle record as its node's cores' time.
  *
  * A row's energy is the sum of its domains, so the rows' energies add up to the sum of the domains'
  * totals. They are added as they are, because release 0.1.0 left a failed meter out of a row's
@@ -12,7 +12,8 @@
 #include "report/model/balance.h"
 #include "report/model/window.h"
 
-#define USAGE_FIELDS (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS))
+#define USAGE_FIELDS                                                                               \
+    (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS) | BIT(F_NODE_CORES))
 
 /* Cores that a job held and did not use, and the same share of its energy. */
 struct waste {

@@ -3,6 +3,7 @@
 #ifndef JOBMETER_WINDOW_H
 #define JOBMETER_WINDOW_H
 
+#include "common/clock.h"
 #include "store/query/query.h"
 
 /* What the functions below read of a row. */
@@ -13,6 +14,12 @@
 struct period {
     int64_t start_ms, end_ms; /* the end is outside it */
 };
+
+/* The end of a window that runs until now, even by the clock of a host that is ahead. */
+static inline int64_t window_open_end(int64_t now)
+{
+    return now + 1 + MAX_CLOCK_SKEW_S;
+}
 
 /* Whether its time and coverage leave out a part of what Slurm says that it ran: it has no record,
  * or release 0.1.0 stored it, and some are missing. */

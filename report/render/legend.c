@@ -49,6 +49,12 @@ void put_scopes(FILE *out, scope_set scopes)
         put_wrapped(out, format_append(line, sizeof(line), "."), 0, REPORT_WIDTH);
 }
 
+void legend_note_age(struct legend *legend, double seconds)
+{
+    legend->has_running = true;
+    legend->age = seconds > legend->age ? seconds : legend->age;
+}
+
 void put_legend(FILE *out, const struct legend *legend)
 {
     bool told[MAX_REASONS] = {false};
@@ -69,5 +75,8 @@ void put_legend(FILE *out, const struct legend *legend)
         fputs("  ", out);
         put_wrapped(out, format_append(line, sizeof(line), ": %s", text), 2, REPORT_WIDTH);
     }
+    if (legend->has_running)
+        fprintf(out, "%c still running: the values are up to %s old; the field age says for each\n",
+                RUNNING_MARK, format_age(SCRATCH, legend->age));
     put_scopes(out, legend->scopes);
 }

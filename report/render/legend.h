@@ -8,11 +8,14 @@
 #include "report/model/energy_scope.h"
 
 #define MAX_REASONS 16
+#define RUNNING_MARK '+'
 
 /* All zero is empty. */
 struct legend {
     unsigned marks; /* a bit for each quality that was printed */
     scope_set scopes;
+    bool has_running;
+    double age; /* seconds, of the oldest values that have RUNNING_MARK */
     size_t nreasons;
     struct {
         const char *heading, *text;
@@ -23,9 +26,11 @@ struct legend {
  * and one that does not apply needs none. */
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount);
 
+void legend_note_age(struct legend *legend, double seconds);
+
 static inline bool legend_is_empty(const struct legend *legend)
 {
-    return legend->marks <= 1U << QUALITY_MEASURED && !legend->scopes;
+    return legend->marks <= 1U << QUALITY_MEASURED && !legend->scopes && !legend->has_running;
 }
 
 /* The marks, a line for each reason with the headings that share it, and the scopes. */

@@ -121,9 +121,13 @@ static bool needs_scope(const struct column *column)
            column->metric->needs.quantities & BIT(Q_ENERGY);
 }
 
+/* Slurm's Elapsed is of now, but a running job's values are of its last report. So a line for
+ * people that does not show their age ends with a mark. */
 static void put_line(struct listing *listing, const struct figures *figures)
 {
     const struct columns *columns = listing->columns;
+    bool shows_counts = false, shows_age = false;
+
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->items[i];
         struct cell cell;
@@ -134,13 +138,20 @@ static void put_line(struct listing *listing, const struct figures *figures)
             continue;
         }
         put_aligned(listing->job_out, &cell, column);
+        shows_age |= column->field && column->field->style == AS_AGE;
         if (!column_is_counted(column))
             continue;
+        shows_counts |= amount_has_value(&amount) && !column->field;
         listing->legend.marks |= 1U << amount.quality;
         if (figures->row->nodes_reported > 0)
             legend_note(&listing->legend, column->heading, &amount);
         if (amount_has_value(&amount) && needs_scope(column))
             listing->legend.scopes |= energy_scope(figures->of);
+    }
+    if (shows_counts && !shows_age && figures->row->running > 0) {
+        putc_unlocked(RUNNING_MARK, listing->job_out);
+        legend_note_age(&listing->legend,
+                        (double)figures->now - (double)figures->row->end_ms / 1000);
     }
     putc_unlocked('\n', listing->job_out);
 }
@@ -220,10 +231,12 @@ static struct needs needs_of(struct listing *listing)
     if (listing->sorter)
         add_needs(&needs, sorter_keys(listing->sorter));
     if (listing->truncates)
-        needs.fields |= PERIOD_FIELDS | BIT(F_SUSPENDED);
+        needs.fields |= PERIOD_FIELDS;
     if (has_legend)
         needs.fields |=
             needs.quantities || needs.fields & BIT(F_EXTRAS) ? BIT(F_NODES_REPORTED) : 0;
+    if (needs.quantities && !listing->style.for_programs)
+        needs.fields |= BIT(F_RUNNING) | BIT(F_END_MS);
     if (listing->layout.json)
         needs_add(&needs, &(struct needs){RECORD_FIELDS, ALL_QUANTITIES, false});
     for (const struct column *column = columns->items; column < columns->items + columns->count;

@@ -17,8 +17,10 @@ struct writer {
     bool for_people;
 };
 
-static void put_window(struct sheet *sheet, struct period window)
+static void put_window(struct sheet *sheet, struct period window, int64_t now_ms)
 {
+    if (window.end_ms == 1000 * window_open_end(now_ms / 1000))
+        window.end_ms = now_ms - now_ms % 1000 + 1000;
     char start[TIME_SIZE], end[TIME_SIZE];
     if (sheet->layout.json) {
         emit_open(&sheet->json, NULL, '{');
@@ -89,7 +91,7 @@ int waste_ranking_write(FILE *out, const struct layout *layout, const struct was
     struct row nothing;
 
     row_init(&nothing, ROW_JOB);
-    put_window(&sheet, ranking->window);
+    put_window(&sheet, ranking->window, ranking->now_ms);
     if (layout->json) {
         emit_number(&sheet.json, "judged", (double)ranking->judged);
         emit_number(&sheet.json, "not_judged", (double)ranking->not_judged);
@@ -336,7 +338,7 @@ int summary_write(FILE *out, const struct layout *layout, const struct summary *
     struct writer writer = {
         {*layout, .json.out = out}, summary, fields, !layout_is_for_programs(layout)};
 
-    put_window(&writer.sheet, summary->window);
+    put_window(&writer.sheet, summary->window, summary->now_ms);
     if (layout->json) {
         put_summary_json(&writer);
         return 0;

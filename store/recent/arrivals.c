@@ -75,7 +75,9 @@ static struct stored find_stored(struct store *store, const struct record *recor
     }
     struct stored stored = {.owner_key = -node_id(store, record->origin.node)};
     sqlite3_stmt *row =
-        sql_query(&store->sql, "SELECT revision, end_ms FROM idle WHERE start_ms = ? AND node = ?",
+        sql_query(&store->sql,
+                  "SELECT revision, end_ms FROM idle WHERE start_ms = ? AND node = ?"
+                  " AND revision > 0",
                   VALUES(INT(record->origin.start_ms), INT(-stored.owner_key)));
 
     if ((stored.is_there = sql_next(&store->sql, row))) {
@@ -117,6 +119,16 @@ static bool is_final(const struct record *record)
                                      : record->state != RECORD_RUNNING;
 }
 
+/* A new idle record is held against the end of the one before it. */
+static void write_held_idle(struct store *store, const struct recent_node *node)
+{
+    const struct item *item;
+
+    LIST_FOREACH (item, &node->items, on_node)
+        if (item->kind == ITEM_IDLE && item->is_unwritten)
+            item_write(store, item);
+}
+
 static void put_record(struct store *store, const struct record *record, bool must_write)
 {
     struct recent_node *node = node_named(store, record->origin.node);
@@ -134,8 +146,11 @@ static void put_record(struct store *store, const struct record *record, bool mu
                      !(stored.is_there && record->revision < stored.revision);
     if (stored.is_there && !held)
         read_counted(store, record, &stored, arrival);
+    if (item->kind == ITEM_IDLE && !stored.is_there)
+        write_held_idle(store, node);
     item->is_unwritten = arrival->stays && stored.is_there && !must_write &&
-                         (item->kind == ITEM_IDLE || job_is_open(store, stored.owner_key));
+                         (item->kind == ITEM_IDLE ? !idle_overlaps_gap(store, record)
+                                                  : job_is_open(store, stored.owner_key));
     if (arrival->stays && !stored.is_there && !must_write && defer(store, arrival))
         definitions_write(store, record);
     if (item->is_unwritten)

@@ -91,3 +91,10 @@ CREATE TABLE step_parts (
     ntasks INTEGER, nodelist TEXT,
     PRIMARY KEY (job, step_id, part)
 ) WITHOUT ROWID;
+
+-- How far each node's idle line has come. Time without a record is a row of idle with revision 0.
+CREATE TABLE idle_ends (
+    node INTEGER PRIMARY KEY,
+    start_ms INTEGER NOT NULL, steady_end_ms INTEGER NOT NULL, -- of its latest record
+    until_ms INTEGER NOT NULL, gaps_until_ms INTEGER NOT NULL
+);

@@ -68,6 +68,8 @@ setup_file() {
     run -0 acct -XnP -j 4 -o state,end,flop_rate,age,elapsedraw
     IFS='|' read -r state end rate age elapsed <<<"$output"
     [ "$state $end $rate" = "RUNNING Unknown 100000000" ]
+    run -0 acct -j 3,4 -X
+    [[ ${lines[2]} != *+ && ${lines[3]} == *+ && $output =~ \+\ still\ running:\ .*\ [0-9]+\ (s|min).*\ old ]]
     ((age >= 40 && elapsed - age >= 59 && elapsed - age <= 61))
     prints 4 acct -aXnP -s r -o jobid
 }

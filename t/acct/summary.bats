@@ -164,6 +164,39 @@ node n4: hungrier: busy power 58% above its siblings'
 node n5: hungrier: idle power 50% above its siblings'" ]
 }
 
+@test "the idle line of a node whose agent was stopped covers only the time that it ran" {
+    make_db 'at("2026-03-02T00:00:00") as $t | def used($s): {core_time: $s, energy: (2 * $s), mem_bytes: $s};
+        idle("n1"; $t; 100; used(100)), idle("n2"; $t; 20; used(20)), idle("n2"; $t + 80; 20; used(20))'
+    holds "$(summary --by node -S 2026-03 --json)" '[.groups[].idle_energy | [.value, .quality, .coverage]] ==
+        [[200, "measured", null], [80, "partial", 0.4]] and .idle.quantities.mem_bytes.coverage == 0.7'
+}
+
+@test "a node whose jobs are not measured is told so, and not that it is hungrier" {
+    make_db 'at("2026-03-02T00:00:00") as $t | two_threads_a_core("n[1-6]"),
+        (range(1; 7) | idle("n\(.)"; $t; 100; {core_time: 800, energy: (if . == 5 then 300 else 200 end)})),
+        {job: {nodelist: "n5", time_start: $t, time_end: ($t + 50)}, steps: [{}]}'
+    run -0 summary --by node -S 2026-03
+    [ "$(grep '^node n' <<<"$output")" = "node n5: jobs here are not measured: run 'jobmeter doctor' there" ]
+}
+
+@test "a job counts when Slurm says that it ran, whatever its node's clock or ours says" {
+    make_db '(now | floor + 100) as $t | {job: {uid: 7, time_start: $t, time_end: ($t + 10)}},
+        {record: {cluster: "", node: "n1", job_id: 1, uid: 7, step: "batch", revision: 1, state: "ended", group: "",
+                  start_ms: (($t - 250) * 1000), end_ms: (($t - 240) * 1000), elapsed: 10, cpus: 1, quantities: {energy: 5}}}'
+    holds "$(summary -S now-1minutes --json)" '.end < now + 2 and .total.quantities.energy == {value: 5, quality: "measured"}'
+    holds "$(summary -S now-1days -E now --json)" '.total.jobs == 0'
+}
+
+@test "an salloc that waits between steps, or for its first, grows idle" {
+    make_db '(now | floor - 1000) as $t | {steps_listed_since: 1},
+        {job: {job_id: 1, time_start: $t, time_end: null}},
+        {job: {job_id: 2, time_start: $t, time_end: null},
+         steps: [{step: "0", time_end: ($t + 100), state: "COMPLETED", quantities: {cpu_time: 100, energy: 500}}]}'
+    holds "$(acct -j 1,2 --json -o cpu_eff,power)" '.jobs | all(.elapsed | near(1000; 0.05)) and
+        .[0].metrics.cpu_eff.value == 0 and (.[1] | (.metrics.cpu_eff.value | near(0.1; 0.05)) and
+        (.metrics.power.value | near(5; 1e-6)) and (.quantities.energy.coverage | near(0.1; 0.05)))'
+}
+
 @test "-N sums only those nodes' part of a job, with their idle time" {
     make_db 'at("2026-03-02T00:00:00") as $t |
         job({nodelist: "n[1-4]", ncpus: 4, time_start: $t, time_end: ($t + 100)}; {energy: 10}),

@@ -13,6 +13,7 @@ setup_file() {
     submit -w n2 -c2 --wrap 'srun sh -c "touch up; exec model-dgemm 4"' >suspended
     salloc -Q -J idle -w n1 -n4 sh -c 'echo $SLURM_JOB_ID >idle; sleep 4; srun -n1 -c4 model-dgemm 2; sleep 2' 3>&- &
     salloc -Q -J forgotten -w n1 -n2 sh -c 'echo $SLURM_JOB_ID >forgotten; sleep 5' 3>&- &
+    salloc -Q -J narrow -w n2 -n4 sh -c 'echo $SLURM_JOB_ID >narrow; srun -n1 --exact model-dgemm 3' 3>&- &
     wait_until test -e up
     scontrol suspend "$(<suspended)"
     sleep 6
@@ -54,6 +55,22 @@ figures() {
     holds "$(figures "$(<forgotten)")" '.cpu_eff == 0 and .quantities.energy.value == null'
     figures "$(<idle)"
     holds "$(jobmeter summary --waste --json --threshold 50)" '[.jobs[].name] | contains(["idle", "forgotten"])'
+}
+
+@test "one busy core of four is a quarter, though both its threads work" {
+    holds "$(figures "$(<narrow)")" '(0.75 / .elapsed) as $used | (.cpu_eff | near($used; 0.1)) and
+        (.metrics.busy_share | .quality == "measured" and (.value | near($used; 0.1)))'
+}
+
+@test "jobs that are not yet eligible have sacct's rows, also once cancelled" {
+    ids=$(submit --begin now+1hour --wrap true),$(submit --hold --wrap true)
+    rows_are() {
+        jobmeter acct -nP -j "$ids" -o JobID,State,Eligible >ours 2>/dev/null && (($(grep -c "$1" ours) == 2)) &&
+            sacct -nP -j "$ids" -o JobID,State,Eligible | cmp -s - ours
+    }
+    wait_until rows_are PENDING
+    scancel "${ids%,*}" "${ids#*,}"
+    wait_until rows_are CANCELLED
 }
 
 @test "a suspended job is charged only the time that it ran" {

@@ -274,9 +274,46 @@ static void a_requeued_job_comes_out_the_same_in_any_order(void **state)
     }
 }
 
+static struct record at_uptime(uint32_t step_id, int64_t start, double seconds, int64_t uptime)
+{
+    struct record record = sample_record(7, step_id, "n1", T0 + start, seconds);
+
+    record.steady_ms = 1000 * uptime;
+    return record;
+}
+
+/* Slurm has forgotten the second job. Its steps end, and so arrive, before its script. */
+static void a_reused_id_is_another_job(void **state)
+{
+    put_facts(job_facts(SOURCE_SQUEUE, 7, 0, 0, 1, 1));
+    put_record(at_uptime(STEP_BATCH, 0, 1, 100));
+    put_record(at_uptime(0, 20, 3, 120));
+    put_record(at_uptime(STEP_BATCH, 20, 4, 120));
+    assert_rows(JOBS, "0|1|COMPLETED|4.0;1|0|COMPLETING|28.0");
+}
+
+static void even_if_the_first_had_no_script(void **state)
+{
+    put_facts(job_facts(SOURCE_SQUEUE, 7, 0, 0, 1, 1));
+    put_record(at_uptime(0, 0, 1, 100));
+    put_record(at_uptime(STEP_BATCH, 20, 4, 120));
+    assert_rows(JOBS, "0|1|COMPLETED|4.0;1|0|COMPLETING|16.0");
+}
+
+static void a_step_that_began_while_the_clock_was_ahead_is_not(void **state)
+{
+    put_facts(job_facts(SOURCE_SQUEUE, 7, 0, 0, 10, 1));
+    put_record(at_uptime(STEP_BATCH, 0, 10, 100));
+    put_record(at_uptime(0, 62, 3, 102));
+    assert_rows(JOBS, "0|1|COMPLETED|52.0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        store_fixture_test(a_reused_id_is_another_job),
+        store_fixture_test(even_if_the_first_had_no_script),
+        store_fixture_test(a_step_that_began_while_the_clock_was_ahead_is_not),
         store_fixture_test(slurms_word_completes_what_the_nodes_began),
         store_fixture_test(a_job_runs_once_its_nodes_say_so_even_if_slurmdbd_has_not_heard),
         store_fixture_test(a_stub_of_slurmdbds_counts_only_once_it_is_old),

@@ -23,7 +23,7 @@ serve_in_fast_time() {
 }
 
 sweeps() {
-    grep -v -e --jobs -e --endtime "$ASKED" | grep -c '^sacct '
+    grep -v -e --jobs "$ASKED" | grep -c '^sacct '
 }
 
 sweeps_reach() {
@@ -54,16 +54,16 @@ after() {
     done | sacct_knows
     server_up
     wait_until sql_is 'SELECT count(*) FROM jobs' 24
-    (($(grep -c -- --endtime "$ASKED") >= 3))
+    (($(grep -v -e --jobs "$ASKED" | grep -o -- '--starttime=[^:]*' | sort -u | wc -l) >= 4))
     sql_is "SELECT value FROM meta WHERE key = 'swept_until'" "$since"
 }
 
 @test "a job of which slurmdbd hears minutes late is found all the same" {
     sacct_knows </dev/null
     serve_in_fast_time
-    after 300
+    after 550
     sacct_knows <<<"1 1 $NOW $NOW $NOW $((NOW + 100)) COMPLETED"
-    after 310
+    after 560
     none_stored 1 1
     after 1500
     wait_until sql_is 'SELECT state FROM jobs' COMPLETED
@@ -73,11 +73,40 @@ after() {
 @test "a job that drops out of the sweeps is asked for by id before it is given up" {
     for id in 1 2; do echo "$id $id $NOW $NOW $NOW 0 RUNNING"; done | sacct_knows
     serve_in_fast_time
-    after 200
+    after 500
     sacct_knows <<<"1 1 $NOW $NOW $NOW $((NOW + 10)) FAILED"
-    after 210
-    after 300
+    after 510
+    after 600
     sql_is 'SELECT group_concat(state) FROM jobs' FAILED,UNKNOWN
+}
+
+@test "jobs are found at once when Slurm's clock is minutes behind the server's, or ahead" {
+    sacct_knows </dev/null
+    wait_until sweeps_reach 3
+    for id in 1000:-200 2000:200; do
+        at=$((NOW + ${id#*:}))
+        printf '%s %s %s %s %s %s COMPLETED\n' "${id%:*}"{,} "$at"{,,,} "${id%:*}.0"{,} "$at"{,,,}
+    done | sacct_knows
+    wait_until -50 sql_is 'SELECT count(*) FROM steps' 2
+}
+
+@test "jobs that are not eligible are found by their ids, and so are their ends" {
+    states='SELECT group_concat(state) FROM (SELECT state FROM jobs ORDER BY job_id)'
+    printf '%s\n' "1 1 $NOW 0 0 0 PENDING" "2 2 $NOW $((NOW + 3600)) 0 0 PENDING" | sacct_knows
+    wait_until sql_is "$states" PENDING,PENDING
+    printf '%s\n' "1 1 $NOW 0 0 $NOW CANCELLED" "2 2 $NOW $((NOW + 3600)) 0 0 PENDING" | sacct_knows
+    wait_until sql_is "$states" CANCELLED,PENDING
+}
+
+@test "an outage is caught up in windows as narrow as MaxQueryTimeRange demands" {
+    daemon_kill server
+    at=$((NOW - 30000))
+    sqlite3 "$CLUSTER_DB" "REPLACE INTO meta VALUES ('swept_until', $at)"
+    echo 3600 >"$CLUSTER/work/range"
+    sacct_knows <<<"1000 1000 $at $at $at $((at + 5)) COMPLETED"
+    server_up
+    wait_until sql_is 'SELECT count(*) FROM jobs' 1
+    wait_until status_holds '.slurm | .source == "sacct" and .problem == null'
 }
 
 @test "an array that waits at its limit does not have all its tasks listed again" {
