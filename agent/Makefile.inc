@@ -24,6 +24,7 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
 	agent/attribute/suspension.c agent/attribute/suspension.h \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
+	agent/attribute/work_mix.c agent/attribute/work_mix.h \
 	agent/hooks/job_summary.c agent/hooks/job_summary.h \
 	agent/hooks/listener.c agent/hooks/listener.h \
 	agent/hooks/notes.c agent/hooks/notes.h \

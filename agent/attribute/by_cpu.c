@@ -246,6 +246,24 @@ static void share_by_time(struct share *share, const struct sharers *sharers,
     share->is_job_guess = share->is_guess && sharers->is_of_several_jobs;
 }
 
+/* Learn from a reading that is one step's, or prepare the split of one that is several steps'. */
+static void follow_mixes(const struct cpu *cpu, const struct sharers *sharers,
+                         struct mixed_reading *mixed)
+{
+    for (const struct owner *owner = NULL; mixed->whole && (owner = next_owner(cpu, owner));) {
+        struct share share = {0};
+
+        if (claim_of(owner) != CLAIM_RUNNING)
+            continue;
+        share_by_time(&share, sharers, owner);
+        if (sharers->count > 1)
+            mixed_reading_add(mixed, &owner->step->mix, share.fraction);
+        else
+            work_mix_learn(&owner->step->mix, mixed->whole, mixed->until - mixed->from,
+                           mixed->until);
+    }
+}
+
 static void note_sole_job(struct cpu *cpu, double seconds)
 {
     if (cpu->nowners == 0 || cpu->is_by_cgroup || cpu_has_several_jobs(cpu))
@@ -282,7 +300,10 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
     note_sole_job(cpu, seconds);
     const struct reading *whole =
         cpu->counters ? source_read(&cores_source, cpu->counters, &sink) : NULL;
+    struct mixed_reading mixed = {.whole = whole, .from = now - seconds, .until = now};
+    struct reading part;
 
+    follow_mixes(cpu, &sharers, &mixed);
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
         struct share share = {whole, NULL, seconds, 1, true, true, false, false};
@@ -294,6 +315,10 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
             share_by_time(&share, &sharers, owner);
         else
             continue;
+        if (mixed.nknown > 0 && claim_of(owner) == CLAIM_RUNNING) {
+            share.reading = mixed_reading_part(&mixed, &step->mix, share.fraction, &part);
+            share.fraction = 1;
+        }
         if (!share.reading || step->distrust) {
             share.reading = NULL;
             share.reason = why_not_counted(cpu, step);

@@ -109,6 +109,8 @@ bool by_step_is_stopped(struct step *step, double now)
         use->stopped_since = now;
     if (cgroup_has_times(&step->tasks.cgroup))
         by_step_read(step, now);
+    else if (use->works_on && family_is_asleep(&step->tasks.family))
+        use->works_on = false;
     return is_frozen || !use->works_on;
 }
 
@@ -244,6 +246,7 @@ void by_step_found_survivors(struct step *step)
 
 static void update_family(struct family *family, const struct family *found)
 {
+    family->awake = found->awake;
     family->descendants = found->descendants;
     family->ended_orphans.user += fmax(0, family->orphans.user - found->orphans.user);
     family->ended_orphans.system += fmax(0, family->orphans.system - found->orphans.system);

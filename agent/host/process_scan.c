@@ -158,6 +158,10 @@ static void add_process(struct family *family, struct process_times *times,
     if (found->cgroup[0])
         return;
     add_member(found, process, times == &family->orphans);
+    if (process->state != 'T' && process->state != 'Z' && process->own.user >= family->awake_time) {
+        family->awake = process->pid;
+        family->awake_time = process->own.user;
+    }
     times->user += process->own.user + process->reaped.user;
     times->system += process->own.system + process->reaped.system;
 }

@@ -11,7 +11,7 @@
 
 /* A family as the scan found it. */
 struct scanned_family {
-    struct family family; /* only its ids, descendants, orphans and most_anonymous */
+    struct family family; /* only its ids, descendants, orphans, awake and most_anonymous */
     bool is_found;
     char cgroup[512]; /* if set, the folder that lists its processes; then it gets no CPU times */
     double seconds;   /* since its last scan */

@@ -100,6 +100,13 @@ bool family_is_stopped(const struct family *family)
     return task.state == 'T';
 }
 
+bool family_is_asleep(const struct family *family)
+{
+    struct process process;
+
+    return !family->awake || (process_read(&process, family->awake) == 0 && process.state == 'T');
+}
+
 void family_read_reaped(struct family *family)
 {
     struct process stepd;

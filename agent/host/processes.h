@@ -39,6 +39,8 @@ struct family {
     uint64_t stepd_birth;
     pid_t session; /* slurmstepd's; 0 if it has none of its own */
     pid_t first_task;
+    pid_t awake; /* the one with most CPU time of those that were not stopped; or 0 */
+    double awake_time;
 
     struct process_times descendants;
     struct process_times orphans;       /* that live */
@@ -56,6 +58,9 @@ bool family_stepd_lives(const struct family *family);
 /* Whether its first task is stopped by a signal, or after that one's end the oldest that is left.
  */
 bool family_is_stopped(const struct family *family);
+
+/* Whether the last scan saw none of its processes awake, or the busiest has been stopped since. */
+bool family_is_asleep(const struct family *family);
 
 /* Once the tasks have ended, take their time from slurmstepd's own entry in /proc. */
 void family_read_reaped(struct family *family);

@@ -7,6 +7,7 @@
 
 #include "agent/attribute/ledger/ledger.h"
 #include "agent/attribute/stopped_meter.h"
+#include "agent/attribute/work_mix.h"
 #include "agent/jobs/placement.h"
 #include "agent/jobs/policy.h"
 #include "agent/sources/source.h"
@@ -119,6 +120,7 @@ struct step {
         double value, counted;
     } * vouched;
     size_t nvouched;
+    struct work_mix mix;
     bool was_mixed_up; /* the two have disagreed */
     bool hid_logins;   /* and it is an extern step whose CPU time lacks the difference */
     struct step_socket *sockets;

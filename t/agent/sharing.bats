@@ -185,6 +185,20 @@ signal_step() {
     done
 }
 
+@test "a scalar job that runs beside a DGEMM for its first second does not get half of its FLOP" {
+    agent_setup icx
+    agent_start
+    hold 1 0 0-7 "model-dgemm --truth $CLUSTER/truth.1 2"
+    sleep 1
+    hold 2 0 0-7 "echo \$\$ >$CLUSTER/task.2; model-scalar --truth $CLUSTER/truth.2 1"
+    sleep 1
+    signal_step 2 TSTP
+    release 1 0
+    signal_step 2 CONT
+    release 2 0
+    holds "$(record 1 0)" ".quantities.flops.value | near($(truth 1 flops); 0.08)"
+}
+
 @test "a step that is suspended between two samples holds no cores meanwhile, and loses no FLOP" {
     agent_setup icx
     agent_start

@@ -10,7 +10,7 @@ teardown() {
     cluster_start --model icx --plugin-args timeout=5000 --slurm-conf PreemptMode=GANG \
         --slurm-conf SchedulerTimeSlice=15 --partition-spec OverSubscribe=FORCE:2
     declare -A ids
-    # Two jobs that start in the same second really run together until Slurm stops one.
+    # Slurm lets the second job run beside the first for a second, and only then suspends it.
     for work in dgemm scalar; do
         ids[$work]=$(submit -c 32 --wrap "model-$work --truth $work.truth 32")
         sleep 3
