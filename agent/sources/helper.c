@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -371,6 +372,8 @@ int helper_main(const char *source_name, const char *setting)
         return EXIT_FAILURE;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "jobmeter-helper");
+    /* It is woken just as a step is launched, and is not to take the CPU from that. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     /* A service manager signals all of a unit's processes. The agent still wants a last round. */
     signal(SIGTERM, SIG_IGN);
     signal(SIGINT, SIG_IGN);

@@ -15,7 +15,7 @@
 #include "common/clock.h"
 
 /* A sample costs about 0.2 ms of CPU time for each card, so more cards are sampled less often. */
-#define TICK_SECONDS_PER_CARD 0.042
+#define TICK_SECONDS_PER_CARD 0.05
 #define MIN_TICK_SECONDS 0.125
 #define MAX_TICK_SECONDS 0.4
 

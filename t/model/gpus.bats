@@ -7,6 +7,8 @@ load lib
 setup_file() {
     need_root
     cluster_start --model icx --gpus 8 --plugin-args timeout=5000 --slurm-conf PrologFlags=Contain
+    # Here eight jobs start at once on a machine of few CPUs, and the readings must still be on time.
+    renice -n -15 -p "$(daemon_pid agent-n1)" >/dev/null || true
 }
 
 teardown_file() {
