@@ -84,6 +84,8 @@ spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...)
 {
     va_list list;
 
+    if (item == S_JOB_ALLOC_CORES)
+        return ESPANK_NOT_AVAIL;
     va_start(list, item);
     if (item == S_STEP_ALLOC_CORES) {
         *va_arg(list, char **) = arguments[4];
