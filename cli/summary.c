@@ -21,9 +21,9 @@ enum {
 
 static const struct command_option options[] = {
     {"by", OPTION_BY, "KEYS",
-     "sum by user (the default), account, partition, node, array, day or month, or by up to three "
-     "of them",
-     "user account partition node array day month"},
+     "sum by user (the default), account, partition, qos, node, array, day, month or year, or by "
+     "up to three of them",
+     "user account partition qos node array day month year"},
     {"format", 'o', "FIELDS", "these fields of 'jobmeter acct -e', in place of the usual columns",
      NULL},
     {"fields", 'o', "FIELDS", NULL, NULL},

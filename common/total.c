@@ -43,6 +43,21 @@ void tally_add(struct tally *tally, const struct amount *part, double weight, bo
         tally->quality = tally->job_quality = QUALITY_PARTIAL;
 }
 
+void tally_merge(struct tally *tally, const struct tally *more, bool is_max)
+{
+    if (more->has_loss)
+        note_loss(tally, more->reason, more->missed);
+    else if (!tally->reason)
+        tally->reason = more->reason;
+    tally->value = is_max ? fmax(tally->value, more->value) : tally->value + more->value;
+    tally->weight += more->weight;
+    tally->has_value |= more->has_value;
+    if (more->quality > tally->quality)
+        tally->quality = more->quality;
+    if (more->job_quality > tally->job_quality)
+        tally->job_quality = more->job_quality;
+}
+
 struct amount tally_result(const struct tally *tally)
 {
     struct amount result = {.reason = tally->reason,

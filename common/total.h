@@ -35,6 +35,9 @@ void tally_add(struct tally *tally, const struct amount *part, double weight, bo
  * total whole as long as they are NEGLIGIBLE. */
 void tally_add_interval(struct tally *tally, const struct amount *part, double weight, bool is_max);
 
+/* Add all the parts of another tally. */
+void tally_merge(struct tally *tally, const struct tally *more, bool is_max);
+
 static inline bool tally_is_empty(const struct tally *tally)
 {
     return !tally->has_value && !tally->reason;

@@ -4,6 +4,7 @@ report_libreport_la_SOURCES = \
 	report/nearest.c report/nearest.h \
 	report/timespec.c report/timespec.h \
 	report/model/balance.c report/model/balance.h \
+	report/model/calendar.c report/model/calendar.h \
 	report/model/comparison.c report/model/comparison.h \
 	report/model/energy_scope.c report/model/energy_scope.h \
 	report/model/facts.c report/model/facts.h \
@@ -16,6 +17,7 @@ report_libreport_la_SOURCES = \
 	report/model/outliers.c \
 	report/model/profile.c report/model/profile.h \
 	report/model/requested_ids.c report/model/requested_ids.h \
+	report/model/rollup.c report/model/rollup.h \
 	report/model/rules.c report/model/rules.h \
 	report/model/siblings.c \
 	report/model/source.c report/model/source.h \

@@ -4,6 +4,7 @@ server_libserver_la_SOURCES = \
 	server/listing.c server/listing.h \
 	server/nonces.c server/nonces.h \
 	server/program.c server/program.h \
+	server/rollup_maker.c server/rollup_maker.h \
 	server/quota.c server/quota.h
 
 sbin_PROGRAMS += jobmeter-server
@@ -24,10 +25,11 @@ jobmeter_server_SOURCES = \
 	server/pool.c server/pool.h \
 	server/prune.c server/prune.h \
 	server/readers.c server/readers.h \
+	server/rollup_thread.c server/rollup_thread.h \
 	server/server.c server/server.h \
 	server/settings.c server/settings.h \
 	server/site.c server/site.h \
 	server/slurm.c server/slurm.h \
 	server/status.c server/status.h
-jobmeter_server_LDADD = server/libserver.la store/query/libquery.la store/libstore.la \
-	common/net/libnet.la common/libcommon.la
+jobmeter_server_LDADD = server/libserver.la report/libreport.la libcounters/libinner.la \
+	store/query/libquery.la store/libstore.la common/net/libnet.la common/libcommon.la

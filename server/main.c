@@ -17,6 +17,7 @@
 #include "server/metrics_token.h"
 #include "server/nonces.h"
 #include "server/poller.h"
+#include "server/rollup_thread.h"
 #include "server/settings.h"
 #include "store/recent/recent.h"
 #include "store/rejected.h"
@@ -48,6 +49,7 @@ struct daemon {
     struct admission *admission;
     struct listener *listener;
     struct poller *poller;
+    struct rollup_thread *rollups;
 };
 
 static void reload(struct daemon *daemon)
@@ -137,7 +139,8 @@ static int start(struct daemon *daemon, struct error *error)
     if (!(daemon->admission = admission_create(daemon->base, server, error)) ||
         !(daemon->listener =
               listener_create(daemon->base, server, admission_take, daemon->admission, error)) ||
-        server_start(server, error) < 0 || !(daemon->poller = poller_create(server, error)))
+        server_start(server, error) < 0 || !(daemon->poller = poller_create(server, error)) ||
+        !(daemon->rollups = rollup_thread_create(server, error)))
         return -1;
     log_line("listening on %s%s, with the database %s", config->server_listen,
              config->server_tls_certificate[0] ? " for TLS" : "", server->database);
@@ -148,6 +151,7 @@ static void stop(struct daemon *daemon)
 {
     admission_destroy(daemon->admission);
     listener_destroy(daemon->listener);
+    rollup_thread_destroy(daemon->rollups);
     poller_destroy(daemon->poller);
     server_stop(&daemon->server);
     for (size_t i = 0; i < NSIGNALS && daemon->signals[i]; i++)

@@ -25,6 +25,7 @@ store_libstore_la_SOURCES = \
 	store/recent/view.c store/recent/view.h \
 	store/rejected.c store/rejected.h \
 	store/resizes.c \
+	store/rollups.c store/rollups.h \
 	store/salvage.c store/salvage.h \
 	store/self_checks.c store/self_checks.h \
 	store/sql.c store/sql.h \

@@ -40,6 +40,7 @@ struct findings {
 
     /* A node's: nodes with equal hardware are siblings. Its figures are quotients. */
     char hardware[3 * NAME_SIZE];
+    int64_t hardware_ms; /* the end of the job that tells of it; 0 if only idle time does */
     double divisors[MAX_FIGURES];
     bool did_other_work;
     double job_seconds, unmeasured_seconds; /* those of jobs that it sent no record of */
@@ -60,6 +61,7 @@ void findings_destroy(struct findings *findings);
 
 /* The two kinds, in siblings.c and outliers.c. The scratch has room for each node or task. */
 void siblings_add(struct findings *node, const struct row *row, double share);
+void siblings_merge(struct findings *node, const struct findings *more, const struct row *sum);
 void siblings_compare(struct findings **nodes, size_t count, double *scratch);
 int outliers_add(struct findings *array, const struct row *row, struct error *error);
 void outliers_find(struct findings *array, double *scratch);

@@ -46,12 +46,35 @@ static void add_quotient(struct findings *node, enum node_figure figure,
     }
 }
 
+/* A node has the hardware of its last job, or without any the one that it has now. */
+static void note_hardware(struct findings *node, const struct row *row, int64_t when_ms)
+{
+    if (!*row->cpu_model || (*node->hardware && when_ms <= node->hardware_ms))
+        return;
+    snprintf(node->hardware, sizeof(node->hardware), "%d %d %s", (int)row->node_cpus,
+             (int)row->node_gpus, row->cpu_model);
+    node->hardware_ms = when_ms;
+}
+
+void siblings_merge(struct findings *node, const struct findings *more, const struct row *sum)
+{
+    note_hardware(node, sum, 0);
+    if (more->hardware_ms > node->hardware_ms) {
+        memcpy(node->hardware, more->hardware, sizeof(node->hardware));
+        node->hardware_ms = more->hardware_ms;
+    }
+    node->job_seconds += more->job_seconds;
+    node->unmeasured_seconds += more->unmeasured_seconds;
+    for (enum node_figure figure = 0; figure < NNODE_FIGURES; figure++) {
+        node->figures[figure] += more->figures[figure];
+        node->divisors[figure] += more->divisors[figure];
+    }
+}
+
 void siblings_add(struct findings *node, const struct row *row, double share)
 {
     const struct amount *cpu_time = &row->amounts[Q_CPU_TIME], *energy = &row->amounts[Q_ENERGY];
-    if (!*node->hardware && *row->cpu_model)
-        snprintf(node->hardware, sizeof(node->hardware), "%d %d %s", (int)row->node_cpus,
-                 (int)row->node_gpus, row->cpu_model);
+    note_hardware(node, row, row->kind == ROW_JOB_NODE ? row->end_ms : 0);
     if (row->kind != ROW_IDLE) {
         double seconds = share * fmax(1, fmax(row->elapsed, (double)row->slurm_elapsed));
         /* The first record of a job that runs may be on its way. */

@@ -10,18 +10,22 @@
 
 #include "common/grow.h"
 #include "report/format.h"
+#include "report/model/calendar.h"
+#include "report/model/rollup.h"
 #include "report/nearest.h"
 
 #define DATE_SIZE 16
+#define MAX_EDGES 40000
 
-const char *const summary_key_names[NSUMMARY_KEYS] = {"user", "account", "partition", "array",
-                                                      "node", "day",     "month"};
+const char *const summary_key_names[NSUMMARY_KEYS] = {
+    "user", "account", "partition", "qos", "array", "node", "day", "month", "year"};
 
-/* A day or a month of local time, which need not have a usual length. */
 struct calendar_period {
     struct period period;
-    char day[DATE_SIZE], month[DATE_SIZE];
+    char day[DATE_SIZE], month[DATE_SIZE], year[DATE_SIZE];
 };
+
+static const struct calendar_period any_time;
 
 static bool has_key(const struct summary *summary, enum summary_key key)
 {
@@ -80,20 +84,16 @@ static int compare_periods(const void *left, const void *right)
     return a->end_ms <= b->start_ms ? -1 : b->end_ms <= a->start_ms;
 }
 
-/* The nearest second, towards time + reach, of another local day or month. Searching for
- * it holds even where a change of the clocks skips or repeats midnight. */
-static int64_t find_edge(int64_t time, int64_t reach, bool by_day)
+static bool is_by_period(const struct summary *summary)
 {
-    struct tm here, there;
-    int64_t inside = time, outside = time + reach;
-    localtime_r(&(time_t){time}, &here);
-    while (llabs(outside - inside) > 1) {
-        int64_t middle = inside + (outside - inside) / 2;
-        localtime_r(&(time_t){middle}, &there);
-        bool same = there.tm_mon == here.tm_mon && (!by_day || there.tm_mday == here.tm_mday);
-        *(same ? &inside : &outside) = middle;
-    }
-    return outside;
+    return has_key(summary, BY_DAY) || has_key(summary, BY_MONTH) || has_key(summary, BY_YEAR);
+}
+
+static enum calendar_unit unit_of(const struct summary *summary)
+{
+    if (has_key(summary, BY_DAY))
+        return CALENDAR_DAY;
+    return has_key(summary, BY_MONTH) ? CALENDAR_MONTH : CALENDAR_YEAR;
 }
 
 static const struct calendar_period *period_at(struct summary *summary, int64_t time_ms)
@@ -105,14 +105,14 @@ static const struct calendar_period *period_at(struct summary *summary, int64_t 
     if (!(found = calloc(1, sizeof(*found))))
         return NULL;
 
-    bool by_day = has_key(summary, BY_DAY);
-    int64_t time = time_ms / 1000, reach = (by_day ? 2 : 33) * 86400;
+    int64_t time = time_ms / 1000;
     struct tm local;
     localtime_r(&(time_t){time}, &local);
     strftime(found->day, DATE_SIZE, "%F", &local);
     strftime(found->month, DATE_SIZE, "%Y-%m", &local);
-    found->period.start_ms = (find_edge(time, -reach, by_day) + 1) * 1000;
-    found->period.end_ms = find_edge(time, reach, by_day) * 1000;
+    strftime(found->year, DATE_SIZE, "%Y", &local);
+    found->period.start_ms = calendar_start(time, unit_of(summary)) * 1000;
+    found->period.end_ms = calendar_end(time, unit_of(summary)) * 1000;
     node = tsearch(found, &summary->periods, compare_periods);
     if (!node || *node != found)
         free(found);
@@ -177,8 +177,6 @@ static struct summary_line *find_line(struct summary *summary, const struct summ
 static const char *label_of(enum summary_key key, const struct row *row,
                             const struct calendar_period *when, char number[FORMAT_SIZE])
 {
-    if (row->kind == ROW_IDLE && key < BY_NODE)
-        return IDLE_LABEL;
     switch (key) {
     case BY_USER:
         return row->user;
@@ -186,41 +184,61 @@ static const char *label_of(enum summary_key key, const struct row *row,
         return row->account;
     case BY_PARTITION:
         return row->partition;
+    case BY_QOS:
+        return row->qos;
     case BY_ARRAY:
         return row->array_job_id > 0 ? format_integer(number, row->array_job_id) : "";
     case BY_NODE:
         return row->node;
     case BY_DAY:
         return when->day;
-    default:
+    case BY_MONTH:
         return when->month;
+    default:
+        return when->year;
     }
+}
+
+/* The line of a row, and the usage in it that the row adds to. */
+static struct summary_line *line_of(struct summary *summary, const struct row *row,
+                                    const struct calendar_period *when, struct usage **usage,
+                                    struct error *error)
+{
+    char number[FORMAT_SIZE];
+    struct summary_line wanted; /* only its labels are read, and it is large */
+
+    wanted.is_idle = summary->reads_idle && !summary_has_idle_column(summary);
+    for (size_t i = 0; i < MAX_SUMMARY_KEYS; i++)
+        wanted.labels[i] = i >= summary->nkeys ? NULL
+                           : summary->reads_idle && summary->keys[i] < BY_NODE
+                               ? IDLE_LABEL
+                               : label_of(summary->keys[i], row, when, number);
+    struct summary_line *line = find_line(summary, &wanted, error);
+    if (!line)
+        return NULL;
+    *usage = &line->usage;
+    if (!summary->reads_idle || line->is_idle)
+        return line;
+    if (!line->idle && !(line->idle = calloc(1, sizeof(*line->idle)))) {
+        fail(error, "out of memory");
+        return NULL;
+    }
+    *usage = line->idle;
+    return line;
 }
 
 static int add_share(struct summary *summary, const struct figures *figures, struct period ran,
                      const struct calendar_period *when, double share, struct error *error)
 {
-    const struct row *row = figures->row;
-    bool is_idle = row->kind == ROW_IDLE;
-    char number[FORMAT_SIZE];
-    struct summary_line wanted; /* only its labels are read, and it is large */
+    struct usage *usage;
+    struct summary_line *line = line_of(summary, figures->row, when, &usage, error);
 
-    wanted.is_idle = is_idle && !summary_has_idle_column(summary);
-    for (size_t i = 0; i < MAX_SUMMARY_KEYS; i++)
-        wanted.labels[i] =
-            i < summary->nkeys ? label_of(summary->keys[i], row, when, number) : NULL;
-    struct summary_line *line = find_line(summary, &wanted, error);
     if (!line)
         return -1;
-    struct usage *usage = &line->usage;
-    if (is_idle && !line->is_idle) {
-        if (!line->idle && !(line->idle = calloc(1, sizeof(*line->idle))))
-            return fail(error, "out of memory");
-        usage = line->idle;
-    }
     if (usage_add(usage, &summary->needs, figures, ran, share) < 0)
         return fail(error, "out of memory");
-    return findings_add(&line->findings, summary_findings_kind(summary), row, share, error);
+    return findings_add(&line->findings, summary_findings_kind(summary), figures->row, share,
+                        error);
 }
 
 static int add_by_period(struct summary *summary, const struct figures *figures, struct period ran,
@@ -242,10 +260,54 @@ static int add_by_period(struct summary *summary, const struct figures *figures,
     return 0;
 }
 
+/* Idle time comes after the last job. */
+static void note_idle(struct summary *summary)
+{
+    if (!summary->has_idle)
+        summary->total = summary->jobs;
+    summary->has_idle = true;
+}
+
+static int add_sum(struct summary *summary, const struct row *row, struct error *error)
+{
+    bool has_findings = summary_findings_kind(summary) == FINDINGS_NODE && *row->node;
+    bool is_of_nodes = has_key(summary, BY_NODE) && !summary->reads_idle;
+    bit_set set = summary->needs.quantities;
+    const struct calendar_period *when =
+        is_by_period(summary) ? period_at(summary, 1000 * row->start) : &any_time;
+    struct findings findings;
+    struct usage sum, *usage;
+    struct summary_line *line;
+
+    if (!when)
+        return fail(error, "out of memory");
+    if (rollup_read(row, set, &sum, has_findings ? &findings : NULL, error) < 0)
+        return -1;
+    if (summary->reads_idle) {
+        note_idle(summary);
+        usage_merge(&summary->total, &sum, set);
+        usage_merge(&summary->idle, &sum, set);
+    } else if (!is_of_nodes || !*row->node) {
+        usage_merge(&summary->jobs, &sum, set);
+    }
+    if (is_of_nodes && !*row->node)
+        return 0;
+    if (!(line = line_of(summary, row, when, &usage, error)))
+        return -1;
+    usage_merge(usage, &sum, set);
+    if (has_findings && !line->findings && !(line->findings = calloc(1, sizeof findings)))
+        return fail(error, "out of memory");
+    if (has_findings)
+        siblings_merge(line->findings, &findings, row);
+    return 0;
+}
+
 static int add_row(const struct row *row, void *arg, struct error *error)
 {
-    static const struct calendar_period any_time;
     struct summary *summary = arg;
+
+    if (row->kind == ROW_SUM)
+        return add_sum(summary, row, error);
     struct period ran = row_period(row, summary->now_ms);
     double share = share_within(ran, summary->window);
     bool is_idle = row->kind == ROW_IDLE;
@@ -255,16 +317,14 @@ static int add_row(const struct row *row, void *arg, struct error *error)
         return 0;
     figures_of_row(&figures, summary->metrics, row, node_index_find(summary->node_index, row->key),
                    summary->now_ms / 1000);
-    /* Idle time comes after the last job. */
-    if (is_idle && !summary->has_idle)
-        summary->total = summary->jobs;
-    summary->has_idle |= is_idle;
-    if (is_idle)
+    if (is_idle) {
+        note_idle(summary);
         usage_add(&summary->total, &summary->needs, &figures, ran, share);
+    }
     if (usage_add(is_idle ? &summary->idle : &summary->jobs, &summary->needs, &figures, ran,
                   share) < 0)
         return fail(error, "out of memory");
-    if (has_key(summary, BY_DAY) || has_key(summary, BY_MONTH))
+    if (is_by_period(summary))
         return add_by_period(summary, &figures, ran, error);
     return add_share(summary, &figures, ran, &any_time, share, error);
 }
@@ -340,7 +400,8 @@ struct query summary_query(const struct query *jobs)
 static bool selects_all_jobs(const struct query *query)
 {
     for (enum filter filter = 0; filter < NFILTERS; filter++)
-        if (filter != FILTER_NODE && filter != FILTER_CLUSTER && query->filters[filter].count > 0)
+        if (filter != FILTER_NODE && filter != FILTER_CLUSTER && filter != FILTER_EDGE &&
+            query->filters[filter].count > 0)
             return false;
     for (enum limit limit = 0; limit < NLIMITS; limit++)
         if (query->limits[limit].max)
@@ -348,15 +409,45 @@ static bool selects_all_jobs(const struct query *query)
     return true;
 }
 
+/* Let the query take sums, if those have all that the summary needs. It owns only its edges. */
+static int allow_sums(const struct summary *summary, struct query *query, struct error *error)
+{
+    int64_t edge = query->start;
+    char text[FORMAT_SIZE];
+
+    if (summary->needs.nodes || summary->needs.fields & BIT(F_EXTRAS) ||
+        has_key(summary, BY_ARRAY) || query->filters[FILTER_ID].count > 0)
+        return 0;
+    while (is_by_period(summary) && (edge = calendar_end(edge, unit_of(summary))) < query->end) {
+        if (query->filters[FILTER_EDGE].count == MAX_EDGES)
+            return 0;
+        if (query_add(query, FILTER_EDGE, format_integer(text, edge), error) < 0)
+            return -1;
+    }
+    query->rollup_version = rollup_version();
+    query->fields |= BIT(F_SUM);
+    return 0;
+}
+
+static int read_rows(struct summary *summary, struct source *source, struct query query,
+                     struct error *error)
+{
+    if (source_query(source, &query, add_row, summary, error) < 0)
+        return -1;
+    if (summary->order != ORDER_NATURAL || !selects_all_jobs(&query))
+        return 0;
+    query.kind = QUERY_IDLE;
+    summary->reads_idle = true;
+    return source_query(source, &query, add_row, summary, error);
+}
+
 int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
                  struct error *error)
 {
     static const bit_set fields[NSUMMARY_KEYS] = {
-        [BY_USER] = BIT(F_UID) | BIT(F_USER),
-        [BY_ACCOUNT] = BIT(F_ACCOUNT),
-        [BY_PARTITION] = BIT(F_PARTITION),
-        [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),
-        [BY_NODE] = BIT(F_NODE),
+        [BY_USER] = BIT(F_UID) | BIT(F_USER), [BY_ACCOUNT] = BIT(F_ACCOUNT),
+        [BY_PARTITION] = BIT(F_PARTITION),    [BY_QOS] = BIT(F_QOS),
+        [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),     [BY_NODE] = BIT(F_NODE),
     };
     struct query query = summary_query(jobs);
 
@@ -372,13 +463,10 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
     if (summary->needs.nodes && query.kind == QUERY_JOBS &&
         !(summary->node_index = node_index_load(source, &query, summary->metrics, error)))
         return -1;
-    if (source_query(source, &query, add_row, summary, error) < 0)
-        return -1;
-    query.kind = QUERY_IDLE;
-    if (summary->order == ORDER_NATURAL && selects_all_jobs(&query) &&
-        source_query(source, &query, add_row, summary, error) < 0)
-        return -1;
-    return finish(summary, error);
+    bool failed =
+        allow_sums(summary, &query, error) < 0 || read_rows(summary, source, query, error) < 0;
+    query_clear(&(struct query){.filters[FILTER_EDGE] = query.filters[FILTER_EDGE]});
+    return failed ? -1 : finish(summary, error);
 }
 
 static void line_destroy(void *item)

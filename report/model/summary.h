@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Jobs and idle time within a window, summed into a line for each user, account, node, day and so
  * on. A job that crosses the edge of the window or of a line's period is split in proportion to
- * time, so the lines, idle time included, add up to what the meters read. */
+ * time, so the lines, idle time included, add up to what the meters read. Where the source has
+ * roll-ups of some of the window, their sums stand in for the rows. */
 #ifndef JOBMETER_SUMMARY_H
 #define JOBMETER_SUMMARY_H
 
@@ -16,18 +17,20 @@ enum summary_key {
     BY_USER,
     BY_ACCOUNT,
     BY_PARTITION,
+    BY_QOS,
     BY_ARRAY,
     /* Idle time has these too. */
     BY_NODE,
     BY_DAY,
     BY_MONTH,
+    BY_YEAR,
     NSUMMARY_KEYS,
 };
 
 extern const char *const summary_key_names[NSUMMARY_KEYS];
 
 enum summary_order {
-    ORDER_NATURAL, /* by name; users, accounts or partitions alone by their use */
+    ORDER_NATURAL, /* by name; users, accounts, partitions or QOS alone by their use */
     ORDER_WASTED_SECONDS,
     ORDER_WASTED_JOULES,
 };
@@ -56,6 +59,7 @@ struct summary {
     struct usage total; /* of both; only for quantities, and only if has_idle */
     bool has_idle;
 
+    bool reads_idle;
     struct node_index *node_index;
     void *index, *periods; /* trees of tsearch() */
 };

@@ -166,6 +166,24 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
     return 0;
 }
 
+void usage_merge(struct usage *usage, const struct usage *more, bit_set set)
+{
+    usage->jobs += more->jobs;
+    usage->scopes |= more->scopes;
+    if (more->waste.waste.quality > usage->waste.waste.quality)
+        usage->waste.waste.quality = more->waste.waste.quality;
+#define X(member) usage->member += more->member;
+    USAGE_NUMBERS(X)
+#undef X
+#define X(member) tally_merge(&usage->member, &more->member, false);
+    USAGE_TALLIES(X)
+#undef X
+    for (; set; set &= set - 1) {
+        unsigned q = first_bit(set);
+        tally_merge(&usage->of[q], &more->of[q], quantities[q].is_max);
+    }
+}
+
 void usage_clear(struct usage *usage)
 {
     free(usage->extras);

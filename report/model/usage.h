@@ -54,6 +54,21 @@ struct usage {
     char *groups;                 /* NULL until a row has some */
 };
 
+/* The members that roll-ups keep, besides jobs, of, scopes and the waste's quality. */
+#define USAGE_NUMBERS(X)                                                                           \
+    X(cpu_seconds)                                                                                 \
+    X(seconds)                                                                                     \
+    X(node_seconds)                                                                                \
+    X(gpu_seconds)                                                                                 \
+    X(smt_seconds)                                                                                 \
+    X(unbilled_seconds)                                                                            \
+    X(waste.waste.held_seconds)                                                                    \
+    X(waste.waste.unused_seconds)
+#define USAGE_TALLIES(X) X(waste.energy) X(core_seconds)
+
+/* Add those members of a usage of other jobs, for a set of quantities. */
+void usage_merge(struct usage *usage, const struct usage *more, bit_set set);
+
 /* Add what is needed of a share of a job, of a job's node or of an idle record that ran in that
  * period. A job's rows must come together. Fails for want of memory. */
 int usage_add(struct usage *usage, const struct needs *needs, const struct figures *row,

@@ -5,7 +5,7 @@ BEGIN {
     may["common"] = "^common/"
     may["plugin"] = "^(plugin/|common/protocol\\.h$)"
     may["store"] = "^(store|common)/"
-    may["server"] = "^(server|store|common)/"
+    may["server"] = "^((server|store|common)/|report/model/(calendar|rollup)\\.h$)"
     may["agent"] = "^(agent/|store/|common/|libcounters/counters\\.h$)"
     may["report"] = "^(report/|store/|common/|libcounters/(base|files/(datafile|formula|metric_table))\\.h$)"
     may["cli"] = "^(cli/|report/|store/|common/|libcounters/(base|counters)\\.h$)"

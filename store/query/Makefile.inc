@@ -9,6 +9,7 @@ store_query_libquery_la_SOURCES = \
 	store/query/nodesum.c store/query/nodesum.h \
 	store/query/query.c store/query/query.h \
 	store/query/reader.c store/query/reader.h \
+	store/query/rollup_choice.c store/query/rollup_choice.h \
 	store/query/row.c store/query/row.h \
 	store/query/select.c store/query/select.h \
 	store/query/wire.c store/query/wire.h

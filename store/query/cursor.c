@@ -34,8 +34,9 @@ struct cursor {
     char **hosts;     /* the filter by node, sorted */
     size_t nhosts;
 
-    struct reader wholes, parts;
-    struct row whole, part;
+    struct reader sums, wholes, parts;
+    struct row sum, whole, part;
+    bool in_sums;              /* they come first */
     bool in_parts;             /* the current whole has parts left */
     struct nodesum *node_sums; /* in place of the parts, if those are a job's nodes */
 };
@@ -139,6 +140,19 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
                        &cursor->selection, error);
 }
 
+static int open_sums(struct cursor *cursor, struct store *store, struct error *error)
+{
+    struct selection *selection = &cursor->selection;
+
+    if (rollup_choose(&selection->rollups, store, &selection->viewer, selection->query, error) < 0)
+        return -1;
+    if (!(cursor->in_sums = selection->rollups.count > 0))
+        return 0;
+    row_init(&cursor->sum, ROW_SUM);
+    return reader_open(&cursor->sums, store, ROW_SUM, selection->query->fields, 0, selection,
+                       error);
+}
+
 void cursor_expect_few(struct store *store)
 {
     sqlite3_exec(store_db(store), "PRAGMA cache_size = 24", NULL, NULL, NULL);
@@ -163,7 +177,8 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     if (query->kind == QUERY_JOBS && !query->steps)
         cursor->plan.parts = NO_PARTS;
     cursor->shows_wholes = cursor->plan.parts == NO_PARTS || cursor->plan.parts == ROW_STEP;
-    if (read_filters(cursor, query, error) < 0 || open_readers(cursor, store, error) < 0) {
+    if (read_filters(cursor, query, error) < 0 || open_sums(cursor, store, error) < 0 ||
+        open_readers(cursor, store, error) < 0) {
         cursor_close(cursor);
         return NULL;
     }
@@ -174,11 +189,13 @@ void cursor_close(struct cursor *cursor)
 {
     if (!cursor)
         return;
+    reader_close(&cursor->sums);
     reader_close(&cursor->parts);
     reader_close(&cursor->wholes);
     jobrefs_clear(&cursor->selection.refs);
     jobrefs_clear(&cursor->selection.jobs);
     nodesum_close(cursor->node_sums);
+    rollup_choice_release(&cursor->selection.rollups);
     free(cursor->hosts);
     free(cursor);
 }
@@ -214,6 +231,14 @@ int cursor_next(struct cursor *cursor, const struct row **row, struct error *err
         return cursor->whole.kind == ROW_CLUSTER
                    ? 0
                    : cluster_sum(&cursor->wholes, &cursor->whole, error);
+    }
+    if (cursor->in_sums) {
+        int found = reader_next(&cursor->sums, &cursor->sum, error);
+
+        *row = &cursor->sum;
+        if (found != 0)
+            return found;
+        cursor->in_sums = false;
     }
     for (;;) {
         int found = next_part(cursor, row, error);

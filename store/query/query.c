@@ -28,6 +28,7 @@ static const char *const filter_names[NFILTERS] = {
     [FILTER_STATE] = "states",
     [FILTER_CLUSTER] = "clusters",
     [FILTER_NODE] = "nodes",
+    [FILTER_EDGE] = "edges",
 };
 
 /* The members that are one number or one flag. */
@@ -39,6 +40,7 @@ static const struct scalar {
     {"start", offsetof(struct query, start), false},
     {"end", offsetof(struct query, end), false},
     {"key", offsetof(struct query, key), false},
+    {"rollup_version", offsetof(struct query, rollup_version), false},
     {"min_nnodes", offsetof(struct query, limits[LIMIT_NNODES].min), false},
     {"max_nnodes", offsetof(struct query, limits[LIMIT_NNODES].max), false},
     {"min_cpus", offsetof(struct query, limits[LIMIT_CPUS].min), false},

@@ -36,6 +36,7 @@ enum filter {
     FILTER_STATE, /* in full and in capitals; the job was in it during the window */
     FILTER_CLUSTER,
     FILTER_NODE, /* one host; selects among the rows of nodes too */
+    FILTER_EDGE, /* selects nothing: seconds, in rising order, that no ROW_SUM may reach across */
     NFILTERS,
 };
 
@@ -61,6 +62,11 @@ struct query {
     } limits[NLIMITS];
     int64_t start, end; /* sacct's window [start, end) in seconds; an end of 0 is no end */
     int64_t key;        /* only the job whose row has this key */
+
+    /* If set, ROW_SUMs of that version may come first, in place of some rows: see store/rollups.h.
+     */
+    int64_t rollup_version;
+    struct range within; /* if max is set, only the members of that period; it does not travel */
 
     bool steps;
     bool jobs_of_steps; /* a job whose steps alone are named still has its row */

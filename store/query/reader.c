@@ -29,6 +29,8 @@
     "coalesce(nodelist, (SELECT group_concat(DISTINCT n.name) FROM stored_records r"               \
     " JOIN nodes n ON n.id = r.node WHERE " condition "))"
 
+#define USER_NAME "(SELECT u.name FROM users u WHERE u.uid = j.uid)"
+
 #define JOB_AND_STEP_COLUMNS                                                                       \
     [F_NAME] = "name", [F_STATE] = "state", [F_CANCELLED_BY] = "cancelled_by",                     \
     [F_EXIT_CODE] = "exit_code", [F_EXIT_SIGNAL] = "exit_signal", [F_START] = "time_start",        \
@@ -75,7 +77,7 @@ static const struct layout {
                      [F_HET_JOB_ID] = "het_job_id",
                      [F_HET_OFFSET] = "het_offset",
                      [F_UID] = "uid",
-                     [F_USER] = "(SELECT u.name FROM users u WHERE u.uid = j.uid)",
+                     [F_USER] = USER_NAME,
                      [F_GID] = "gid",
                      [F_USER_GROUP] = "(SELECT g.name FROM user_groups g WHERE g.gid = j.gid)",
                      [F_ACCOUNT] = "account",
@@ -153,6 +155,21 @@ static const struct layout {
                             [F_HELP] = "help",
                             [F_FORMULA] = "formula",
                         }},
+    [ROW_SUM] = {select_sums,
+                 AMOUNTS_NONE,
+                 {
+                     [F_UID] = "uid",
+                     [F_USER] = USER_NAME,
+                     [F_ACCOUNT] = "account",
+                     [F_PARTITION] = "partition",
+                     [F_QOS] = "qos",
+                     [F_NODE] = "j.node",
+                     [F_CPU_MODEL] = "h.cpu",
+                     [F_NODE_CPUS] = "h.cpus",
+                     [F_NODE_GPUS] = "h.gpus",
+                     [F_START] = "time_from",
+                     [F_SUM] = "packed",
+                 }},
     [ROW_LIVE] = {select_live,
                   AMOUNTS_JOB_RATES,
                   {

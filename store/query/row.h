@@ -86,6 +86,8 @@
     X(REPORT_INTERVAL, report_interval, REAL)                                                      \
     X(NJOBS, njobs, INTEGER)                                                                       \
     X(SERIES, series, BYTES) /* for series_unpack() */                                             \
+    /* Of a sum, which also has its labels and a start. */                                         \
+    X(SUM, sum, BYTES) /* for rollup_read() */                                                     \
     /* Of a device. */                                                                             \
     X(DEVICE_KIND, device_kind, TEXT)                                                              \
     X(DEVICE, device, TEXT)                                                                        \
@@ -134,6 +136,7 @@ enum row_kind {
     ROW_DEVICE,     /* one device's part of one step's record */
     ROW_DEFINITION, /* a quantity or a metric of a group */
     ROW_CLUSTER, /* the sum of the ROW_NODEs: of nnodes, of which nodes_reported are not silent */
+    ROW_SUM,     /* of some rows of a roll-up, in place of those */
     NROW_KINDS,
 };
 

@@ -8,7 +8,7 @@
 #define END_OF_TIME 1000000000000LL
 #define MAX_SPAN 11            /* 8^11 seconds are 272 years */
 #define MEASURED_SLACK 3600    /* seconds by which readings may lie outside Slurm's times */
-#define IDLE_MAX_MS 3600000    /* the longest idle record */
+#define IDLE_SECONDS 3600      /* no idle record crosses a multiple of this */
 #define NEAREST_DISTANCE 10000 /* how far from a mistyped id to look */
 
 struct window {
@@ -72,6 +72,65 @@ static bool append_owners(sqlite3_str *sql, const struct selection *selection)
     return true;
 }
 
+/* "(1,8),(2,64),...": each span, and the time within which its jobs end if they began by then. */
+static void append_spans(sqlite3_str *sql, long long time)
+{
+    for (int span = 1; span <= MAX_SPAN; span++)
+        sqlite3_str_appendf(sql, "%s(%d,%lld)", span > 1 ? "," : "", span,
+                            time + (1LL << 3 * span));
+}
+
+static void append_rollup_ids(sqlite3_str *sql, const struct rollup_choice *rollups)
+{
+    for (size_t i = 0; i < rollups->count; i++)
+        sqlite3_str_appendf(sql, "%c%lld", i ? ',' : '(', (long long)rollups->items[i].id);
+    sqlite3_str_appendall(sql, ")");
+}
+
+/* The table "gaps": the stretches of the window before, between and after the chosen roll-ups. Most
+ * have no length. */
+static void append_gaps(sqlite3_str *sql, const struct rollup_choice *rollups, struct window window)
+{
+    sqlite3_str_appendf(sql,
+                        "(SELECT column1 AS gap_start, column2 AS gap_end, column3 AS is_last"
+                        " FROM (VALUES (%lld",
+                        window.start);
+    for (size_t i = 0; i < rollups->count; i++)
+        sqlite3_str_appendf(sql, ",%lld,0),(%lld", (long long)rollups->items[i].period.min,
+                            (long long)rollups->items[i].period.max);
+    sqlite3_str_appendf(sql, ",%lld,1))) AS gaps", window.end);
+}
+
+/* A job that has ended is in no sum if it ended in a gap, or began before a gap's end and ended
+ * after it, or is an exception. */
+static void candidates_outside_rollups(sqlite3_str *sql, const struct selection *selection,
+                                       struct window window)
+{
+    sqlite3_str_appendall(sql, " UNION ALL SELECT job FROM rollup_exceptions WHERE rollup IN ");
+    append_rollup_ids(sql, &selection->rollups);
+    sqlite3_str_appendall(sql, " UNION ALL SELECT id FROM ");
+    append_gaps(sql, &selection->rollups, window);
+    sqlite3_str_appendall(sql, " CROSS JOIN (VALUES ");
+    append_spans(sql, 0);
+    sqlite3_str_appendall(sql, ") CROSS JOIN jobs ");
+    if (!append_owners(sql, selection))
+        sqlite3_str_appendall(sql, "INDEXED BY jobs_by_time ON time_first <= gap_end");
+    sqlite3_str_appendall(sql, " AND span = column1 AND time_end BETWEEN gap_start AND"
+                               " gap_end + column2"
+                               " AND (is_last OR time_end < gap_end OR time_start < gap_end)");
+}
+
+static void candidates_within(sqlite3_str *sql, struct range period)
+{
+    sqlite3_str_appendall(sql, "SELECT id FROM (VALUES ");
+    append_spans(sql, 0);
+    sqlite3_str_appendf(sql,
+                        ") CROSS JOIN jobs INDEXED BY jobs_by_time ON span = column1"
+                        " AND time_end >= %lld AND time_end < %lld"
+                        " AND coalesce(time_start >= %lld, 1)",
+                        (long long)period.min, (long long)period.max, (long long)period.min);
+}
+
 /* A job of span n lasted less than 8^n seconds, so if it began before the window's end, it ended
  * within that much after it. */
 static void candidates_by_time(sqlite3_str *sql, const struct selection *selection)
@@ -87,11 +146,13 @@ static void candidates_by_time(sqlite3_str *sql, const struct selection *selecti
     sqlite3_str_appendall(sql, " AND span = 0");
     if (selection->query->running)
         return;
+    if (selection->rollups.count > 0) {
+        candidates_outside_rollups(sql, selection, window);
+        return;
+    }
 
     sqlite3_str_appendall(sql, " UNION ALL SELECT id FROM (VALUES ");
-    for (int span = 1; span <= MAX_SPAN; span++)
-        sqlite3_str_appendf(sql, "%s(%d,%lld)", span > 1 ? "," : "", span,
-                            window.end + (1LL << 3 * span));
+    append_spans(sql, window.end);
     sqlite3_str_appendall(sql, ") CROSS JOIN jobs ");
     if (!append_owners(sql, selection))
         sqlite3_str_appendf(sql, "INDEXED BY jobs_by_time ON time_first <= %lld", window.end);
@@ -103,6 +164,8 @@ static void append_candidates(sqlite3_str *sql, const struct selection *selectio
 {
     if (selection->query->key)
         sqlite3_str_appendf(sql, "%lld", (long long)selection->query->key);
+    else if (selection->query->within.max)
+        candidates_within(sql, selection->query->within);
     else if (selection->refs.count == 0)
         candidates_by_time(sql, selection);
     else if (selection->query->kind == QUERY_NEAREST)
@@ -350,12 +413,22 @@ void select_live(sqlite3_str *sql, const struct selection *selection)
 void select_idle(sqlite3_str *sql, const struct selection *selection)
 {
     struct window window = window_of(selection->query);
+    struct range within = selection->query->within;
+
+    if (within.max)
+        window = (struct window){within.min, within.max};
+    sqlite3_str_appendall(sql, " FROM ");
+    append_gaps(sql, &selection->rollups, window);
     sqlite3_str_appendf(sql,
-                        " FROM idle CROSS JOIN nodes n ON n.id = idle.node"
+                        " CROSS JOIN idle CROSS JOIN nodes n ON n.id = idle.node"
                         " LEFT JOIN hardware h ON h.id = n.hardware WHERE %d"
-                        " AND start_ms >= %lld AND start_ms < %lld000 AND end_ms > %lld000",
-                        selection->viewer.admin, window.start * 1000 - IDLE_MAX_MS, window.end,
-                        window.start);
+                        " AND start_ms >= 1000 * (gap_start - gap_start %% %d)"
+                        " AND start_ms < 1000 * gap_end"
+                        " AND (start_ms >= 1000 * gap_start OR end_ms > 1000 * gap_start)",
+                        selection->viewer.admin, IDLE_SECONDS);
+    if (within.max)
+        sqlite3_str_appendall(sql,
+                              " AND start_ms >= 1000 * gap_start AND end_ms <= 1000 * gap_end");
     where_on_nodes(sql, selection->query);
     if (selection->query->filters[FILTER_CLUSTER].count > 0) {
         sqlite3_str_appendall(sql, " AND " CLUSTER_AT("start_ms / 1000") " COLLATE NOCASE IN ");
@@ -369,6 +442,17 @@ void select_nodes(sqlite3_str *sql, const struct selection *selection)
                                " WHERE n.id NOT IN nodes_off");
     if (selection->viewer.admin)
         where_on_nodes(sql, selection->query);
+}
+
+void select_sums(sqlite3_str *sql, const struct selection *selection)
+{
+    sqlite3_str_appendall(sql, " FROM rollups r CROSS JOIN rollup_sums j ON j.rollup = r.id");
+    sqlite3_str_appendall(sql, " LEFT JOIN hardware h ON h.id = (SELECT hardware FROM nodes"
+                               " WHERE r.is_of_idle AND nodes.name = j.node) WHERE r.id IN ");
+    append_rollup_ids(sql, &selection->rollups);
+    sqlite3_str_appendall(sql, " AND ");
+    where_visible(sql, &selection->viewer);
+    where_filtered(sql, selection->query);
 }
 
 void select_definitions(sqlite3_str *sql, const struct selection *selection)

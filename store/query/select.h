@@ -6,6 +6,7 @@
 
 #include "store/query/cursor.h"
 #include "store/query/jobref.h"
+#include "store/query/rollup_choice.h"
 
 /* The cluster's name at a time, and that of a row of jobs. */
 #define CLUSTER_AT(time)                                                                           \
@@ -15,8 +16,9 @@
 
 struct selection {
     const struct query *query;
-    struct jobrefs refs; /* the query's ids */
-    struct jobrefs jobs; /* those, merged */
+    struct jobrefs refs;          /* the query's ids */
+    struct jobrefs jobs;          /* those, merged */
+    struct rollup_choice rollups; /* whose members are not selected */
     struct viewer viewer;
     bool is_format_1; /* the database is release 0.1.0's, and has not been migrated */
     bool coordinates; /* whether the viewer coordinates any account */
@@ -41,6 +43,9 @@ void select_idle(sqlite3_str *sql, const struct selection *selection);
 /* A node's rates would show the job that has it alone. So for anyone but an admin the filter by
  * node does not count, and the caller must sum the rows. */
 void select_nodes(sqlite3_str *sql, const struct selection *selection);
+
+/* The sums of the chosen roll-ups, of the jobs that select_jobs() would pass. */
+void select_sums(sqlite3_str *sql, const struct selection *selection);
 
 /* Definitions come from the site's files of groups, and are for everyone. */
 void select_definitions(sqlite3_str *sql, const struct selection *selection);

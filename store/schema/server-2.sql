@@ -98,3 +98,64 @@ CREATE TABLE idle_ends (
     start_ms INTEGER NOT NULL, steady_end_ms INTEGER NOT NULL, -- of its latest record
     until_ms INTEGER NOT NULL, gaps_until_ms INTEGER NOT NULL
 );
+
+-- Sums of a past day or month, which store/rollups.h explains. All may be deleted: the server makes
+-- them anew.
+CREATE TABLE rollups (
+    id INTEGER PRIMARY KEY,
+    plan TEXT NOT NULL, is_of_idle INTEGER NOT NULL,
+    time_from INTEGER NOT NULL, time_until INTEGER NOT NULL,
+    version INTEGER                     -- of the program that made it; 0 meanwhile; NULL if outdated
+);
+CREATE INDEX rollups_by_time ON rollups (time_until);
+CREATE TABLE rollup_sums (
+    rollup INTEGER NOT NULL, uid INTEGER, account TEXT, partition TEXT, qos TEXT, node TEXT,
+    packed BLOB NOT NULL                -- as report/model/rollup.c says
+);
+CREATE INDEX rollup_sums_by_rollup ON rollup_sums (rollup);
+CREATE TABLE rollup_exceptions (
+    rollup INTEGER NOT NULL, job INTEGER NOT NULL,
+    PRIMARY KEY (rollup, job)
+) WITHOUT ROWID;
+
+CREATE TRIGGER rollup_deleted AFTER DELETE ON rollups BEGIN
+    DELETE FROM rollup_sums WHERE rollup = old.id;
+    DELETE FROM rollup_exceptions WHERE rollup = old.id;
+END;
+
+-- A row "inserted" here outdates the roll-ups that have a member with those times. None is longer
+-- than 33 days.
+CREATE VIEW changed_members (is_idle, first, last) AS SELECT 0, 0, 0 WHERE 0;
+CREATE TRIGGER member_changed INSTEAD OF INSERT ON changed_members BEGIN
+    UPDATE rollups SET version = NULL
+    WHERE time_until BETWEEN new.last + 1 AND new.last + 33 * 86400 AND is_of_idle = new.is_idle
+        AND time_from <= min(coalesce(new.first, new.last), new.last) AND version IS NOT NULL;
+END;
+CREATE TRIGGER job_inserted AFTER INSERT ON jobs WHEN new.time_end IS NOT NULL BEGIN
+    INSERT INTO changed_members VALUES (0, new.time_start, new.time_end);
+END;
+CREATE TRIGGER job_updated AFTER UPDATE ON jobs
+WHEN coalesce(old.time_end, new.time_end) IS NOT NULL BEGIN
+    INSERT INTO changed_members VALUES (0, old.time_start, old.time_end);
+    INSERT INTO changed_members VALUES (0, new.time_start, new.time_end);
+END;
+CREATE TRIGGER job_deleted AFTER DELETE ON jobs BEGIN
+    INSERT INTO changed_members VALUES (0, old.time_start, old.time_end);
+END;
+CREATE TRIGGER idle_inserted AFTER INSERT ON idle BEGIN
+    INSERT INTO changed_members VALUES (1, NULL, new.start_ms / 1000);
+END;
+CREATE TRIGGER idle_updated AFTER UPDATE ON idle BEGIN
+    INSERT INTO changed_members VALUES (1, NULL, old.start_ms / 1000);
+    INSERT INTO changed_members VALUES (1, NULL, new.start_ms / 1000);
+END;
+CREATE TRIGGER idle_deleted AFTER DELETE ON idle BEGIN
+    INSERT INTO changed_members VALUES (1, NULL, old.start_ms / 1000);
+END;
+
+-- Idle time weighs as much as its node has cores now.
+CREATE TRIGGER cores_changed AFTER UPDATE OF hardware ON nodes
+WHEN old.version IS NOT NULL AND (SELECT cores FROM hardware WHERE id = old.hardware) IS NOT
+    (SELECT cores FROM hardware WHERE id = new.hardware) BEGIN
+    UPDATE rollups SET version = NULL WHERE is_of_idle;
+END;

@@ -8,7 +8,7 @@ check_PROGRAMS += t/acct/mkdb t/acct/fill
 t_acct_mkdb_CFLAGS = $(TEST_CFLAGS)
 t_acct_mkdb_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
 t_acct_fill_CFLAGS = $(TEST_CFLAGS)
-t_acct_fill_LDADD = t/acct/libfixture.la $(STORE_TEST_LIBS)
+t_acct_fill_LDADD = server/libserver.la $(ACCT_TEST_LIBS)
 
 ACCT_TEST_LIBS = t/acct/libfixture.la $(REPORT_LIBS) $(STORE_TEST_LIBS)
 
@@ -33,3 +33,9 @@ t_acct_fuzz_rows_CFLAGS = $(TEST_CFLAGS)
 t_acct_fuzz_rows_LDADD = $(FUZZ_MAIN) $(ACCT_TEST_LIBS)
 t_acct_fuzz_time_CFLAGS = $(TEST_CFLAGS)
 t_acct_fuzz_time_LDADD = $(FUZZ_MAIN) $(ACCT_TEST_LIBS)
+
+check_PROGRAMS += t/acct/rollups.t
+TESTS += t/acct/rollups.t
+t_acct_rollups_t_SOURCES = t/acct/rollups.c store/module.c
+t_acct_rollups_t_CFLAGS = $(TEST_CFLAGS)
+t_acct_rollups_t_LDADD = server/libserver.la t/server/libsamples.la $(ACCT_TEST_LIBS) $(CMOCKA_LIBS)

@@ -260,7 +260,7 @@ static void live_rates_that_lack_a_node_are_partial(void **state)
 static void a_filters_text_is_never_sql(void **state)
 {
     put_two_users(*state);
-    for (enum filter filter = FILTER_ACCOUNT; filter < NFILTERS; filter++)
+    for (enum filter filter = FILTER_ACCOUNT; filter <= FILTER_NODE; filter++)
         for (enum query_kind kind = QUERY_JOBS; kind <= QUERY_JOB_NODES; kind++)
             assert_int_equal(
                 ask(*state, root, with(&(struct query){.kind = kind}, filter, "x') OR ('%'='%"))

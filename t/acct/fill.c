@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/total.h"
+#include "server/rollup_maker.h"
 #include "store/facts.h"
 #include "t/acct/fixture.h"
 
@@ -223,7 +225,9 @@ static int fill(struct store *store, uint32_t count, bool with_series, struct er
         if (isatty(STDERR_FILENO))
             fprintf(stderr, "\r%u of %u jobs\r", id, count);
     }
-    return store_commit_all(store, error);
+    if (store_commit_all(store, error) < 0)
+        return -1;
+    return rollups_make_alone(store, time(NULL), error);
 }
 
 int main(int argc, char **argv)

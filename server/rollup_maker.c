@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "server/rollup_maker.h"
+
+#include <sys/param.h>
+
+#include "report/model/calendar.h"
+#include "report/model/rollup.h"
+#include "store/query/cursor.h"
+#include "store/write.h"
+
+struct making {
+    struct rollup rollup;
+    struct rollup_contents contents;
+};
+
+static int begin(struct store *store, void *making, struct error *error)
+{
+    return rollup_begin(store, &((struct making *)making)->rollup, error);
+}
+
+static int finish(struct store *store, void *arg, struct error *error)
+{
+    const struct making *making = arg;
+
+    return rollup_finish(store, &making->rollup, rollup_version(), &making->contents, error);
+}
+
+static int sweep(struct store *store, void *unused, struct error *error)
+{
+    (void)unused;
+    return rollups_sweep(store, rollup_version(), error);
+}
+
+static int add_members(struct store *reader, const struct rollup *rollup,
+                       struct rollup_builder *builder, struct error *error)
+{
+    struct query query = rollup_query(rollup);
+    struct cursor *cursor = cursor_open(reader, &(struct viewer){.admin = true}, &query, error);
+    const struct row *row;
+    int rc = cursor ? 1 : -1;
+
+    while (rc > 0 && (rc = cursor_next(cursor, &row, error)) > 0)
+        rc = rollup_builder_add(builder, row, error) < 0 ? -1 : 1;
+    cursor_close(cursor);
+    return rc;
+}
+
+static int make(const struct rollup_maker *maker, const struct rollup *rollup, struct error *error)
+{
+    struct making making = {.rollup = *rollup};
+    struct rollup_builder *builder = rollup_builder_create(rollup);
+    bool failed;
+
+    if (!builder)
+        return fail(error, "out of memory");
+    failed = maker->write(maker->writer, begin, &making, error) < 0 ||
+             add_members(maker->reader, rollup, builder, error) < 0 ||
+             rollup_builder_finish(builder, &making.contents, error) < 0 ||
+             maker->write(maker->writer, finish, &making, error) < 0;
+    rollup_builder_destroy(builder);
+    return -failed;
+}
+
+/* The latest come first, since they are asked for most. A period without members needs none. */
+static int make_of_plan(const struct rollup_maker *maker, const struct rollup_plan *plan,
+                        int64_t today, struct error *error)
+{
+    enum calendar_unit unit = plan->is_daily ? CALENDAR_DAY : CALENDAR_MONTH;
+    struct rollup rollup = {.plan = plan, .period.min = today};
+    int64_t time;
+
+    while ((time = rollup_last_time(maker->reader, plan, rollup.period.min)) >= 0) {
+        int64_t end = calendar_end(time, unit);
+
+        rollup.period = (struct range){calendar_start(time, unit), MIN(end, rollup.period.min)};
+        if (!rollup_is_current(maker->reader, &rollup, rollup_version()) &&
+            make(maker, &rollup, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int rollups_make(const struct rollup_maker *maker, int64_t until, struct error *error)
+{
+    for (size_t i = 0; i < NROLLUP_PLANS; i++)
+        if (make_of_plan(maker, &rollup_plans[i], calendar_start(until, CALENDAR_DAY), error) < 0)
+            return -1;
+    return maker->write(maker->writer, sweep, NULL, error);
+}
+
+static int write_alone(void *store, store_writing *function, void *arg, struct error *error)
+{
+    if (store_begin(store, error) == 0 && function(store, arg, error) == 0 &&
+        store_commit_all(store, error) == 0)
+        return 0;
+    store_rollback(store);
+    return -1;
+}
+
+int rollups_make_alone(struct store *store, int64_t until, struct error *error)
+{
+    return rollups_make(&(struct rollup_maker){store, write_alone, store}, until, error);
+}
