@@ -10,6 +10,8 @@ report_libreport_la_SOURCES = \
 	report/model/facts.c report/model/facts.h \
 	report/model/figures.c report/model/figures.h \
 	report/model/findings.c report/model/findings.h \
+	report/model/gpu_facts.c report/model/gpu_facts.h \
+	report/model/job_gpus.c report/model/job_gpus.h \
 	report/model/job_fields.c report/model/job_fields.h \
 	report/model/job_id.c report/model/job_id.h \
 	report/model/live.c report/model/live.h \
@@ -40,6 +42,7 @@ report_libreport_la_SOURCES = \
 	report/render/roofline.c \
 	report/render/sheet.c report/render/sheet.h \
 	report/render/show.c report/render/show.h \
+	report/render/show_gpus.c report/render/show_gpus.h \
 	report/render/show_html.c \
 	report/render/show_json.c \
 	report/render/show_tables.c \

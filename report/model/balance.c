@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/grow.h"
+#include "report/model/job_gpus.h"
 #include "report/model/spread.h"
 
 /* Below this, a node's cycles say more about its waiting than about its clock. */
@@ -180,6 +181,7 @@ struct node_index {
     } * jobs;
     size_t count;
     void *names; /* a tree of tsearch() */
+    struct gpu_index *gpus;
 
     struct metrics *metrics;
     struct job_nodes nodes; /* of the job whose rows are arriving */
@@ -233,7 +235,8 @@ static int by_key(const void *left, const void *right)
 }
 
 struct node_index *node_index_load(struct source *source, const struct query *jobs,
-                                   struct metrics *metrics, struct error *error)
+                                   struct metrics *metrics, const struct needs *needs,
+                                   struct error *error)
 {
     struct node_index *index = calloc(1, sizeof(*index));
     struct query query = *jobs;
@@ -250,11 +253,15 @@ struct node_index *node_index_load(struct source *source, const struct query *jo
     query.any_order = true;
     query.filters[FILTER_NODE].count = 0; /* it would leave out a job's other nodes */
     if (source_query(source, &query, index_node, index, error) < 0 ||
-        finish_job(index, error) < 0) {
+        finish_job(index, error) < 0 ||
+        (needs->gpus &&
+         !(index->gpus = gpu_index_load(source, &query, needs->gpu_series, error)))) {
         node_index_destroy(index);
         return NULL;
     }
     qsort(index->jobs, index->count, sizeof(*index->jobs), by_key);
+    for (size_t i = 0; index->gpus && i < index->count; i++)
+        index->jobs[i].facts.gpus = gpu_index_find(index->gpus, index->jobs[i].key);
     return index;
 }
 
@@ -263,6 +270,7 @@ void node_index_destroy(struct node_index *index)
     if (!index)
         return;
     tdestroy(index->names, free);
+    gpu_index_destroy(index->gpus);
     free(index->nodes.items);
     free(index->jobs);
     free(index);

@@ -53,7 +53,8 @@ void peaks_add(struct peaks *mean, const struct peaks *more, double core_time);
 
 /* The facts of each job that a query selects, for a report that then reads those jobs. */
 struct node_index *node_index_load(struct source *source, const struct query *jobs,
-                                   struct metrics *metrics, struct error *error);
+                                   struct metrics *metrics, const struct needs *needs,
+                                   struct error *error);
 void node_index_destroy(struct node_index *index);
 
 /* By the key of the job's row. NULL if the index is, or if it has no such job. */

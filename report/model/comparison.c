@@ -8,19 +8,24 @@
 /* Less traffic than this from others, as a share of the sockets', is not worth a note. */
 #define NOTABLE_SHARE 0.1
 
-/* The name and the label. */
-static const char *const usual[][2] = {
+/* The name, the label, and the label if a job has GPUs. What lacks the first is only for those. */
+static const char *const usual[][3] = {
     {"elapsed", "Elapsed"},
+    {"gpu_flops", NULL, "GPU FLOP"},
+    {"gpu_util", NULL, "GPUs busy"},
+    {"gpu_flop_rate", NULL, "GPU arithmetic"},
+    {"gpu_mem_bw", NULL, "GPU bandwidth"},
+    {"gpu_memory_peak", NULL, "GPU memory"},
     {"cpu_time", "CPU time"},
-    {"flops", "FLOP"},
-    {"mem_bytes", "Memory traffic"},
+    {"flops", "FLOP", "CPU FLOP"},
+    {"mem_bytes", "Memory traffic", "CPU memory traffic"},
     {"energy", "Energy"},
-    {"flop_rate", "Arithmetic"},
-    {"bandwidth", "Bandwidth"},
+    {"flop_rate", "Arithmetic", "CPU arithmetic"},
+    {"bandwidth", "Bandwidth", "CPU bandwidth"},
     {"power", "Power"},
     {"flop_per_joule", "Efficiency"},
     {"busy_cores", "Busy cores"},
-    {"vector_share", "FLOP in vectors"},
+    {"vector_share", "FLOP in vectors", "CPU FLOP in vectors"},
     {"instructions", "Instructions"},
     {"ipc", "IPC"},
     {"clock", "Clock"},
@@ -108,21 +113,32 @@ static void add_further_fields(struct metric_list *fields, const struct figures 
     figures_list_groups(figures, fields);
 }
 
+static bool has_gpus(const struct comparison *pair)
+{
+    return profile_has_gpus(pair->a) || profile_has_gpus(pair->b);
+}
+
 void comparison_make(struct comparison *pair)
 {
     take_notes(pair);
     if (pair->fields.count > 0)
         return;
-    for (; pair->nusual < sizeof(usual) / sizeof(*usual); pair->nusual++)
-        metric_list_add(&pair->fields,
-                        metrics_get(pair->a->figures.metrics, usual[pair->nusual][0]));
+    for (size_t i = 0; i < sizeof(usual) / sizeof(*usual); i++)
+        if (usual[i][1] || has_gpus(pair))
+            metric_list_add(&pair->fields, metrics_get(pair->a->figures.metrics, usual[i][0]));
+    pair->nusual = pair->fields.count;
     add_further_fields(&pair->fields, &pair->a->figures);
     add_further_fields(&pair->fields, &pair->b->figures);
 }
 
 const char *comparison_label(const struct comparison *pair, size_t index)
 {
-    return index < pair->nusual ? usual[index][1] : pair->fields.items[index]->name;
+    const char *name = pair->fields.items[index]->name;
+
+    for (size_t i = 0; index < pair->nusual && i < sizeof(usual) / sizeof(*usual); i++)
+        if (strcmp(usual[i][0], name) == 0)
+            return usual[i][usual[i][2] && has_gpus(pair) ? 2 : 1];
+    return name;
 }
 
 double comparison_ratio(const struct comparison *pair, const struct metric *metric)

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/model/gpu_facts.h"
+
 /* A kernel may beat the peak that verify measured, but not by more than this. */
 #define PEAK_SLACK 1.1
 
@@ -13,6 +15,7 @@
 
 /* X(name, inputs, the members of struct needs) */
 #define FACTS(X)                                                                                   \
+    GPU_FACTS(X)                                                                                   \
     X(energy_scope, "energy", 0)                                                                   \
     X(quality, "", .quantities = MAIN_QUANTITIES)                                                  \
     X(coverage, "", .quantities = MAIN_QUANTITIES)                                                 \
@@ -73,7 +76,8 @@ size_t fact_find(const char *name, struct needs *needs, const char **inputs)
 bool fact_is_time(const struct metric *metric)
 {
     return metric && metric->kind == METRIC_FACT &&
-           (metric->index == FACT_seconds || metric->index == FACT_core_seconds);
+           (metric->index == FACT_seconds || metric->index == FACT_core_seconds ||
+            metric->index == FACT_gpu_seconds);
 }
 
 struct amount fact_known(const struct figures *figures, double value)
@@ -252,6 +256,8 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
 {
     double co2_per_kwh;
 
+    if (fact < NGPU_FACTS)
+        return gpu_fact_compute(figures, (enum gpu_fact)fact, inputs, cell);
     switch (fact) {
     case FACT_energy_scope:
         scope_name(cell->buffer, figures->scopes ? figures->scopes : energy_scope(figures->of));

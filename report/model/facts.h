@@ -15,7 +15,8 @@ size_t fact_find(const char *name, struct needs *needs, const char **inputs);
 struct amount fact_compute(const struct figures *figures, size_t fact, const struct amount *inputs,
                            struct cell *cell);
 
-/* Whether the metric, which may be NULL, is the allocation's seconds or core-seconds. */
+/* Whether the metric, which may be NULL, is the allocation's seconds, core-seconds or GPU-seconds.
+ */
 bool fact_is_time(const struct metric *metric);
 
 /* What is known without counting; unavailable if it is NAN. */

@@ -35,6 +35,7 @@ struct node_facts {
     } flops, cpu_time;
     const char *slowest; /* NULL unless two like nodes were busy */
     double slowest_clock, slowest_share;
+    const struct gpu_facts *gpus; /* may be NULL */
 };
 
 /* All that figures are made from. Numbers that are not known are NAN. */

@@ -54,6 +54,8 @@ void needs_add(struct needs *needs, const struct needs *more)
     needs->fields |= more->fields;
     needs->quantities |= more->quantities;
     needs->nodes |= more->nodes;
+    needs->gpus |= more->gpus;
+    needs->gpu_series |= more->gpu_series;
 }
 
 static const char *keep_text(struct metrics *metrics, const char *text)
@@ -90,11 +92,9 @@ static struct metric extra_named(struct metrics *metrics, const char *name)
 
 static void append_row(struct metrics *metrics, const struct metric_row *row)
 {
-    static const char *const forms[] = {[FORM_SI] = "si",
-                                        [FORM_PLAIN] = "plain",
-                                        [FORM_COUNT] = "count",
-                                        [FORM_SHARE] = "share",
-                                        [FORM_NAME] = "name"};
+    static const char *const forms[] = {
+        [FORM_SI] = "si",       [FORM_PLAIN] = "plain",   [FORM_COUNT] = "count",
+        [FORM_SHARE] = "share", [FORM_MEMORY] = "memory", [FORM_NAME] = "name"};
     struct metric metric = {row->name, row->unit, row->help, .kind = METRIC_FORMULA,
                             .formula_text = row->formula};
     while (metric.form < FORM_NAME &&
@@ -422,6 +422,9 @@ const struct metric *metrics_get(struct metrics *metrics, const char *name)
 
 static const char *first_that_starts(const struct metrics *metrics, const char *start)
 {
+    /* The quantities gpu_* stand before it in the table. */
+    if (strncasecmp("gpus", start, strlen(start)) == 0)
+        return "gpus";
     for (const struct metric *metric = metrics->first; metric; metric = metric->next)
         if (strncasecmp(metric->name, start, strlen(start)) == 0)
             return metric->name;

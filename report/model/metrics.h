@@ -38,6 +38,7 @@ enum metric_kind {
 struct needs {
     bit_set fields, quantities; /* of a row */
     bool nodes;                 /* the rows of the job's nodes */
+    bool gpus, gpu_series;      /* with those, the rows of its GPUs, and its time series */
 };
 
 struct metric {

@@ -149,6 +149,9 @@ static int load(struct profile *profile, struct metrics *metrics, const char *id
                   error) < 0 ||
         job_nodes_compare(&profile->nodes, metrics, error) < 0)
         return -1;
+    if (subject->gpus > 0 && job_gpus_load(&profile->gpus, profile->source, subject, error) < 0)
+        return -1;
+    profile->nodes.facts.gpus = &profile->gpus.facts;
     row_id(subject, profile->id);
     figures_of_row(&profile->figures, metrics, subject, &profile->nodes.facts, now);
     return 0;
@@ -176,6 +179,7 @@ void profile_destroy(struct profile *profile)
     rows_clear(&profile->steps);
     rows_clear(&profile->devices);
     free(profile->nodes.items);
+    free(profile->gpus.items);
     free(profile->job);
     free(profile);
 }
@@ -270,8 +274,17 @@ void profile_start_timeline(const struct profile *profile, struct timeline *time
 
 double profile_timeline_top(const struct profile *profile, enum quantity quantity, double highest)
 {
+    if (quantity == Q_GPU_BUSY_TIME)
+        return fmax(highest, profile->figures.gpus);
     return quantity == Q_CPU_TIME ? fmax(highest, figures_number(&profile->figures, "cores"))
                                   : highest;
+}
+
+const char *profile_timeline_label(const struct profile *profile, enum quantity quantity)
+{
+    if (profile_has_gpus(profile) && (quantity == Q_FLOPS || quantity == Q_MEM_BYTES))
+        return quantity == Q_FLOPS ? "CPU FLOP/s" : "CPU bandwidth";
+    return quantities[quantity].rate_label;
 }
 
 struct series_reader {

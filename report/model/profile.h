@@ -4,6 +4,7 @@
 #define JOBMETER_PROFILE_H
 
 #include "report/model/balance.h"
+#include "report/model/job_gpus.h"
 #include "report/model/job_id.h"
 #include "report/model/timeline.h"
 #include "report/model/verdict.h"
@@ -22,6 +23,7 @@ struct profile {
     struct figures figures; /* of the job, or of the step that the id named */
     struct rows steps;
     struct job_nodes nodes;
+    struct job_gpus gpus;
     struct rows devices; /* after profile_load_devices() */
 };
 
@@ -46,13 +48,21 @@ int profile_load_timeline(const struct profile *profile, struct timeline *whole,
 /* Lay bins over the job's time, with edges where its largest steps start and end. */
 void profile_start_timeline(const struct profile *profile, struct timeline *timeline, size_t nbins);
 
-/* What the top of a timeline stands for: its highest rate, or for busy CPUs all the job's cores. */
+/* What the top of a timeline stands for: its highest rate, or all the job's cores or GPUs. */
 double profile_timeline_top(const struct profile *profile, enum quantity quantity, double highest);
 
 static inline bool profile_is_of_job(const struct profile *profile)
 {
     return profile->figures.row == profile->job;
 }
+
+static inline bool profile_has_gpus(const struct profile *profile)
+{
+    return profile->figures.gpus > 0;
+}
+
+/* What heads a timeline. Beside GPUs, the CPUs' says that it is theirs. */
+const char *profile_timeline_label(const struct profile *profile, enum quantity quantity);
 
 /* Whether more records are to come. */
 bool profile_is_running(const struct profile *profile);

@@ -461,7 +461,8 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
     findings_require(summary_findings_kind(summary), &query);
 
     if (summary->needs.nodes && query.kind == QUERY_JOBS &&
-        !(summary->node_index = node_index_load(source, &query, summary->metrics, error)))
+        !(summary->node_index =
+              node_index_load(source, &query, summary->metrics, &summary->needs, error)))
         return -1;
     bool failed =
         allow_sums(summary, &query, error) < 0 || read_rows(summary, source, query, error) < 0;

@@ -9,11 +9,15 @@
 /* With more than this share of its nodes' time missing, a bin would show a false dip. */
 #define MOST_MISSING 0.02
 
+/* The table calls these details, since most jobs have none. */
+#define DRAWN_OF_GPUS                                                                              \
+    (BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_MEMORY_PEAK) | BIT(Q_GPU_MEM_BYTES) | BIT(Q_GPU_FLOPS))
+
 size_t timeline_quantities(enum quantity drawn[NQUANTITIES])
 {
-    const bit_set sets[] = {standard_quantities(), further_quantities()};
+    const bit_set sets[] = {standard_quantities(), DRAWN_OF_GPUS, further_quantities()};
     size_t count = 0;
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < sizeof(sets) / sizeof(*sets); i++)
         for (bit_set left = sets[i] & quantities_with_rates(); left; left &= left - 1)
             drawn[count++] = first_bit(left);
     return count;
@@ -105,7 +109,8 @@ void timeline_add(struct timeline *timeline, const struct series *series, int64_
         struct track *track = &timeline->tracks[from->quantity];
         bool is_max = quantities[from->quantity].is_max;
 
-        if (from->device || quantities[from->quantity].is_detail)
+        if (from->device ||
+            (quantities[from->quantity].is_detail && !(DRAWN_OF_GPUS & BIT(from->quantity))))
             continue;
         timeline->node_tracks |= BIT(from->quantity);
         for (const struct part *part = parts; part < end; part++) {

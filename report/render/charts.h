@@ -17,6 +17,7 @@
 #define HEAT_COLUMNS 60
 
 void chart_roofline(FILE *out, const struct profile *profile);
+void chart_gpu_roofline(FILE *out, const struct profile *profile);
 void chart_timeline(FILE *out, const struct profile *profile, const struct timeline *timeline);
 
 /* Choose the nodes whose own timelines the heat map shows, and return how many. */

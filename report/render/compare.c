@@ -46,6 +46,7 @@ static int put_table(FILE *out, const struct layout *layout, const struct compar
             struct amount amount = figures_format(both[k], metric, &cell, &legend.marks);
             table_cell(table, cell.text);
             legend_note(&legend, comparison_label(pair, i), &amount);
+            legend_note_sources(&legend, metric->needs.quantities, &amount);
             if (metric->needs.quantities & BIT(Q_ENERGY) && !pair->scopes_differ)
                 legend.scopes |= energy_scope(both[k]->of);
         }

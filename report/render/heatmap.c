@@ -223,9 +223,11 @@ static void put_panel(FILE *out, const struct profile *profile, const struct nod
     fputs("</div>\n", out);
 }
 
-/* FLOP, unless memory is far nearer to its peak or there are none. */
+/* Busy GPUs, or else FLOP, unless memory is far nearer to its peak or there are none. */
 static enum quantity most_telling(const struct figures *figures)
 {
+    if (amount_has_value(&figures->of[Q_GPU_BUSY_TIME]))
+        return Q_GPU_BUSY_TIME;
     if (figures_number(figures, "bandwidth_share") > 3 * figures_number(figures, "flop_share"))
         return Q_MEM_BYTES;
     return figures->of[Q_FLOPS].value > 0 ? Q_FLOPS : Q_CPU_TIME;
@@ -254,7 +256,7 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct node_
             fprintf(out,
                     "<input type=\"radio\" name=\"rate\" id=\"rate%zu\"%s><label for=\"rate%zu\">%s"
                     "</label>\n",
-                    i, i == first ? " checked" : "", i, quantities[drawn[i]].rate_label);
+                    i, i == first ? " checked" : "", i, profile_timeline_label(profile, drawn[i]));
     }
     for (size_t i = 0; i < count; i++)
         put_panel(out, profile, rows, nrows, drawn[i], i);

@@ -17,6 +17,15 @@ void legend_note(struct legend *legend, const char *heading, const struct amount
     legend->reasons[legend->nreasons++].text = amount->reason;
 }
 
+void legend_note_sources(struct legend *legend, bit_set sources, const struct amount *amount)
+{
+    const bit_set gpu_flops =
+        BIT(Q_GPU_FLOPS) | BIT(Q_GPU_FLOPS_DP) | BIT(Q_GPU_FLOPS_SP) | BIT(Q_GPU_FLOPS_TENSOR);
+
+    if (sources & gpu_flops && amount->quality >= QUALITY_ESTIMATED && amount_has_value(amount))
+        legend->has_gpu_flops = true;
+}
+
 void put_marks(FILE *out, unsigned marks)
 {
     static const char *const meanings[NQUALITIES] = {
@@ -60,6 +69,8 @@ void put_legend(FILE *out, const struct legend *legend)
     bool told[MAX_REASONS] = {false};
 
     put_marks(out, legend->marks);
+    if (legend->has_gpu_flops)
+        put_wrapped(out, GPU_FLOP_NOTE, 0, REPORT_WIDTH);
     for (size_t i = 0; i < legend->nreasons; i++) {
         const char *text = legend->reasons[i].text;
         char line[1024] = "";

@@ -10,12 +10,18 @@
 #define MAX_REASONS 16
 #define RUNNING_MARK '+'
 
+/* It goes wherever such FLOP are shown. */
+#define GPU_FLOP_NOTE                                                                              \
+    "GPU FLOP assume that each instruction is a full multiply-add, and that tensor work has 16 "   \
+    "bits."
+
 /* All zero is empty. */
 struct legend {
     unsigned marks; /* a bit for each quality that was printed */
     scope_set scopes;
     bool has_running;
     double age; /* seconds, of the oldest values that have RUNNING_MARK */
+    bool has_gpu_flops;
     size_t nreasons;
     struct {
         const char *heading, *text;
@@ -27,6 +33,8 @@ struct legend {
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount);
 
 void legend_note_age(struct legend *legend, double seconds);
+/* Note an amount that was made from these quantities, if it needs GPU_FLOP_NOTE. */
+void legend_note_sources(struct legend *legend, bit_set sources, const struct amount *amount);
 
 static inline bool legend_is_empty(const struct legend *legend)
 {

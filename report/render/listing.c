@@ -143,6 +143,7 @@ static void put_line(struct listing *listing, const struct figures *figures)
             continue;
         shows_counts |= amount_has_value(&amount) && !column->field;
         listing->legend.marks |= 1U << amount.quality;
+        legend_note_sources(&listing->legend, column->metric->needs.quantities, &amount);
         if (figures->row->nodes_reported > 0)
             legend_note(&listing->legend, column->heading, &amount);
         if (amount_has_value(&amount) && needs_scope(column))
@@ -238,7 +239,7 @@ static struct needs needs_of(struct listing *listing)
     if (needs.quantities && !listing->style.for_programs)
         needs.fields |= BIT(F_RUNNING) | BIT(F_END_MS);
     if (listing->layout.json)
-        needs_add(&needs, &(struct needs){RECORD_FIELDS, ALL_QUANTITIES, false});
+        needs_add(&needs, &(struct needs){RECORD_FIELDS, .quantities = ALL_QUANTITIES});
     for (const struct column *column = columns->items; column < columns->items + columns->count;
          column++) {
         needs.quantities |= has_legend && needs_scope(column) ? energy_domains() : 0;
@@ -257,8 +258,8 @@ static int write_rows(struct listing *listing, struct source *source, struct err
     listing->query.quantities = needs.quantities;
     listing->query.jobs_of_steps = listing->layout.json;
     if ((listing->layout.json && metrics_load_groups(metrics, error) < 0) ||
-        (needs.nodes &&
-         !(listing->node_index = node_index_load(source, &listing->query, metrics, error))) ||
+        (needs.nodes && !(listing->node_index =
+                              node_index_load(source, &listing->query, metrics, &needs, error))) ||
         source_query(source, &listing->query, listing_put, listing, error) < 0)
         return -1;
     end_job(listing);

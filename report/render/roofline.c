@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* FLOP/s against FLOP per byte, under the roofs of the job's own cores. */
+/* FLOP/s against FLOP per byte, under the roofs of the job's own cores or GPUs. */
 #include <math.h>
 #include <string.h>
 
 #include "report/render/charts.h"
+#include "report/render/legend.h"
 
 #define WIDTH 560
 #define HEIGHT 380
@@ -16,6 +17,7 @@
 #define MOST_TICKS 7
 #define LABEL_WIDTH 52
 #define LABEL_HEIGHT 14
+#define MOST_ROOFS 3
 
 struct point {
     double intensity, rate;
@@ -27,9 +29,17 @@ struct axis {
     double low, high;
 };
 
+typedef bool point_finder(struct point *point, const struct figures *figures, const char *name);
+
 struct plot {
+    point_finder *find_point;
+    struct roof {
+        const char *name;    /* NULL after the last */
+        double peak;         /* NAN if unknown, as is the bandwidth */
+    } roofs[MOST_ROOFS + 1]; /* the lowest first */
+    double bandwidth;
+
     struct axis x, y;
-    double peak_dp, peak_sp, bandwidth; /* NAN if unknown */
     struct point points[1 + MOST_STEPS];
     bool has_job; /* as the first point; steps that counted other groups may have theirs alone */
     size_t npoints;
@@ -57,18 +67,19 @@ static void fit_axes(struct plot *plot)
     plot->x = plot->y = (struct axis){NAN, NAN};
     include(&plot->x, 0.1, 2);
     include(&plot->x, 10, 2);
-    include(&plot->x, plot->peak_sp / plot->bandwidth, 25);
     for (size_t i = 0; i < plot->npoints; i++) {
         include(&plot->x, plot->points[i].intensity, 3);
         include(&plot->y, plot->points[i].rate, 4);
     }
-    include(&plot->y, plot->peak_sp, 2.5);
-    include(&plot->y, plot->peak_dp, 2.5);
+    for (const struct roof *roof = plot->roofs; roof->name; roof++) {
+        include(&plot->x, roof->peak / plot->bandwidth, roof[1].name ? 1 : 25);
+        include(&plot->y, roof->peak, 2.5);
+    }
     include(&plot->y, plot->bandwidth * pow(10, plot->x.low), 1);
 }
 
 /* A point of one precision alone says so in its label. */
-static bool find_point(struct point *point, const struct figures *figures, const char *name)
+static bool find_cpu_point(struct point *point, const struct figures *figures, const char *name)
 {
     enum quantity flops = telling_flops(figures->of);
     bool is_double = flops == Q_FLOPS_DP;
@@ -87,6 +98,15 @@ static bool find_point(struct point *point, const struct figures *figures, const
     return point->intensity > 0 && point->rate > 0 && amount_is_whole(&intensity);
 }
 
+static bool find_gpu_point(struct point *point, const struct figures *figures, const char *name)
+{
+    struct amount intensity = figures_get(figures, "gpu_intensity");
+
+    *point = (struct point){intensity.value, figures_number(figures, "gpu_flop_rate"), ""};
+    format_append(point->label, sizeof(point->label), "%s", name);
+    return point->intensity > 0 && point->rate > 0 && amount_is_whole(&intensity);
+}
+
 /* The batch step waits while the others run, so its rate would say nothing. */
 static void add_steps(struct plot *plot, const struct profile *profile)
 {
@@ -98,7 +118,7 @@ static void add_steps(struct plot *plot, const struct profile *profile)
         uint32_t id = (uint32_t)steps[i]->step_id;
         profile_figures_of_step(profile, steps[i], &figures);
         if (id >= STEP_INTERACTIVE ||
-            !find_point(point, &figures, format_append(SCRATCH, FORMAT_SIZE, "step %u", id)))
+            !plot->find_point(point, &figures, format_append(SCRATCH, FORMAT_SIZE, "step %u", id)))
             continue;
         plot->npoints += !plot->has_job ||
                          fabs(point->rate / plot->points[0].rate - 1) >= SAME_SPOT ||
@@ -139,13 +159,13 @@ static void draw_axes(FILE *out, const struct plot *plot)
     fputs("</g>\n", out);
 }
 
-static void draw_roof(FILE *out, const struct plot *plot, double peak, const char *precision,
-                      bool is_lower)
+static void draw_roof(FILE *out, const struct plot *plot, const struct roof *roof)
 {
+    double peak = roof->peak;
     double ridge = x_of(plot, peak / plot->bandwidth), y = y_of(plot, peak);
     if (isnan(peak))
         return;
-    fprintf(out, "<path class=\"roof%s\" d=\"M", is_lower ? "" : " single");
+    fprintf(out, "<path class=\"roof%s\" d=\"M", roof == plot->roofs ? "" : " single");
     if (ridge > LEFT)
         fprintf(out, "%d %.1fL%.1f %.1f", LEFT, y_of(plot, plot->bandwidth * pow(10, plot->x.low)),
                 ridge, y);
@@ -153,16 +173,16 @@ static void draw_roof(FILE *out, const struct plot *plot, double peak, const cha
         fprintf(out, "%d %.1f", LEFT, y);
     fprintf(out, "H%d\"/>\n", RIGHT);
     svg_text(out, "end halo", RIGHT - 2, y - 6,
-             format_append(SCRATCH, FORMAT_SIZE, "%s %s", precision,
+             format_append(SCRATCH, FORMAT_SIZE, "%s %s", roof->name,
                            format_si(SCRATCH, peak, "FLOP/s")));
 }
 
 static void label_slope(FILE *out, const struct plot *plot)
 {
-    double start = pow(10, plot->x.low), ridge = plot->peak_dp / plot->bandwidth;
+    double start = pow(10, plot->x.low), ridge = plot->roofs->peak / plot->bandwidth;
     if (!(ridge > start))
         return;
-    double y0 = y_of(plot, plot->bandwidth * start), y1 = y_of(plot, plot->peak_dp);
+    double y0 = y_of(plot, plot->bandwidth * start), y1 = y_of(plot, plot->roofs->peak);
     double x1 = x_of(plot, ridge);
     fprintf(out, "<g transform=\"translate(%.1f %.1f) rotate(%.1f)\">", (LEFT + x1) / 2,
             (y0 + y1) / 2, atan2(y1 - y0, x1 - LEFT) * 180 / M_PI);
@@ -199,56 +219,86 @@ static void draw_points(FILE *out, const struct plot *plot)
     }
 }
 
-static void explain_absence(FILE *out, const struct figures *figures)
+static void explain_absence(FILE *out, const struct amount *flops, const struct amount *bytes)
 {
-    const struct amount *flops = &figures->of[telling_flops(figures->of)];
-    if (amount_is_whole(flops) && amount_is_whole(&figures->of[Q_MEM_BYTES]))
-        put_note(out, "empty", "The job has no place on a roofline: it %s.",
+    if (amount_is_whole(flops) && amount_is_whole(bytes))
+        put_note(out, "empty", "The job has no place on this roofline: it %s.",
                  flops->value > 0 ? "caused no memory traffic" : "did no FLOP that were counted");
     else
         put_note(out, "empty",
                  "A roofline needs all of the job's FLOP and memory traffic. Here: %s.",
-                 figures->of[Q_MEM_BYTES].quality > flops->quality ? figures->of[Q_MEM_BYTES].reason
-                                                                   : flops->reason);
+                 bytes->quality > flops->quality ? bytes->reason : flops->reason);
 }
 
-static void explain_roofs(FILE *out, const struct plot *plot, const struct figures *figures)
+/* False if there is no point, and so no picture. */
+static bool draw(FILE *out, struct plot *plot, const struct profile *profile, const char *title,
+                 enum quantity flops, enum quantity bytes)
 {
-    if (isnan(plot->peak_dp))
+    const struct figures *figures = &profile->figures;
+
+    plot->npoints = plot->has_job =
+        plot->find_point(plot->points, figures, profile_is_of_job(profile) ? "job" : "step");
+    if (profile_is_of_job(profile))
+        add_steps(plot, profile);
+    if (!plot->has_job)
+        explain_absence(out, &figures->of[flops], &figures->of[bytes]);
+    if (plot->npoints == 0)
+        return false;
+    fit_axes(plot);
+    svg_begin(out, WIDTH, HEIGHT, title);
+    draw_axes(out, plot);
+    for (size_t i = MOST_ROOFS; i-- > 0;)
+        if (plot->roofs[i].name)
+            draw_roof(out, plot, &plot->roofs[i]);
+    label_slope(out, plot);
+    draw_points(out, plot);
+    fputs("</svg>\n", out);
+    return true;
+}
+
+static const char *about_rings(const struct plot *plot)
+{
+    return plot->npoints > plot->has_job ? " Rings are steps." : "";
+}
+
+void chart_roofline(FILE *out, const struct profile *profile)
+{
+    const struct figures *figures = &profile->figures;
+    struct plot plot = {
+        find_cpu_point,
+        {{"DP", figures_number(figures, "peak_dp")}, {"SP", figures_number(figures, "peak_sp")}},
+        .bandwidth = figures_number(figures, "peak_bandwidth")};
+
+    if (!draw(out, &plot, profile, "Roofline", telling_flops(figures->of), Q_MEM_BYTES))
+        return;
+    if (isnan(plot.roofs->peak))
         put_note(out, "note", "There are no roofs: %s.", figures_get(figures, "peak_dp").reason);
     else
         put_note(out, "note", "%s, scaled to the job's cores.%s",
                  figures->node_facts->peaks.measured
                      ? "Roofs measured by jobmeter verify"
                      : "Nominal roofs, as jobmeter verify has not run on these nodes",
-                 plot->npoints > plot->has_job ? " Rings are steps." : "");
-    if (plot->points[0].rate > plot->points[0].intensity * plot->bandwidth)
+                 about_rings(&plot));
+    if (plot.points[0].rate > plot.points[0].intensity * plot.bandwidth)
         put_note(out, "note",
                  "A job can lie above the slope when its cores draw more than their share.");
 }
 
-void chart_roofline(FILE *out, const struct profile *profile)
+void chart_gpu_roofline(FILE *out, const struct profile *profile)
 {
     const struct figures *figures = &profile->figures;
-    struct plot plot = {.peak_dp = figures_number(figures, "peak_dp"),
-                        .peak_sp = figures_number(figures, "peak_sp"),
-                        .bandwidth = figures_number(figures, "peak_bandwidth")};
+    double gpus = figures_number(figures, "gpu_seconds") / figures->seconds;
+    struct plot plot = {find_gpu_point,
+                        {{"FP64", gpus * figures_number(figures, "gpu_peak_dp")},
+                         {"FP32", gpus * figures_number(figures, "gpu_peak_sp")},
+                         {"tensor", gpus * figures_number(figures, "gpu_peak_tensor")}},
+                        .bandwidth = gpus * figures_number(figures, "gpu_peak_bandwidth")};
 
-    plot.npoints = plot.has_job =
-        find_point(plot.points, figures, profile_is_of_job(profile) ? "job" : "step");
-    if (profile_is_of_job(profile))
-        add_steps(&plot, profile);
-    if (!plot.has_job)
-        explain_absence(out, figures);
-    if (plot.npoints == 0)
-        return;
-    fit_axes(&plot);
-    svg_begin(out, WIDTH, HEIGHT, "Roofline");
-    draw_axes(out, &plot);
-    draw_roof(out, &plot, plot.peak_sp, "SP", false);
-    draw_roof(out, &plot, plot.peak_dp, "DP", true);
-    label_slope(out, &plot);
-    draw_points(out, &plot);
-    fputs("</svg>\n", out);
-    explain_roofs(out, &plot, figures);
+    if (plot.roofs[0].peak == plot.roofs[1].peak) {
+        plot.roofs[0].name = "FP64 and FP32";
+        plot.roofs[1].peak = NAN;
+    }
+    if (draw(out, &plot, profile, "GPU roofline", Q_GPU_FLOPS, Q_GPU_MEM_BYTES))
+        put_note(out, "note", "The roofs are those of the job's GPUs at their highest clock.%s %s",
+                 about_rings(&plot), GPU_FLOP_NOTE);
 }

@@ -7,6 +7,7 @@
 #include "report/render/escape.h"
 #include "report/render/legend.h"
 #include "report/render/show.h"
+#include "report/render/show_gpus.h"
 
 #define STEPS_SHOWN 20
 #define NAME_WIDTH 120
@@ -77,10 +78,10 @@ static void put_verdict(FILE *out, struct wording *wording)
 static void put_tiles(FILE *out, const struct wording *wording)
 {
     fputs("<div class=\"tiles\">\n", out);
-    for (size_t i = 0; i < HEADLINES; i++) {
+    for (size_t i = 0; i < wording->nheadlines; i++) {
         const struct figure_line *line = &wording->lines[i];
         bool absent = *line->value == '-';
-        fprintf(out, "<section class=\"rate%zu\">", i);
+        fprintf(out, "<section class=\"rate%zu\">", i % HEADLINES);
         put_element(out, "<h2>", line->label, "</h2>");
         put_element(out, absent ? "<p class=\"value absent\">" : "<p class=\"value\">",
                     absent ? "unavailable" : line->value, "</p>");
@@ -97,8 +98,8 @@ static void put_tiles(FILE *out, const struct wording *wording)
 static void put_lines(FILE *out, const struct wording *wording)
 {
     fputs("<section><h2>In detail</h2><table class=\"readings\">\n", out);
-    for (size_t i = wording->first_field ? wording->first_field : HEADLINES; i < wording->nlines;
-         i++) {
+    for (size_t i = wording->first_field ? wording->first_field : wording->nheadlines;
+         i < wording->nlines; i++) {
         const struct figure_line *line = &wording->lines[i];
         char details[WORDING_SIZE];
         put_element(out, line->is_part ? "<tr><th>Energy, " : "<tr><th>", line->label, "</th>");
@@ -148,6 +149,18 @@ static void put_foot(FILE *out, const struct wording *wording)
     fputs("</span><span>" PACKAGE_STRING "</span></footer>\n</body>\n</html>\n", out);
 }
 
+static void put_rooflines(FILE *out, const struct profile *profile)
+{
+    if (profile_has_gpus(profile)) {
+        fputs("<h2>GPU roofline</h2>\n", out);
+        chart_gpu_roofline(out, profile);
+        fputs("<h3>Roofline of the CPUs alone</h3>\n", out);
+    } else {
+        fputs("<h2>Roofline</h2>\n", out);
+    }
+    chart_roofline(out, profile);
+}
+
 static int put_page(FILE *out, struct wording *wording, const struct timelines *timelines,
                     struct error *error)
 {
@@ -156,12 +169,14 @@ static int put_page(FILE *out, struct wording *wording, const struct timelines *
     put_verdict(out, wording);
     put_tiles(out, wording);
     if (profile->figures.row->nodes_reported > 0) {
-        fputs("<div class=\"pair\">\n<section><h2>Roofline</h2>\n", out);
-        chart_roofline(out, profile);
+        fputs("<div class=\"pair\">\n<section>", out);
+        put_rooflines(out, profile);
         fputs("</section>\n", out);
         put_lines(out, wording);
         fputs("</div>\n", out);
     }
+    if (show_gpus_html(out, wording, error) < 0)
+        return -1;
     if (profile_is_of_job(profile) && put_whole_job(out, wording, timelines, error) < 0)
         return -1;
     put_foot(out, wording);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's verdicts and figures for programs. */
 #include "report/render/show.h"
+#include "report/render/show_gpus.h"
 
 void emit_profile(struct emitter *json, const struct profile *profile,
                   const struct metric_list *fields)
@@ -81,6 +82,8 @@ static void emit_nodes(struct emitter *json, const struct profile *profile)
                       "elapsed cores cpu_time busy_share ipc clock flops flop_rate mem_bytes "
                       "bandwidth memory_peak energy power",
                       NULL, NULL);
+    if (profile_has_gpus(profile))
+        metrics_find_list(metrics, &list, "gpu_util gpu_flop_rate gpu_mem_bw", NULL, NULL);
     for (bit_set left = further_quantities() | BIT(telling_flops(profile->figures.of)); left;
          left &= left - 1)
         metric_list_add(&list, metrics_get(metrics, quantities[first_bit(left)].name));
@@ -144,6 +147,7 @@ void show_json(FILE *out, const struct profile *profile, const struct verdict *v
     emit_verdicts(&json, profile, verdict);
     if (profile_is_of_job(profile))
         emit_nodes(&json, profile);
+    show_gpus_json(&json, profile);
     emit_devices(&json, profile);
     emit_end(&json);
 }

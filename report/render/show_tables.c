@@ -19,6 +19,16 @@ static const char *const node_columns[MAX_COLUMNS][2] = {
     {"Clock", "clock"}, {"Arithmetic", "flop_rate"}, {"Bandwidth", "bandwidth"},
     {"Power", "power"}, {"Energy", "energy"},        {"Memory", "memory_peak"},
 };
+/* With GPUs, their work is what matters. */
+static const char *const gpu_step_columns[MAX_COLUMNS][2] = {
+    {"Elapsed", "elapsed"},          {"Busy cores", "busy_cores"},    {"Busy GPUs", "busy_gpus"},
+    {"GPU FLOP/s", "gpu_flop_rate"}, {"GPU bandwidth", "gpu_mem_bw"}, {"Energy", "energy"},
+};
+static const char *const gpu_node_columns[MAX_COLUMNS][2] = {
+    {"Cores", "cores"},         {"Busy", "busy_share"},          {"Clock", "clock"},
+    {"Busy GPUs", "busy_gpus"}, {"GPU FLOP/s", "gpu_flop_rate"}, {"GPU bandwidth", "gpu_mem_bw"},
+    {"Power", "power"},         {"Memory", "memory_peak"},
+};
 
 /* Arithmetic is of the precision that the job counted. */
 static void add_columns(struct table *table, struct metric_list *list, const struct figures *job,
@@ -66,7 +76,8 @@ struct table *wording_steps(struct wording *wording, size_t most)
 
     table_column(table, "Step", ALIGN_LEFT);
     table_column(table, "Name", ALIGN_LEFT);
-    add_columns(table, &columns, &profile->figures, step_columns);
+    add_columns(table, &columns, &profile->figures,
+                profile_has_gpus(profile) ? gpu_step_columns : step_columns);
     for (size_t i = 0; i < count; i++) {
         profile_figures_of_step(profile, steps[i], &figures);
         table_cell(table, step_name((uint32_t)steps[i]->step_id, SCRATCH));
@@ -86,7 +97,8 @@ struct table *wording_nodes(struct wording *wording)
     struct figures figures;
 
     table_column(table, "Node", ALIGN_LEFT);
-    add_columns(table, &columns, &profile->figures, node_columns);
+    add_columns(table, &columns, &profile->figures,
+                profile_has_gpus(profile) ? gpu_node_columns : node_columns);
     for (size_t i = 0; i < profile->nodes.facts.count; i++) {
         figures_of_node(&figures, profile->figures.metrics, &profile->nodes.items[i]);
         table_cell(table, profile->nodes.items[i].name);

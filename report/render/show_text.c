@@ -6,6 +6,7 @@
 #include "report/render/escape.h"
 #include "report/render/legend.h"
 #include "report/render/show.h"
+#include "report/render/show_gpus.h"
 
 #define LABEL_WIDTH 17
 #define SPARK_WIDTH 60
@@ -103,7 +104,7 @@ static void put_timeline(FILE *out, bool utf8, struct wording *wording,
         const struct amount *total = &profile->job->amounts[drawn[i]];
         if (isnan(highest))
             continue;
-        fprintf(out, "%s%-*s", before, LABEL_WIDTH, quantities[drawn[i]].rate_label);
+        fprintf(out, "%s%-*s", before, LABEL_WIDTH, profile_timeline_label(profile, drawn[i]));
         put_sparkline(out, utf8, rates, profile_timeline_top(profile, drawn[i], highest));
         fprintf(out, "  up to %s",
                 format_marked(timeline_format(SCRATCH, drawn[i], highest),
@@ -129,6 +130,8 @@ static int put_screen(FILE *out, const struct show_options *options, struct word
         return -1;
     if (timeline->nseries > 0)
         put_timeline(out, layout->utf8, wording, timeline);
+    if (show_gpus_text(out, options, wording, error) < 0)
+        return -1;
     if (nsteps > 0 && put_table(out, layout, wording_steps(wording, shown), error) < 0)
         return -1;
     if (nsteps > shown)
@@ -138,6 +141,8 @@ static int put_screen(FILE *out, const struct show_options *options, struct word
     if (wording->ncaveats > 0 || wording->marks > 1U << QUALITY_MEASURED)
         fputc('\n', out);
     put_marks(out, wording->marks);
+    if (amount_has_value(&wording->profile->figures.of[Q_GPU_FLOPS]))
+        put_wrapped(out, GPU_FLOP_NOTE, 0, REPORT_WIDTH);
     for (size_t i = 0; i < wording->ncaveats; i++)
         put_wrapped(out, wording->caveats[i], 0, REPORT_WIDTH);
     return 0;

@@ -108,7 +108,8 @@ static void draw_track(FILE *out, const struct profile *profile, const struct ti
     double highest =
         profile_timeline_top(profile, quantity, timeline_read(timeline, quantity, rates));
 
-    svg_text(out, "strong", 0, base - TRACK_HEIGHT / 2.0 + 4, quantities[quantity].rate_label);
+    svg_text(out, "strong", 0, base - TRACK_HEIGHT / 2.0 + 4,
+             profile_timeline_label(profile, quantity));
     if ((double)nnodes < profile->figures.nodes)
         svg_text(out, "tick", 0, base - TRACK_HEIGHT / 2.0 + 19,
                  format_append(SCRATCH, FORMAT_SIZE, "%zu of %.0f nodes", nnodes,

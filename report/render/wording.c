@@ -75,6 +75,8 @@ static void describe_allocation(struct wording *wording)
             profile->figures.row->cpus == 1 ? "" : "s");
     if (figures->gpus > 0)
         SAY(line, ", %s GPU%s", FIGURE(wording, "gpus"), figures->gpus == 1 ? "" : "s");
+    if (!isnan(figures_number(figures, "gpu_model")))
+        SAY(line, " (%s)", FIGURE(wording, "gpu_model"));
     if (*profile_hardware(profile, hardware, sizeof(hardware)))
         SAY(line, "; %s", hardware);
 }
@@ -127,20 +129,38 @@ static const struct line_form {
     const char *details[MAX_DETAILS];
     enum presence presence;
     enum quantity flops;
-} forms[] = {
-    /* clang-format off */
+    const char *label_beside_gpus;
+} gpu_headlines[HEADLINES] =
+    {
+        /* clang-format off */
+    {"Busy GPUs", "busy_gpus", "gpu_util",
+     .details = {"{gpu_util} of {gpus}", "{gpu_fill} filled while busy"}},
+    {"GPU arithmetic", "gpu_flop_rate", "gpu_flop_share",
+     .details = {"{gpu_flop_share} of peak", "{gpu_tensor_share} in tensors", "{gpu_flops} in all"}},
+    {"GPU bandwidth", "gpu_mem_bw", "gpu_mem_bw_share",
+     .details = {"{gpu_mem_bw_share} of peak", "{gpu_intensity}", "{gpu_mem_bytes} in all"}},
+    {"GPU memory", "gpu_memory_peak", "gpu_memory_share",
+     .details = {"{gpu_memory_share} of {gpu_memory_size}"}},
+}, forms[] = {
     {"Busy cores", "busy_cores", "busy_share", .details = {"{busy_share} of {cores}"}},
     {"Arithmetic", "flop_rate", "flop_share",
      {"{flop_share} of {peak_kind} peak", "{vector_share} in vectors", "{flops} in all"},
-     .flops = Q_FLOPS},
+     .flops = Q_FLOPS, .label_beside_gpus = "CPU arithmetic"},
     {"Arithmetic, DP", "dp_rate", "dp_share",
-     {"{dp_share} of {peak_kind} peak", "{flops_dp} in double precision alone"}, .flops = Q_FLOPS_DP},
+     {"{dp_share} of {peak_kind} peak", "{flops_dp} in double precision alone"}, .flops = Q_FLOPS_DP,
+     .label_beside_gpus = "CPU FLOP/s, DP"},
     {"Arithmetic, SP", "sp_rate", "sp_share",
-     {"{sp_share} of {peak_kind} peak", "{flops_sp} in single precision alone"}, .flops = Q_FLOPS_SP},
+     {"{sp_share} of {peak_kind} peak", "{flops_sp} in single precision alone"}, .flops = Q_FLOPS_SP,
+     .label_beside_gpus = "CPU FLOP/s, SP"},
     {"Bandwidth", "bandwidth", "bandwidth_share",
-     .details = {"{bandwidth_share} of {peak_kind} peak", "{intensity}", "{mem_bytes} in all"}},
+     .details = {"{bandwidth_share} of {peak_kind} peak", "{intensity}", "{mem_bytes} in all"},
+     .label_beside_gpus = "CPU bandwidth"},
     {"Energy", "energy", .presence = ALWAYS},
     {"Power", "power", NULL, {"{flop_per_joule}"}, .presence = IF_KNOWN},
+    {"GPU power", "gpu_power", NULL, {"{gpu_flop_per_joule}", "capped {gpu_capped_share} of the time"},
+     .presence = IF_KNOWN},
+    {"GPU transfers", "gpu_pcie_bw", NULL, {"over PCIe", "{gpu_link_bw} over NVLink"},
+     .presence = IF_KNOWN},
     {"IPC", "ipc", .details = {"at a clock of {clock}"}},
     {"Peak memory", "memory_peak", .presence = IF_KNOWN},
     {"Neighbours", "others_bandwidth", "others_share",
@@ -153,7 +173,7 @@ static const struct line_form {
      {"most on {most_cpu_node}, least on {least_cpu_node}"}, .presence = IF_SHARE_NOTABLE},
     {"jobmeter's cost", "agent_time", NULL, {"of CPU time", "{agent_share} of the cores held"},
      .presence = IF_KNOWN},
-    /* clang-format on */
+      /* clang-format on */
 };
 
 static void describe_energy(struct wording *wording, struct figure_line *line, enum quality quality)
@@ -188,8 +208,9 @@ static void add_usual_line(struct wording *wording, const struct line_form *form
         (form->presence == IF_KNOWN && isnan(figures_number(figures, form->figure))) ||
         (form->presence == IF_SHARE_NOTABLE && !(share >= NOTABLE_SHARE)))
         return;
-    struct figure_line *line =
-        add_line(wording, form->label, metric_of(wording, form->figure), &amount);
+    const char *label =
+        figures->gpus > 0 && form->label_beside_gpus ? form->label_beside_gpus : form->label;
+    struct figure_line *line = add_line(wording, label, metric_of(wording, form->figure), &amount);
     line->share = share;
     for (size_t i = 0; i < MAX_DETAILS && form->details[i]; i++)
         add_detail(wording, line, form->details[i]);
@@ -213,6 +234,9 @@ static void add_lines(struct wording *wording, const struct metric_list *fields)
     const struct figures *figures = &wording->profile->figures;
     struct metric_list further = {0};
 
+    for (size_t i = 0; figures->gpus > 0 && i < HEADLINES; i++)
+        add_usual_line(wording, &gpu_headlines[i]);
+    wording->nheadlines = wording->nlines + HEADLINES;
     for (size_t i = 0; i < sizeof(forms) / sizeof(*forms); i++)
         add_usual_line(wording, &forms[i]);
     wording->first_field = fields->count > 0 ? wording->nlines : 0;
@@ -243,7 +267,9 @@ static bool fall_short_alike(const struct amount *a, const struct amount *b)
 /* The quantities behind the usual lines that are not whole. What has no line needs no excuse. */
 static size_t list_shortfalls(const struct figures *figures, unsigned list[NQUANTITIES])
 {
-    bit_set devices = 0;
+    bit_set devices = figures->gpus > 0 ? BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_FLOPS) |
+                                              BIT(Q_GPU_MEM_BYTES) | BIT(Q_GPU_MEMORY_PEAK)
+                                        : 0;
     size_t count = 0;
 
     for (bit_set left = energy_domains(); left && figures->gpus > 0; left &= left - 1)

@@ -33,6 +33,7 @@ struct wording {
     unsigned marks;           /* the qualities printed so far, for the legend */
     struct metric_list shown; /* in the lines */
     size_t first_field;       /* the line of the first field that the user named; else 0 */
+    size_t nheadlines;        /* with GPUs, theirs come before the CPUs' */
     size_t nlines;
     struct figure_line lines[2 * MAX_LISTED];
 };

@@ -28,7 +28,7 @@ setup_file() {
                        wckey: "w", constraints: "c", reservation: "r", req_mem: "2048M", timelimit: 5}),
          steps: [step("ALL"; null; ($extras | map({(.): 2e11}) | add) + {flops: 1e12, flops_dp: 8e11, flops_sp: 2e11,
             flops_scalar: 1e11, mem_bytes: 4e11, mem_read_bytes: 3e11, mem_write_bytes: 1e11, mem_others_bytes: 1e11,
-            memory_peak: 1e9, agent_time: 0.01, energy_package: 900, energy_dram: 100, energy_gpu: 50}) + {gpus: 1}]},
+            memory_peak: 1e9, agent_time: 0.01, energy_package: 900, energy_dram: 100, energy_gpu: 50, gpu_flops: 1e12}) + {gpus: 1}]},
         {job: ($ran + {job_id: 2, account: "divide"}), steps: [divide]},
         {job: ($ran + {job_id: 3, account: "fetch"}), steps: [fetch]},
         {job: ($ran + {job_id: 4, account: "both"}), steps: [divide, fetch + {step: "0"}]},

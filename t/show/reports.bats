@@ -86,8 +86,9 @@ make_phases() {
     ((${#lines[@]} >= 4))
     # Job 8 has GPUs.
     for label in "${lines[@]}"; do
-        report show 8 | grep "^$label .* up to "
-        [[ $(report show 8 --html) == *">$label</text>"*">$label</label>"* ]]
+        report show 8 | grep -iE "^(CPU )?$label .* up to "
+        report show 8 --html | grep -iE ">(CPU )?$label</text>"
+        report show 8 --html | grep -iE ">(CPU )?$label</label>"
     done
     [[ $(report show 8 --html) != *Instructions* ]]
 }

@@ -135,6 +135,8 @@ static void integer_work_and_gpu_jobs_are_not_blamed(void **state)
 {
     assert_string_equal(verdict_on((struct work){64, 1, 2, 1e6, 1, 1e8, 0}), "Nothing stands out.");
     measure(idle);
+    for (bit_set left = GPU_QUANTITIES; left; left &= left - 1)
+        row.amounts[first_bit(left)] = amount_not_applicable("this is about the CPUs");
     row.gpus = 1;
     assert_string_equal(verdict_on_row(), "Nothing stands out.");
     row.gpus = 0;
