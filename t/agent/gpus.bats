@@ -89,9 +89,9 @@ no_helper() {
     fault zero=0 lost=1
     record 1 0 '.quantities.energy_gpu.quality == "partial"'
     fault nan
-    record 3 0 '.quantities.gpu_mem_bytes.quality != "measured"'
+    record 3 0 '.quantities.gpu_mem_bytes.reason != null'
     for job in 1 3 2; do release $job 0; done
-    holds "$(record 1 0)" '.elapsed as $s | .quantities | .gpu_busy_time.quality == "measured" and
+    holds "$(record 1 0)" '.elapsed as $s | .quantities | (.gpu_busy_time | .value == 0 and .quality != "partial") and
         (.energy_gpu | (.reason | test("reset")) and (.value / .coverage / $s | near(120; 0.1)))'
     holds "$(record 2 0)" '.quantities | .gpu_time.quality == "measured" and
         all(.energy_gpu, .gpu_busy_time; .quality != "measured" and (.reason | test("off the bus")))'
