@@ -56,6 +56,7 @@ agent_libagent_la_SOURCES = \
 	agent/records/sampler.c agent/records/sampler.h \
 	agent/records/step_amounts.c agent/records/step_amounts.h \
 	agent/records/timeline.c agent/records/timeline.h \
+	agent/records/unmeasured.c agent/records/unmeasured.h \
 	agent/sources/counters.c \
 	agent/sources/cpu_time.c \
 	agent/sources/file_io.c \

@@ -15,6 +15,7 @@
 
 /* What no job held is booked to this job, in records that never cross a whole hour of UTC. */
 #define JOB_IDLE 0
+#define STEP_UNMEASURED 1 /* of that job: what steps held that the site does not measure */
 
 /* Whose numbers, from where and since when. With a record's step, this is its key. */
 struct origin {
@@ -60,6 +61,11 @@ struct record {
 static inline bool record_is_of_node(const struct record *record)
 {
     return record->origin.job_id == JOB_IDLE;
+}
+
+static inline bool record_is_of_unmeasured(const struct record *record)
+{
+    return record_is_of_node(record) && record->step_id == STEP_UNMEASURED;
 }
 
 #define RECORD_MAX_DEVICES 256

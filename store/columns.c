@@ -6,7 +6,8 @@
 
 #include "store/internal.h"
 
-static const char *const tables_of_totals[] = {"jobs", "steps", "stored_records", "idle", NULL};
+static const char *const tables_of_totals[] = {"jobs", "steps",      "stored_records",
+                                               "idle", "unmeasured", NULL};
 static const char *const tables_of_rates[] = {"nodes", "live", NULL};
 
 bool store_has_column(struct store *store, enum quantity quantity, bool of_rate)

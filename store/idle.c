@@ -49,6 +49,11 @@ static void write_end(struct store *store, int64_t node, const struct line_end *
                   INT(end->gaps_until_ms)));
 }
 
+#define WRITE_ROW(table)                                                                           \
+    "REPLACE INTO " table " (start_ms, node, revision, end_ms, elapsed, " AMOUNT_COLUMNS           \
+    ") SELECT ?1, ?2, ?3, ?4, ?5, " AMOUNT_PARAMETERS " WHERE NOT EXISTS"                          \
+    " (SELECT 1 FROM " table " WHERE start_ms = ?1 AND node = ?2 AND revision >= ?3)"
+
 /* Returns whether the row was new or newer. */
 static bool write_row(struct store *store, int64_t node, const struct record *record)
 {
@@ -56,9 +61,7 @@ static bool write_row(struct store *store, int64_t node, const struct record *re
 
     amounts_prepare(store, record->amounts.of, &amounts);
     return sql_do(&store->sql,
-                  "REPLACE INTO idle (start_ms, node, revision, end_ms, elapsed, " AMOUNT_COLUMNS
-                  ") SELECT ?1, ?2, ?3, ?4, ?5, " AMOUNT_PARAMETERS " WHERE NOT EXISTS"
-                  " (SELECT 1 FROM idle WHERE start_ms = ?1 AND node = ?2 AND revision >= ?3)",
+                  record_is_of_unmeasured(record) ? WRITE_ROW("unmeasured") : WRITE_ROW("idle"),
                   VALUES(INT(record->origin.start_ms), INT(node), INT(record->revision),
                          INT(record->end_ms), REAL(record->elapsed), LIST(amounts.values)));
 }
@@ -142,6 +145,11 @@ void idle_put_record(struct store *store, const struct record *record)
     bool follows_on =
         record->steady_ms > 0 && llabs(record->steady_ms - end.steady_end_ms) < LEAST_GAP_MS;
 
+    /* That line has no gaps: those of the idle line stand for both. */
+    if (record_is_of_unmeasured(record)) {
+        write_row(store, node, record);
+        return;
+    }
     make_way(store, node, &end, record);
     if (!write_row(store, node, record) || (start_ms < end.start_ms && !follows_on))
         return;

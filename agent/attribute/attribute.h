@@ -17,9 +17,10 @@ void attribution_destroy(struct attribution *attribution);
 
 /* What was counted outside steps. */
 struct node_tallies {
-    struct tally idle[NQUANTITIES];    /* what no job held, since the idle record began */
-    struct tally metered[NQUANTITIES]; /* the sockets' and devices' meters themselves */
-    struct tally recent[NQUANTITIES];  /* the same since the last sample */
+    struct tally idle[NQUANTITIES];       /* what no job held, since the idle record began */
+    struct tally unmeasured[NQUANTITIES]; /* what unmeasured steps held, likewise */
+    struct tally metered[NQUANTITIES];    /* the sockets' and devices' meters themselves */
+    struct tally recent[NQUANTITIES];     /* the same since the last sample */
 };
 
 struct node_tallies *node_tallies(const struct node *node);

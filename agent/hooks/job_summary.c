@@ -10,7 +10,8 @@
 
 bool job_summary_is_due(const struct step *step, const struct request *request)
 {
-    if (!step->policy.summary || step->is_unrecorded || request->node_index != 0)
+    if (!step->policy.summary || step->is_unrecorded || step->policy.is_unmeasured ||
+        request->node_index != 0)
         return false;
     for (const struct step *other = step->job->steps; other; other = other->sibling) {
         if (other != step && step_rank(other) == RANK_SCRIPT && other->policy.summary)

@@ -69,6 +69,7 @@ static const struct member step_members[] = {
     MEMBER(step, "name", PATH, name),
     MEMBER(step, "groups", CHARS, policy.groups),
     MEMBER(step, "off", NUMBER, policy.off),
+    MEMBER(step, "unmeasured", NUMBER, policy.is_unmeasured),
     MEMBER(step, "summary", NUMBER, policy.summary),
     MEMBER(step, "allotted", CPUS, placement.allotted),
     MEMBER(step, "job_cpus", NUMBER, placement.job_cpus),

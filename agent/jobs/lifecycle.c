@@ -84,6 +84,7 @@ static void decide_policy(struct node *node, struct step *step, const struct req
             "job %u counts %s: this node lacks a group in \"%s\" or in jobmeter.conf's \"%s\"; "
             "\"jobmeter groups\" lists those that it has",
             request->job_id, step->policy.groups, request->options, config->jobs_group);
+    step->job->is_unmeasured &= step->policy.is_unmeasured;
     plans_make_room(node->plans, is_used, node->jobs);
     step_set_plan(step, plans_get(node->plans, step->policy.groups));
 }
@@ -149,7 +150,9 @@ static void inform_extern(struct node *node, const struct step *step, double now
     bool misplaced =
         !hwloc_bitmap_isincluded(step->placement.allotted, extern_step->placement.allotted);
     bool other_policy =
-        first && (extern_step->plan != step->plan || extern_step->policy.off != step->policy.off);
+        first && !extern_step->has_given_up_use &&
+        (extern_step->plan != step->plan || extern_step->policy.off != step->policy.off ||
+         extern_step->policy.is_unmeasured != step->policy.is_unmeasured);
 
     extern_learn_gpus(extern_step, step, now);
     job->has_policy = true;
@@ -161,6 +164,7 @@ static void inform_extern(struct node *node, const struct step *step, double now
         correct_extern_cpus(extern_step, step, first);
     if (other_policy) {
         extern_step->policy = step->policy;
+        job->is_unmeasured = step->policy.is_unmeasured;
         step_set_first_plan(extern_step, step->plan);
     }
     cpus_place(node, extern_step);
@@ -362,6 +366,11 @@ void step_resume(struct node *node, struct step *step, double downtime, double n
     }
     step->started_at = saved_at - step->elapsed;
     step->use = (struct cpu_use){.read_at = saved_at, .cpu_time = step->tallies[Q_CPU_TIME].value};
+    /* What the checkpoint had of such a step may have gone to the node's line since. */
+    for (int q = 0; step->policy.is_unmeasured && q < NQUANTITIES; q++)
+        if (quantities[q].scope != SCOPE_STEP)
+            step->tallies[q] = (struct tally){0};
+    step->has_given_up_use = step->policy.is_unmeasured;
     step->gpus_from = now;
     foreign_work_vouch(step);
     if (step->phase != PHASE_RUNNING) {

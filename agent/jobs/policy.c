@@ -61,5 +61,6 @@ int policy_decide(struct policy *policy, const struct config *config, const char
     unknown += apply_words(policy, options, find_group, arg);
     if (config->jobs_measure && !config->jobs_opt_out)
         policy->off = false;
+    policy->is_unmeasured = policy->off && !config->jobs_measure;
     return unknown;
 }

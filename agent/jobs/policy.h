@@ -10,6 +10,7 @@ struct policy {
     char groups[NAME_SIZE]; /* comma-separated */
     bool off;               /* leave the core counters free */
     bool summary;
+    bool is_unmeasured; /* off by the admin's word: nothing is kept of its use */
 };
 
 /* Gives a loaded group's own name, or NULL. */

@@ -133,6 +133,7 @@ struct step {
     /* records/: what has been handed on. */
     uint32_t revision;
     bool is_reported;                      /* no record of it is owed */
+    bool has_given_up_use;                 /* to the node's line of what is not measured */
     bool had_turn;                         /* in this round of reports */
     bool scan_was_late, devices_were_late; /* when the timeline was last extended */
     struct drawn drawn[];                  /* for each of drawn_quantities(), in order */
@@ -147,6 +148,7 @@ struct job {
     double started_at;
     bool is_over; /* a further step with its id belongs to a later attempt */
     bool has_policy;
+    bool is_unmeasured; /* its extern step has turned out to be so, as all its others are */
     bool has_new_edge;  /* a step has started or ended since the timeline was extended */
     uint32_t next_step; /* above every numbered step so far */
     uint64_t gpus;

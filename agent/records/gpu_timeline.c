@@ -17,7 +17,7 @@ void gpu_timeline_take(struct step *step, bool is_left_out)
 
             own->growth[i] = (struct drawn){tally->value - before, tally->weight - drawn->weight,
                                             tally->missed - drawn->missed};
-            if (is_left_out)
+            if (is_left_out || step->policy.is_unmeasured)
                 own->growth[i].weight = 0;
             *drawn = (struct drawn){tally->value, tally->weight, tally->missed};
         }

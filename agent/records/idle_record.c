@@ -6,6 +6,7 @@
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
 #include "agent/records/step_amounts.h"
+#include "agent/records/unmeasured.h"
 #include "common/clock.h"
 
 #define HOUR_MS 3600000
@@ -25,6 +26,7 @@ double seconds_to_next_hour(void)
 static void begin_at(struct idle_record *idle, struct node *node, int64_t wall)
 {
     memset(node_tallies(node)->idle, 0, sizeof node_tallies(node)->idle);
+    memset(node_tallies(node)->unmeasured, 0, sizeof node_tallies(node)->unmeasured);
     *idle = (struct idle_record){node_origin(node, JOB_IDLE, 0, wall), attribute_read_at(node), 0};
 }
 
@@ -51,6 +53,18 @@ static bool is_renamed(const struct idle_record *idle, const struct node *node)
            strcmp(now.cluster, idle->origin.cluster) != 0;
 }
 
+/* It covers the same time as the idle record, and exists only if there was such a step. */
+static void put_unmeasured(struct record *record, struct node *node, struct delivery *delivery)
+{
+    for (struct step *step = first_step(node->jobs); step; step = step->next)
+        unmeasured_take(node, step);
+    if (!node_tallies(node)->unmeasured[Q_CORE_TIME].has_value)
+        return;
+    record->step_id = STEP_UNMEASURED;
+    amounts_of_unmeasured(node, &record->amounts);
+    delivery_put_record(delivery, record);
+}
+
 /* Every revision has the state "ended", although later ones follow. So a node that crashes leaves
  * no idle record that seems to run for ever. */
 void idle_record_put(struct idle_record *idle, struct node *node, struct delivery *delivery)
@@ -72,6 +86,7 @@ void idle_record_put(struct idle_record *idle, struct node *node, struct deliver
     amounts_of_node(node, tallies, idle->started_at, &record.amounts);
     if (tallies[Q_CORE_TIME].has_value)
         delivery_put_record(delivery, &record);
+    put_unmeasured(&record, node, delivery);
     if (is_over_at(idle, wall) || !node->counting || is_renamed(idle, node))
         begin_at(idle, node, wall);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The record of what no job held on the node. A new one begins at each whole hour of UTC, and
+/* The record of what no job held on the node, and beside it that of what unmeasured steps held.
+ * A new one begins at each whole hour of UTC, and
  * when the node or its cluster gets another name. */
 #ifndef JOBMETER_IDLE_RECORD_H
 #define JOBMETER_IDLE_RECORD_H

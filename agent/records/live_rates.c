@@ -36,13 +36,22 @@ static void take_job_rates(struct job *job)
     }
 }
 
+static bool has_unmeasured_step(const struct node *node)
+{
+    const struct step *step = first_step(node->jobs);
+
+    while (step && !step->policy.is_unmeasured)
+        step = step->next;
+    return step != NULL;
+}
+
 /* What the jobs' CPUs and processes did. A node without a job did none of it. */
 static double sum_of_jobs(const struct live_rates *live, const struct node *node, int q)
 {
     bool is_countable = quantities[q].scope == SCOPE_STEP ||
                         amount_has_value(&plans_default(node->plans)->lacks[q]);
 
-    if (quantities[q].scope == SCOPE_STEP && live->growth.lacks_scan)
+    if (quantities[q].scope == SCOPE_STEP && (live->growth.lacks_scan || has_unmeasured_step(node)))
         return NAN;
     if (live->growth.of[q].has_value)
         return live->growth.of[q].value;

@@ -22,6 +22,7 @@
 #include "agent/records/idle_record.h"
 #include "agent/records/node_report.h"
 #include "agent/records/step_amounts.h"
+#include "agent/records/unmeasured.h"
 #include "common/clock.h"
 
 #define RECORDS_PER_CALL 64
@@ -58,6 +59,8 @@ static void put_step(struct publisher *publisher, struct step *step)
 
     if (step->phase == PHASE_RUNNING)
         by_step_read_for_record(step);
+    if (step->phase == PHASE_GONE)
+        unmeasured_take(publisher->node, step);
     step->is_reported = true;
     step->revision++;
     fill_record(publisher->node, step, &record);
@@ -74,7 +77,7 @@ static void put_series(struct publisher *publisher, struct job *job)
     int64_t length_ms = series_length_ms(&job->series);
     struct packed_series series = {.origin = job->origin};
 
-    if (!publisher->node->counting || job->series.ntracks == 0 ||
+    if (!publisher->node->counting || job->is_unmeasured || job->series.ntracks == 0 ||
         (double)length_ms < 2000 * node_sample_interval(publisher->node) ||
         (job->steps && length_ms - job->series_sent_ms <= length_ms / SERIES_MAX_POINTS))
         return;

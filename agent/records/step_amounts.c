@@ -8,6 +8,7 @@
 #include "agent/attribute/by_device.h"
 #include "agent/jobs/step_gpus.h"
 
+#define UNMEASURED_REASON "the site measures such a step only if it says --jobmeter=on"
 #define OFF_REASON "jobmeter was off for the step, which left the core counters free"
 
 /* A step that never owned anything, as a batch step that was always outranked, has counted 0. */
@@ -176,6 +177,14 @@ void amounts_of_step(const struct node *node, const struct step *step, struct am
 {
     const struct plan *plan = step->plan;
 
+    if (step->policy.is_unmeasured) {
+        amounts_init(amounts, UNMEASURED_REASON);
+        if (gpu_amount(node, step, Q_ENERGY_GPU).does_not_apply) {
+            amounts->of[Q_ENERGY_GPU] = gpu_amount(node, step, Q_ENERGY_GPU);
+            quantities_imply_gpus(amounts->of, GPU_QUANTITIES);
+        }
+        return;
+    }
     for (enum quantity q = 0; q < NQUANTITIES; q++)
         amounts->of[q] = amount_of_quantity(node, step, q);
     for (amounts->nextras = 0; amounts->nextras < plan->nextras; amounts->nextras++) {
@@ -233,7 +242,8 @@ void amounts_of_job(const struct node *node, const struct job *job, struct amoun
 static void add_gpu_work(const struct node *node, const struct tally tallies[NQUANTITIES],
                          struct amounts *amounts)
 {
-    if (amounts->of[Q_ENERGY_GPU].does_not_apply || tallies == node_tallies(node)->idle) {
+    if (amounts->of[Q_ENERGY_GPU].does_not_apply || tallies == node_tallies(node)->idle ||
+        tallies == node_tallies(node)->unmeasured) {
         quantities_imply_gpus(amounts->of, GPU_QUANTITIES);
         return;
     }
@@ -264,11 +274,21 @@ void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTI
     derive_energy(amounts->of);
 }
 
+void amounts_of_unmeasured(const struct node *node, struct amounts *amounts)
+{
+    const struct tally *tallies = node_tallies(node)->unmeasured;
+
+    amounts_of_node(node, tallies, attribute_read_at(node), amounts);
+    if (!amounts->of[Q_ENERGY_GPU].does_not_apply)
+        amounts->of[Q_ENERGY_GPU] = result_or_zero(&tallies[Q_ENERGY_GPU]);
+    derive_energy(amounts->of);
+}
+
 static json_t *devices_of_step(const struct node *node, const struct step *step)
 {
-    json_t *list = step->ndevices > 0 ? json_array() : NULL;
+    json_t *list = step->ndevices > 0 && !step->policy.is_unmeasured ? json_array() : NULL;
 
-    for (size_t i = 0; i < step->ndevices; i++) {
+    for (size_t i = 0; list && i < step->ndevices; i++) {
         const struct step_device *own = &step->devices[i];
         struct device_figures device = {own->kind, own->name, .model = own->model,
                                         .peaks = own->peaks};

@@ -19,6 +19,9 @@ void amounts_close_step(struct step *step, const struct amounts *amounts);
 void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTITIES], double since,
                      struct amounts *amounts);
 
+/* What unmeasured steps held, since the idle record began. */
+void amounts_of_unmeasured(const struct node *node, struct amounts *amounts);
+
 /* The step's record as of its last reading. The caller releases record->devices. */
 void fill_record(const struct node *node, const struct step *step, struct record *record);
 

@@ -206,12 +206,13 @@ static struct summary_line *line_of(struct summary *summary, const struct row *r
 {
     char number[FORMAT_SIZE];
     struct summary_line wanted; /* only its labels are read, and it is large */
+    const char *idle_label = summary->reads_unmeasured ? UNMEASURED_LABEL : IDLE_LABEL;
 
     wanted.is_idle = summary->reads_idle && !summary_has_idle_column(summary);
     for (size_t i = 0; i < MAX_SUMMARY_KEYS; i++)
         wanted.labels[i] = i >= summary->nkeys ? NULL
                            : summary->reads_idle && summary->keys[i] < BY_NODE
-                               ? IDLE_LABEL
+                               ? idle_label
                                : label_of(summary->keys[i], row, when, number);
     struct summary_line *line = find_line(summary, &wanted, error);
     if (!line)
@@ -219,11 +220,12 @@ static struct summary_line *line_of(struct summary *summary, const struct row *r
     *usage = &line->usage;
     if (!summary->reads_idle || line->is_idle)
         return line;
-    if (!line->idle && !(line->idle = calloc(1, sizeof(*line->idle)))) {
+    struct usage **column = summary->reads_unmeasured ? &line->unmeasured : &line->idle;
+    if (!*column && !(*column = calloc(1, sizeof(**column)))) {
         fail(error, "out of memory");
         return NULL;
     }
-    *usage = line->idle;
+    *usage = *column;
     return line;
 }
 
@@ -237,6 +239,8 @@ static int add_share(struct summary *summary, const struct figures *figures, str
         return -1;
     if (usage_add(usage, &summary->needs, figures, ran, share) < 0)
         return fail(error, "out of memory");
+    if (summary->reads_unmeasured)
+        return 0;
     return findings_add(&line->findings, summary_findings_kind(summary), figures->row, share,
                         error);
 }
@@ -321,8 +325,10 @@ static int add_row(const struct row *row, void *arg, struct error *error)
         note_idle(summary);
         usage_add(&summary->total, &summary->needs, &figures, ran, share);
     }
-    if (usage_add(is_idle ? &summary->idle : &summary->jobs, &summary->needs, &figures, ran,
-                  share) < 0)
+    struct usage *sum = is_idle ? &summary->idle : &summary->jobs;
+    summary->has_unmeasured |= summary->reads_unmeasured;
+    if (usage_add(summary->reads_unmeasured ? &summary->unmeasured : sum, &summary->needs, &figures,
+                  ran, share) < 0)
         return fail(error, "out of memory");
     if (is_by_period(summary))
         return add_by_period(summary, &figures, ran, error);
@@ -438,6 +444,13 @@ static int read_rows(struct summary *summary, struct source *source, struct quer
         return 0;
     query.kind = QUERY_IDLE;
     summary->reads_idle = true;
+    if (source_query(source, &query, add_row, summary, error) < 0)
+        return -1;
+    /* A node that has the one line has the other too. */
+    if (!summary->has_idle)
+        return 0;
+    query.unmeasured = summary->reads_unmeasured = true;
+    query.rollup_version = 0;
     return source_query(source, &query, add_row, summary, error);
 }
 
@@ -476,6 +489,7 @@ static void line_destroy(void *item)
     findings_destroy(line->findings);
     usage_clear(&line->usage);
     free(line->idle);
+    free(line->unmeasured);
     free(line);
 }
 

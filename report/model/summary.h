@@ -12,6 +12,7 @@
 #define MAX_SUMMARY_KEYS 3
 #define MAX_SUMMARY_LINES 200000
 #define IDLE_LABEL "(idle)"
+#define UNMEASURED_LABEL "(not measured)" /* summed like idle time, but apart from it */
 
 enum summary_key {
     BY_USER,
@@ -40,6 +41,7 @@ struct summary_line {
     bool is_idle;                         /* then keys that idle time lacks are IDLE_LABEL */
     struct usage usage;
     struct usage *idle;        /* of the same node or period, if those are the only keys; or NULL */
+    struct usage *unmeasured;  /* likewise */
     struct findings *findings; /* by node or by array alone; or NULL */
 };
 
@@ -55,11 +57,11 @@ struct summary {
     struct period window;
     size_t count;
     struct summary_line **lines;
-    struct usage jobs, idle;
-    struct usage total; /* of both; only for quantities, and only if has_idle */
-    bool has_idle;
+    struct usage jobs, idle, unmeasured;
+    struct usage total; /* of all three; only for quantities, and only if has_idle */
+    bool has_idle, has_unmeasured;
 
-    bool reads_idle;
+    bool reads_idle, reads_unmeasured;
     struct node_index *node_index;
     void *index, *periods; /* trees of tsearch() */
 };

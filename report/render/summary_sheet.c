@@ -170,6 +170,9 @@ static void put_usual_columns(struct writer *writer, const struct summary_line *
     if (writer->summary->has_idle && summary_has_idle_column(writer->summary))
         sheet_amount(sheet, "idle_energy", "idle", "Wh",
                      tally_result(line->idle ? &line->idle->of[Q_ENERGY] : &none));
+    if (writer->summary->has_unmeasured && summary_has_idle_column(writer->summary))
+        sheet_amount(sheet, "not_measured_energy", "not measured", "Wh",
+                     tally_result(line->unmeasured ? &line->unmeasured->of[Q_ENERGY] : &none));
     if (metrics_co2_per_kwh(figures->metrics) > 0)
         sheet_amount(sheet, "co2_grams", "kg CO2", "kg", figures_get(figures, "co2_grams"));
     put_coverage(sheet, usage);
@@ -292,6 +295,8 @@ static void put_summary_json(struct writer *writer)
         put_sum(writer, "idle", &summary->idle);
     else
         emit_text(json, "idle", "");
+    if (summary->has_unmeasured)
+        put_sum(writer, "not_measured", &summary->unmeasured);
     put_sum(writer, "total", total_of(summary));
     emit_end(json);
 }
@@ -348,6 +353,8 @@ int summary_write(FILE *out, const struct layout *layout, const struct summary *
         put_line(&writer, NULL, summary->lines[i], &summary->lines[i]->usage);
     if (summary->has_idle && summary_has_idle_column(summary))
         put_sum(&writer, IDLE_LABEL, &summary->idle);
+    if (summary->has_unmeasured && summary_has_idle_column(summary))
+        put_sum(&writer, UNMEASURED_LABEL, &summary->unmeasured);
     /* A program adds up a column itself, and would count a total twice. */
     if (writer.for_people)
         put_sum(&writer, "(total)", total_of(summary));

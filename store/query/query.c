@@ -52,6 +52,7 @@ static const struct scalar {
     {"duplicates", offsetof(struct query, duplicates), true},
     {"running", offsetof(struct query, running), true},
     {"measured", offsetof(struct query, measured), true},
+    {"unmeasured", offsetof(struct query, unmeasured), true},
     {"any_order", offsetof(struct query, any_order), true},
     {"whole_hetjob", offsetof(struct query, whole_hetjob), true},
     {"no_hetjob", offsetof(struct query, no_hetjob), true},

@@ -73,6 +73,7 @@ struct query {
     bool duplicates;    /* every attempt, not only an id's last */
     bool running;       /* only jobs that have not ended */
     bool measured;      /* the jobs that ran in the window, by their nodes' or Slurm's times */
+    bool unmeasured;    /* QUERY_IDLE gives what unmeasured steps held instead, and no sums */
     bool any_order;     /* spares sorting the jobs as sacct does */
     bool whole_hetjob;  /* an id of any component selects them all */
     bool no_hetjob;     /* the leader's id selects only the leader */

@@ -260,7 +260,8 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
                 bit_set wanted_quantities, const struct selection *selection, struct error *error)
 {
     const struct layout *layout = &layouts[kind];
-    *reader = (struct reader){.store = store, .kind = kind};
+    *reader = (struct reader){
+        .store = store, .kind = kind, .job = selection->query->unmeasured ? STEP_UNMEASURED : 0};
     for (enum field field = 0; field < NFIELDS; field++)
         if (layout->columns[field])
             reader->fields |= fields & BIT(field);

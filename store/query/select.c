@@ -420,11 +420,12 @@ void select_idle(sqlite3_str *sql, const struct selection *selection)
     sqlite3_str_appendall(sql, " FROM ");
     append_gaps(sql, &selection->rollups, window);
     sqlite3_str_appendf(sql,
-                        " CROSS JOIN idle CROSS JOIN nodes n ON n.id = idle.node"
+                        " CROSS JOIN %s AS idle CROSS JOIN nodes n ON n.id = idle.node"
                         " LEFT JOIN hardware h ON h.id = n.hardware WHERE %d"
                         " AND start_ms >= 1000 * (gap_start - gap_start %% %d)"
                         " AND start_ms < 1000 * gap_end"
                         " AND (start_ms >= 1000 * gap_start OR end_ms > 1000 * gap_start)",
+                        selection->query->unmeasured ? "unmeasured" : "idle",
                         selection->viewer.admin, IDLE_SECONDS);
     if (within.max)
         sqlite3_str_appendall(sql,

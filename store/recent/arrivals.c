@@ -74,11 +74,13 @@ static struct stored find_stored(struct store *store, const struct record *recor
                                found.revision};
     }
     struct stored stored = {.owner_key = -node_id(store, record->origin.node)};
-    sqlite3_stmt *row =
-        sql_query(&store->sql,
-                  "SELECT revision, end_ms FROM idle WHERE start_ms = ? AND node = ?"
-                  " AND revision > 0",
-                  VALUES(INT(record->origin.start_ms), INT(-stored.owner_key)));
+    sqlite3_stmt *row = sql_query(
+        &store->sql,
+        "SELECT revision, end_ms FROM idle WHERE start_ms = ?1 AND node = ?2"
+        " AND revision > 0 AND NOT ?3 UNION ALL"
+        " SELECT revision, end_ms FROM unmeasured WHERE start_ms = ?1 AND node = ?2 AND ?3",
+        VALUES(INT(record->origin.start_ms), INT(-stored.owner_key),
+               INT(record_is_of_unmeasured(record))));
 
     if ((stored.is_there = sql_next(&store->sql, row))) {
         stored.revision = sqlite3_column_int64(row, 0);
@@ -97,9 +99,13 @@ static void read_counted(struct store *store, const struct record *record,
         sql_query(&store->sql,
                   "SELECT end_ms, " AMOUNT_COLUMNS " FROM records"
                   " WHERE job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4 UNION ALL"
-                  " SELECT end_ms, " AMOUNT_COLUMNS " FROM idle WHERE node = -?1 AND start_ms = ?4",
+                  " SELECT end_ms, " AMOUNT_COLUMNS " FROM idle WHERE node = -?1 AND start_ms = ?4"
+                  " AND NOT ?5 UNION ALL"
+                  " SELECT end_ms, " AMOUNT_COLUMNS
+                  " FROM unmeasured WHERE node = -?1 AND start_ms = ?4 AND ?5",
                   VALUES(INT(stored->owner_key), INT((int32_t)record->step_id),
-                         INT(node_id(store, record->origin.node)), INT(record->origin.start_ms)));
+                         INT(node_id(store, record->origin.node)), INT(record->origin.start_ms),
+                         INT(record_is_of_unmeasured(record))));
     struct amount of[NQUANTITIES];
 
     if (!sql_next(&store->sql, row))

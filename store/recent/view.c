@@ -84,7 +84,9 @@ static const struct item *item_of_row(const struct view *view, enum item_kind ki
     const struct item *item = node ? LIST_FIRST(&node->items) : NULL;
 
     while (item && !(item->kind == kind && item->start_ms == row->start_ms &&
-                     (kind == ITEM_IDLE || item->owner->key == view->job) &&
+                     (kind == ITEM_IDLE
+                          ? (item->step_id == STEP_UNMEASURED) == (view->job == STEP_UNMEASURED)
+                          : item->owner->key == view->job) &&
                      (kind != ITEM_RECORD || item->step_id == row->step_id)))
         item = LIST_NEXT(item, on_node);
     return item;

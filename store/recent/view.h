@@ -25,7 +25,8 @@ const char *recent_calibration(struct store *store, const char *node, int64_t ha
 bit_set recent_key_fields(const struct store *store, enum row_kind kind);
 
 /* Bring a row that was read from the database up to date, in those fields and quantities. A
- * ROW_JOB_NODE is a single record. The job is its row in jobs. The row may then point to *copy,
+ * ROW_JOB_NODE is a single record. The job is its row in jobs; for a ROW_IDLE of the table
+ * "unmeasured" it is STEP_UNMEASURED. The row may then point to *copy,
  * which is NULL at first, lasts until the next call, and is the caller's to free. */
 void recent_view_row(struct store *store, int64_t job, struct row *row, bit_set fields,
                      bit_set wanted, void **copy);

@@ -159,3 +159,15 @@ WHEN old.version IS NOT NULL AND (SELECT cores FROM hardware WHERE id = old.hard
     (SELECT cores FROM hardware WHERE id = new.hardware) BEGIN
     UPDATE rollups SET version = NULL WHERE is_of_idle;
 END;
+
+-- An hour of what steps held on a node, of which the site keeps nothing else: "measure = no".
+CREATE TABLE unmeasured (
+    start_ms INTEGER NOT NULL, node INTEGER NOT NULL,
+    revision INTEGER NOT NULL, end_ms INTEGER NOT NULL, elapsed REAL NOT NULL,
+    marks INTEGER, coverage BLOB,
+    cpu_time REAL, memory_peak REAL, instructions REAL, cycles REAL, flops REAL, flops_dp REAL,
+    flops_sp REAL, flops_scalar REAL, mem_bytes REAL, mem_read_bytes REAL, mem_write_bytes REAL,
+    mem_others_bytes REAL, energy REAL, energy_package REAL, energy_dram REAL, energy_gpu REAL,
+    core_time REAL, agent_time REAL,
+    PRIMARY KEY (start_ms, node)
+) WITHOUT ROWID;

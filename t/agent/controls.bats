@@ -16,7 +16,7 @@ teardown() {
     SLURM_JOB_PARTITION=strict SLURM_JOBMETER=off step 4 batch 0 true
     SLURM_JOBMETER=nonsense step 5 batch 0 true
     holds "$(record 1 batch)" '.group == "FLOPS_DP"'
-    holds "$(record 2 batch)" '.group == "off" and .quantities.flops.value == null and .quantities.energy.value > 0'
+    holds "$(record 2 batch)" '.group == "off" and all(.quantities[]; .value == null)'
     holds "$(record 3 batch)" '.group != "off"'
     holds "$(record 4 batch)" '.group == "FLOPS_DP"'
     holds "$(record 5 batch)" '.group == "FLOPS_DP"'

@@ -39,7 +39,8 @@ static void the_users_wishes_hold_as_far_as_the_admin_allows(void **state)
         {true, true, "default", "OFF", {"default", true, false}, 0},
         {true, true, "default", "off,MEM", {"MEM", true, false}, 0},
         {true, false, "default", "off", {"default", false, false}, 0},
-        {false, false, "MEM", "", {"MEM", true, false}, 0},
+        {false, false, "MEM", "", {"MEM", true, false, true}, 0},
+        {false, true, "default", "off", {"default", true, false, true}, 0},
         {false, true, "default", "on", {"default", false, false}, 0},
         {false, true, "default", "MEM", {"MEM", false, false}, 0},
     };
@@ -55,6 +56,7 @@ static void the_users_wishes_hold_as_far_as_the_admin_allows(void **state)
                          cases[i].unknown);
         assert_string_equal(policy.groups, cases[i].policy.groups);
         assert_int_equal(policy.off, cases[i].policy.off);
+        assert_int_equal(policy.is_unmeasured, cases[i].policy.is_unmeasured);
         assert_int_equal(policy.summary, cases[i].policy.summary);
     }
 }

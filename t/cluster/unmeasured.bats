@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# Under "measure = no" nothing of a job's use is stored under the job, and the meters still add up.
+load ../lib
+load ../server/lib
+
+setup_file() {
+    cluster_start --model icx --plugin-args timeout=5000 --jobmeter-conf '[jobs]' --jobmeter-conf 'measure = no' \
+        --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 0.3' --jobmeter-conf 'report_interval = 0.3'
+}
+
+teardown_file() {
+    cluster_stop
+}
+
+# Print the id of a job that has computed on 8 CPUs, once its records are final.
+run_job() {
+    local id
+    id=$(submit -n 1 -c 8 "${@:2}" --wrap "srun -c 8 model-dgemm --truth $1 2")
+    job_json "$id" '.state == "COMPLETED" and (.steps | length > 1 and all(.running == false))' >/dev/null
+    echo "$id"
+}
+
+@test "only the job that asks is measured, and the other's energy is on a nameless line" {
+    cd "$CLUSTER/work"
+    asked=$(run_job asked --jobmeter=on)
+    left=$(run_job left)
+    holds "$(job_json "$asked")" '.quantities.flops.quality == "measured" and .quantities.energy.value > 0'
+    holds "$(jobmeter acct -j "$left" --json)" '.jobs[0] | all(., .steps[]; all(.quantities[]; .value == null)) and
+        (.quantities.energy.reason | test("--jobmeter=on"))'
+    sql_is 'SELECT DISTINCT job_id FROM series JOIN jobs ON id = job' "$asked"
+
+    has_all() {
+        jobmeter summary -a --by user --json | jq -e ".not_measured.quantities.energy.value >
+            0.8 * $(jq .energy left)" >/dev/null
+    }
+    wait_until has_all
+    for key in user node; do
+        holds "$(jobmeter summary -a --by "$key" --json)" '.total.quantities.energy.value as $total |
+            [.all_jobs, .idle, .not_measured | .quantities.energy.value] | add | near($total; 1e-6)'
+        jobmeter summary -a --by "$key" | grep '^(not measured)'
+    done
+
+    # Each joule goes to that line once, also across a restart of the agent and of the server.
+    energy() { jobmeter summary -a --json | jq .not_measured.quantities.energy.value; }
+    daemon_kill agent-n1 TERM
+    before=$(energy)
+    daemon_kill server TERM
+    daemon_start server
+    daemon_start agent-n1
+    wait_until sql_is 'SELECT count(*) > 1 FROM idle WHERE revision > 0' 1
+    holds "$(energy)" "near($before; 1e-9) and . > 0.8 * $(jq .energy left) and . < 2 * $(jq .energy left)"
+}
