@@ -35,8 +35,8 @@ run_job() {
     }
     wait_until has_all
     for key in user node; do
-        holds "$(jobmeter summary -a --by "$key" --json)" '.total.quantities.energy.value as $total |
-            [.all_jobs, .idle, .not_measured | .quantities.energy.value] | add | near($total; 1e-6)'
+        holds "$(jobmeter summary -a --by "$key" --json)" '([.all_jobs, .idle, .not_measured |
+            .quantities.energy.value] | add) / .total.quantities.energy.value | near(1; 1e-6)'
         jobmeter summary -a --by "$key" | grep '^(not measured)'
     done
 
