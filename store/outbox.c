@@ -363,14 +363,21 @@ void outbox_drop_damaged(struct outbox *outbox)
 
     for (int kind = 0; db && db->sql.db && kind < OUTBOX_KINDS; kind++) {
         sqlite3_stmt *row = chosen_items(db, kind);
+        bool any = false;
 
         while (sql_next(&db->sql, row)) {
             json_t *json = json_loads(sql_text(row, 0), 0, NULL);
 
-            if (!json && drop(&db->sql, sql_integer(row, 1)))
+            if (!json && drop(&db->sql, sql_integer(row, 1))) {
                 log_line("dropped an item of the outbox that was damaged; check the node's disk");
+                any = true;
+            }
             json_decref(json);
         }
+        /* A damaged text no longer has the length with which it was counted. */
+        if (any)
+            sql_do(&db->sql, "UPDATE health SET bytes = (SELECT total(length(json)) FROM items)",
+                   NULL);
         settle(outbox, db);
     }
 }

@@ -269,6 +269,7 @@ static size_t drain_jobs(void)
     }
     assert_int_equal(outbox_health(outbox).dropped_records, NJOBS - records);
     assert_int_equal(outbox_health(outbox).dropped_series, NJOBS - series);
+    assert_int_equal(outbox_health(outbox).bytes, 0);
     return records;
 }
 
