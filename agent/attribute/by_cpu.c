@@ -25,6 +25,9 @@
 /* Two steps that own a CPU together for no longer than this are only handing it over. */
 #define HANDOVER_SECONDS 0.05
 
+/* A CPU that counts more cycles a second than this runs more than the node's daemons. */
+#define WORKING_HZ 1e8
+
 #define PROFILED_REASON "the job used the core counters itself (perf, PAPI, LIKWID or the like)"
 
 /* The first for NULL, and NULL after the last. */
@@ -288,6 +291,13 @@ static const char *why_not_counted(const struct cpu *cpu, const struct step *ste
                          : NO_MEMORY_REASON;
 }
 
+/* A step that was launched as Slurm suspended its job can work on, and then has its meters' share. */
+static bool shows_work(const struct share *share)
+{
+    return share->reading && share->reading->activity[ACTIVITY_CYCLES] * share->fraction >
+                                 WORKING_HZ * share->seconds;
+}
+
 static void read_cpu(struct node *node, struct cpu *cpu, double now)
 {
     double seconds = now - cpu->read_at;
@@ -325,7 +335,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
         }
         if (step->plan->counts && !step->policy.off)
             add_counts(step, &share);
-        if (step->use.is_suspended && claim_of(owner) != CLAIM_RESUMED)
+        if (step->use.is_suspended && claim_of(owner) != CLAIM_RESUMED && !shows_work(&share))
             continue;
         note_activity(node, cpu, step, &share,
                       holds_core ? cpu->core_share / (double)sharers.allotted : 0);

@@ -124,10 +124,16 @@ def slurm_attempts($id; $count):
         | [range($count) | {cpus: ($row[4] | tonumber)}] | .[-1].elapsed = ($row[3] | seconds_of_clock)
     end;
 
-# Slurm counts whole seconds, from before the launch, and rounds once more for each suspension.
+# Slurm rounds each suspension to whole seconds. Under gang scheduling one comes every 5 s.
+def suspension_doubt($seconds; $kind):
+    if $scenario.gang then 2 + $seconds / 5 elif $kind == "suspend" then 1 else 0 end;
+
+# The static energy of that doubt.
+def static_doubt($seconds; $kind): .static * suspension_doubt($seconds; $kind) / ([$seconds, 0.1] | max);
+
+# Slurm counts whole seconds, from before the launch.
 def judge_seconds($what; $slurm; $kind):
-    select($slurm.elapsed and .value)
-    | (1.5 + if $scenario.gang then $slurm.elapsed / 4 elif $kind == "suspend" then 1 else 0 end) as $slack
+    select($slurm.elapsed and .value) | (1.5 + suspension_doubt($slurm.elapsed; $kind)) as $slack
     | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; $slurm.elapsed + $slack; 0);
 
 # A resized job gives back one of its two nodes when its first step has ended.
@@ -143,10 +149,10 @@ def judge_job($what; $tasks; $slurm; $kind):
     | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind))) as $truth
     | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
     | (.seconds | judge_seconds($what; $slurm; $kind)),
-      judge_line($what; $truth; {allocation: $doubt, energy: ($doubt * $truth.static)});
+      judge_line($what; $truth; {allocation: $doubt, energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))});
 
 # The shell and srun of the batch step run on a numbered step's CPUs too.
-def judge_step($what; $tasks):
+def judge_step($what; $tasks; $kind):
     (.step | tonumber) as $step | .metrics.seconds.value as $seconds
     | ($tasks | map(select(.step == $step))) as $own
     | select($own != [] and $seconds)
@@ -154,19 +160,20 @@ def judge_step($what; $tasks):
     | .metrics as $line | TOTALS as $name
     | select($name != "energy" or ($scenario.bound and all($tasks[] | select(.step >= 0 and .step != $step);
         .start > ($own | map(.end) | max) or .end < ($own | map(.start) | min))))
-    | $line[$name] | judge("\($what) \($name)"; $name; 1; $truth; sum($tasks[] | select(.step < 0).work[$name]));
+    | $line[$name] | judge("\($what) \($name)"; $name; 1; $truth; sum($tasks[] | select(.step < 0).work[$name])
+        + if $name == "energy" then $truth | static_doubt($seconds; $kind) else 0 end);
 
 # With no fault and an extern step, what the CPU can count is whole.
 def count_whole($what; $tasks; $kind):
     select($scenario.faults == [] and $scenario.contain and $kind != "other-group" and $tasks != [])
     | TOTALS as $name | select(all($tasks[]; can_count(node(.node).cpu; $name)))
-    | {what: "\($what) \($name)", whole: (.[$name] | is_whole), reason: .[$name].reason};
+    | {what: "\($what) \($name)", quantity: $name, whole: (.[$name] | is_whole), reason: .[$name].reason};
 
 def judge_attempt($id; $index; $slurm):
     .[-1].name as $kind | "\($kind) \(.[-1].id)" as $name
     | ($tasks | map(select(.job == $id and .restarts == $index))) as $own
     | ($slurm + {seconds: (.[-1].metrics.seconds.value // 0)}) as $slurm
-    | (.[].steps[] | select(.step | test("^[0-9]+$")) | judge_step("acct \($kind) \(.id)"; $own)),
+    | (.[].steps[] | select(.step | test("^[0-9]+$")) | judge_step("acct \($kind) \(.id)"; $own; $kind)),
       (.[-1].metrics | count_whole("acct \($name)"; $own; $kind)),
       (.[].metrics.cpu_eff | select(.value > 1.02) | {what: "acct \($name) cpu_eff", wrong: "is \(.value | significant)"}),
       (.[-1].metrics | judge_job("acct \($name)"; $own; $slurm; $kind));

@@ -6,8 +6,11 @@ def percent: "\(. * 10000 | round / 100)%";
 def quantile($share): sort | .[(length - 1) * $share | round];
 def errors: map(.error // empty);
 
-map(select(has("whole"))) as $countable
-| (if $countable == [] then 1 else ($countable | map(select(.whole)) | length) / ($countable | length) end) as $whole
+def whole_share: if . == [] then 1 else (map(select(.whole)) | length) / length end;
+
+map(select(has("whole") and .quantity != "cpu_time")) as $countable
+| map(select(has("whole") and .quantity == "cpu_time")) as $cpu_times
+| ($countable | whole_share) as $whole
 | (map(select(.quality == "apportioned")) | errors | quantile(0.5) // 0) as $median
 | [(.[] | select(.wrong) | "seed \(.seed): \(.what) \(.wrong)"),
    (select($median > MEDIAN_APPORTIONED) | "the median error of apportioned values is \($median | percent)"),
@@ -17,5 +20,5 @@ map(select(has("whole"))) as $countable
   (map(select(.quality)) | group_by(.quality)[]
     | "  \(.[0].quality): \(length) values" + (errors | if . == [] then "" else
         "; error \(quantile(0.5) | percent) in the median, \(quantile(0.95) | percent) at the 95th percentile, \(max | percent) at most" end)),
-  "  whole where nothing failed: \($whole | percent) of \($countable | length) values",
+  "  whole where nothing failed: \($whole | percent) of \($countable | length) counted values, \($cpu_times | whole_share | percent) of \($cpu_times | length) CPU times",
   (select($faults != []) | "" | halt_error(1))
