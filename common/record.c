@@ -2,6 +2,7 @@
 #include "common/record.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -190,13 +191,15 @@ json_t *record_to_json(const struct record *record)
     char step[STEP_NAME_SIZE];
     json_t *json = origin_to_json(&record->origin);
     json_t *rest = json_pack(
-        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:I, s:I, s:i, s:s, s:o, s:O*, s:O*, s:i}",
+        "{s:s, s:I, s:s, s:I, s:f, s:I, s:I, s:I, s:f, s:I, s:I, s:I, s:i, s:s, s:o, s:O*, s:O*, "
+        "s:i}",
         "step", step_name(record->step_id, step), "revision", (json_int_t)record->revision, "state",
         state_names[record->state], "end_ms", (json_int_t)record->end_ms, "elapsed",
         record->elapsed, "steady_ms", (json_int_t)record->steady_ms, "job_cpus",
-        (json_int_t)record->job_cpus, "cpus", (json_int_t)record->cpus, "gpus",
-        (json_int_t)record->gpus, "step_nodes", (json_int_t)record->step_nodes, "wait_status",
-        record->wait_status, "group", record->group, "quantities",
+        (json_int_t)record->job_cpus, "job_steps", (json_int_t)record->job_steps, "suspended",
+        record->suspended, "cpus", (json_int_t)record->cpus, "gpus", (json_int_t)record->gpus,
+        "step_nodes", (json_int_t)record->step_nodes, "wait_status", record->wait_status, "group",
+        record->group, "quantities",
         amounts_to_json(&record->amounts, quantities_to_send(&record->amounts)), "devices",
         record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
 
@@ -239,7 +242,7 @@ static int state_parse(const char *name, enum record_state *state)
 int record_from_json(struct record *record, const json_t *json, struct error *error)
 {
     const char *step, *state, *group = "";
-    json_int_t revision = 0, end_ms, steady_ms = 0, job_cpus = 0, cpus = 0, gpus = 0,
+    json_int_t revision = 0, end_ms, steady_ms = 0, job_cpus = 0, job_steps = 0, cpus = 0, gpus = 0,
                step_nodes = 0;
     json_t *amounts;
     json_error_t why;
@@ -247,12 +250,14 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
     record_init(record);
     if (origin_from_json(&record->origin, json, error) < 0)
         return -1;
-    if (json_unpack_ex((json_t *)json, &why, 0,
-                       "{s:s, s?I, s:s, s:I, s:F, s?I, s?I, s?I, s?I, s?I, s?i, s?s, s:o}", "step",
-                       &step, "revision", &revision, "state", &state, "end_ms", &end_ms, "elapsed",
-                       &record->elapsed, "steady_ms", &steady_ms, "job_cpus", &job_cpus, "cpus",
-                       &cpus, "gpus", &gpus, "step_nodes", &step_nodes, "wait_status",
-                       &record->wait_status, "group", &group, "quantities", &amounts) < 0)
+    if (json_unpack_ex(
+            (json_t *)json, &why, 0,
+            "{s:s, s?I, s:s, s:I, s:F, s?I, s?I, s?I, s?F, s?I, s?I, s?I, s?i, s?s, s:o}", "step",
+            &step, "revision", &revision, "state", &state, "end_ms", &end_ms, "elapsed",
+            &record->elapsed, "steady_ms", &steady_ms, "job_cpus", &job_cpus, "job_steps",
+            &job_steps, "suspended", &record->suspended, "cpus", &cpus, "gpus", &gpus, "step_nodes",
+            &step_nodes, "wait_status", &record->wait_status, "group", &group, "quantities",
+            &amounts) < 0)
         return fail(error, "%s", why.text);
     if (step_parse(step, &record->step_id) < 0 || state_parse(state, &record->state) < 0 ||
         !copy_name(record->group, group))
@@ -265,6 +270,8 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
     record->end_ms = end_ms;
     record->steady_ms = within(steady_ms, MAX_TIME_MS) ? steady_ms : 0;
     record->job_cpus = within(job_cpus, UINT16_MAX) ? (uint32_t)job_cpus : 0;
+    record->job_steps = within(job_steps, INT32_MAX) ? (uint32_t)job_steps : 0;
+    record->suspended = fmin(fmax(0, record->suspended), record->elapsed);
     record->cpus = (uint32_t)cpus;
     record->gpus = (uint32_t)gpus;
     record->step_nodes = (uint32_t)step_nodes;

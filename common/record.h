@@ -39,11 +39,13 @@ struct record {
     uint32_t step_id;
     uint32_t revision; /* of two records with one key, the higher replaces the lower */
     enum record_state state;
-    int64_t end_ms;    /* wall clock of the last reading */
-    double elapsed;    /* seconds by a clock that never steps: the base of every rate */
-    int64_t steady_ms; /* its start by that clock, which orders one node's records; 0 if unknown */
-    uint32_t cpus;     /* allocated to the step on this node */
-    uint32_t job_cpus; /* and to its job; 0 if not known */
+    int64_t end_ms;     /* wall clock of the last reading */
+    double elapsed;     /* seconds by a clock that never steps: the base of every rate */
+    int64_t steady_ms;  /* its start by that clock, which orders one node's records; 0 if unknown */
+    uint32_t cpus;      /* allocated to the step on this node */
+    uint32_t job_cpus;  /* and to its job; 0 if not known */
+    uint32_t job_steps; /* of its job that the node has recorded so far, or fewer */
+    double suspended;   /* seconds of elapsed, as the node saw it */
     uint32_t gpus;
     uint32_t step_nodes; /* of the whole step; 0 if not known */
     uint32_t step_tasks; /* likewise */

@@ -31,12 +31,19 @@ static double less_suspension(double seconds, double suspended, const struct ext
     return fmax(seconds - suspended, fmin(seconds, busy));
 }
 
+/* Slurm's figure is the better one, as a node notices a suspension late. But squeue does not tell
+ * it of an attempt that was requeued, and a stopped step can outlast its job. */
+static double or_as_nodes_saw(double suspended, const struct extent *extent)
+{
+    return extent->suspended > suspended + ROUNDING_SECONDS ? extent->suspended : suspended;
+}
+
 /* While a job is suspended, Slurm tells only how long it has run. */
 static double suspension_of_job(const struct grant *job, const struct extent *extent)
 {
     if (!job->has_ended && !isnan(job->elapsed))
         return fmax(0, extent->widest - job->elapsed);
-    return or_zero(job->suspended);
+    return or_as_nodes_saw(or_zero(job->suspended), extent);
 }
 
 static double seconds_of_job(const struct grant *job, const struct extent *extent, double suspended)
@@ -138,7 +145,10 @@ static double suspension_of_step(const struct grant *step, const struct extent *
     double most = is_suspended_now ? INFINITY : or_zero(job->suspended);
     double told = isnan(step->suspended) ? extent->longest - step->elapsed : step->suspended;
 
-    return fmin(most, fmax(0, fmax(or_zero(told), or_zero(extent->longest - job->elapsed))));
+    double suspended =
+        fmin(most, fmax(0, fmax(or_zero(told), or_zero(extent->longest - job->elapsed))));
+
+    return extent->suspended > most ? or_as_nodes_saw(suspended, extent) : suspended;
 }
 
 struct allocation allocation_of_step(const struct grant *step, const struct extent *extent,

@@ -49,9 +49,9 @@ static void append_view(sqlite3_str *script)
             sqlite3_str_appendf(script, ",\n    iif(r.in_step, s.%s, r.%s) AS %s", name, name,
                                 name);
     }
-    sqlite3_str_appendall(script,
-                          ",\n    r.steady_ms, r.job_cpus\nFROM stored_records r CROSS JOIN steps s"
-                          " ON s.job = r.job AND s.step_id = r.step_id;");
+    sqlite3_str_appendall(script, ",\n    r.steady_ms, r.job_cpus, r.job_steps, r.suspended_ms"
+                                  "\nFROM stored_records r CROSS JOIN steps s"
+                                  " ON s.job = r.job AND s.step_id = r.step_id;");
 }
 
 void columns_update(struct store *store)

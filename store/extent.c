@@ -55,6 +55,8 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
         core_seconds += span_cores(span) * span->elapsed;
         extent->cpu_time += span->cpu_time;
         has_script |= span->is_script;
+        extent->lacks_records |= span->job_steps > count;
+        extent->suspended = fmax(extent->suspended, span->suspended);
         extent->running += span->running;
         extent->start_ms = MIN(extent->start_ms, span->start_ms);
         extent->end_ms = MAX(extent->end_ms, span->end_ms);

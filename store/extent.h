@@ -19,6 +19,8 @@ struct record_span {
     double memory_peak; /* 0 if unknown */
     uint32_t cpus;
     uint32_t job_cpus; /* 0 if unknown */
+    uint32_t job_steps;
+    double suspended;
     uint32_t gpus;
     double threads_per_core; /* 0 if unknown */
     bool is_script; /* a batch, interactive or extern step, which lasts as long as its job */
@@ -48,6 +50,8 @@ struct extent {
     int64_t nodes_sized; /* those that have */
     double threads_per_core;
     int64_t nodes_with_script;
+    bool lacks_records; /* a node has recorded more of the job's steps than have come */
+    double suspended;   /* the most that a node saw of one step */
     int64_t running;
 };
 

@@ -133,6 +133,8 @@ static struct record_span read_span(sqlite3_stmt *row, int64_t step_id)
                                 .running = sqlite3_column_int(row, 6) == RECORD_RUNNING,
                                 .steady_ms = sqlite3_column_int64(row, 10),
                                 .threads_per_core = sqlite3_column_double(row, 12),
+                                .job_steps = (uint32_t)sqlite3_column_int(row, 13),
+                                .suspended = sqlite3_column_double(row, 14) / 1000,
                                 .is_script = step_id < 0};
 }
 
@@ -145,7 +147,8 @@ static size_t add_records(struct job *job, struct step *step)
                   "SELECT node, start_ms, end_ms, elapsed, cpus, gpus, state, group_name, extras,"
                   " wait_status, steady_ms, job_cpus, (SELECT " THREADS_PER_CORE " FROM hardware h"
                   " WHERE h.id = coalesce(r.hardware, (SELECT hardware FROM nodes WHERE id = "
-                  "r.node))), " AMOUNT_COLUMNS " FROM records r WHERE job = ? AND step_id = ?"
+                  "r.node))), job_steps, suspended_ms, " AMOUNT_COLUMNS
+                  " FROM records r WHERE job = ? AND step_id = ?"
                   " ORDER BY node DESC, start_ms DESC",
                   VALUES(INT(job->id), INT(step->id)));
     size_t first = job->nspans, unfinished = 0;
@@ -161,7 +164,7 @@ static size_t add_records(struct job *job, struct step *step)
         if (last_node == SQL_NULL)
             snprintf(step->group, sizeof step->group, "%s", sql_text(row, 7));
         last_node = span.node;
-        store_read_amounts(store, row, 13, sql_text(row, 8), &part);
+        store_read_amounts(store, row, 15, sql_text(row, 8), &part);
         note_status(step, state == RECORD_ENDED ? sqlite3_column_int(row, 9) : -1);
         if (state == RECORD_DIED || (span.running && (step->grant.has_ended || superseded))) {
             amounts_limit(&part, false, 1, span.running ? NO_FINAL_RECORD : "the step died");
@@ -414,7 +417,12 @@ static void write_job(struct job *job)
     /* Only sacct can tell that a node without a record ran no step. */
     if (absent > 0 && !job->has_all_steps)
         job_sum_lose(&job->sum, &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true});
-    given.smt_seconds = job->smt_seconds;
+    if (extent.lacks_records)
+        job_sum_lose(&job->sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true});
+    /* Steps that overlap can each stay within their cores, and together go beyond them. */
+    given.smt_seconds =
+        fmax(job->smt_seconds, fmin(extent.cpu_time - given.core_seconds,
+                                    (extent.threads_per_core - 1) * given.core_seconds));
     job_sum_result(&job->sum, &job->grant, &extent, &given, &total);
     job_memory_add_overlaps(&total.of[Q_MEMORY_PEAK], job->spans, job->nspans);
     limit_by_lag(&total, lag);

@@ -9,7 +9,7 @@
 #define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define RECORD_COLUMNS                                                                             \
     "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status, steady_ms, " \
-    "job_cpus"
+    "job_cpus, job_steps, suspended_ms"
 
 static struct record_key key_of(struct store *store, const struct origin *origin, int64_t step)
 {
@@ -93,12 +93,14 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     sql_do(&store->sql,
            "REPLACE INTO stored_records (job, step_id, node, start_ms, in_step, "
            "length_ms, " RECORD_COLUMNS ", " AMOUNT_COLUMNS ") "
-           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS ")",
+           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
+           ")",
            VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
                   INT(record->revision), INT(record->state), REAL(record->elapsed),
                   INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(record->group),
                   TEXT(extras), INT(record->wait_status), INT(record->steady_ms),
-                  INT(record->job_cpus), LIST(amounts.values)));
+                  INT(record->job_cpus), INT(record->job_steps),
+                  INT((int64_t)(1000 * record->suspended)), LIST(amounts.values)));
     free(extras);
     devices_write(store, row_key, record);
     definitions_write(store, record);
@@ -238,9 +240,11 @@ static void move_record(struct store *store, const struct record_key *key, int64
     record.wait_status = sqlite3_column_int(row, 8);
     record.steady_ms = sqlite3_column_int64(row, 9);
     record.job_cpus = (uint32_t)sqlite3_column_int(row, 10);
-    record.end_ms = sqlite3_column_int64(row, 11);
-    record.step_nodes = (uint32_t)sqlite3_column_int(row, 12);
-    store_read_amounts(store, row, 13, sql_text(row, 7), &record.amounts);
+    record.job_steps = (uint32_t)sqlite3_column_int(row, 11);
+    record.suspended = sqlite3_column_double(row, 12) / 1000;
+    record.end_ms = sqlite3_column_int64(row, 13);
+    record.step_nodes = (uint32_t)sqlite3_column_int(row, 14);
+    store_read_amounts(store, row, 15, sql_text(row, 7), &record.amounts);
     sqlite3_reset(row);
 
     read_step_name(store, row_key, &record);

@@ -118,8 +118,10 @@ void by_step_switch(struct step *step, double now)
 {
     struct cpu_use *use = &step->use;
 
-    if (use->is_suspended)
+    if (use->is_suspended) {
         use->paused += fmax(0, now - fmax(use->switched_at, use->read_at));
+        step->suspended += now - use->switched_at;
+    }
     use->is_suspended = !use->is_suspended;
     use->is_switching = false;
     use->switched_at = now;

@@ -101,6 +101,7 @@ struct step {
     bool is_profiled;     /* it uses the core counters itself */
     bool wrote_msrs;      /* it may have reprogrammed its sockets' memory counters */
     const char *distrust; /* if set, why what its CPUs count next is not to be believed */
+    double suspended;     /* seconds of the suspensions that have ended */
     struct cpu_use {
         double looked_at;  /* when its sources were last read */
         double scanned_at; /* when the last scan of /proc that had it began */
@@ -148,9 +149,10 @@ struct job {
     double started_at;
     bool is_over; /* a further step with its id belongs to a later attempt */
     bool has_policy;
-    bool is_unmeasured; /* its extern step has turned out to be so, as all its others are */
-    bool has_new_edge;  /* a step has started or ended since the timeline was extended */
-    uint32_t next_step; /* above every numbered step so far */
+    bool is_unmeasured;      /* its extern step has turned out to be so, as all its others are */
+    bool has_new_edge;       /* a step has started or ended since the timeline was extended */
+    uint32_t next_step;      /* above every numbered step so far */
+    uint32_t recorded_steps; /* so far, by which the server knows that a record is missing */
     uint64_t gpus;
     char partition[NAME_SIZE]; /* from the batch step, where Slurm vouches for it */
 

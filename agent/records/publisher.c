@@ -62,6 +62,7 @@ static void put_step(struct publisher *publisher, struct step *step)
     if (step->phase == PHASE_GONE)
         unmeasured_take(publisher->node, step);
     step->is_reported = true;
+    step->job->recorded_steps += step->revision == 0 && !step->is_unrecorded;
     step->revision++;
     fill_record(publisher->node, step, &record);
     if (!step->is_unrecorded)

@@ -313,6 +313,13 @@ static enum record_state record_state_of(const struct step *step)
     return step->died || step->state_is_lost ? RECORD_DIED : RECORD_ENDED;
 }
 
+static double suspended_seconds(const struct step *step)
+{
+    double end = step->started_at + step->elapsed;
+
+    return step->suspended + (step->use.is_suspended ? fmax(0, end - step->use.switched_at) : 0);
+}
+
 void fill_record(const struct node *node, const struct step *step, struct record *record)
 {
     *record = (struct record){
@@ -328,6 +335,8 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .steady_ms = llround(1000 * step->started_at),
         .cpus = (uint32_t)hwloc_bitmap_weight(step->placement.allotted),
         .job_cpus = step->placement.job_cpus,
+        .job_steps = step->job->recorded_steps,
+        .suspended = suspended_seconds(step),
         .gpus = (uint32_t)__builtin_popcountll(step->gpus),
         .devices = devices_of_step(node, step),
         .definitions = step->plan->definitions,

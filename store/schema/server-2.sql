@@ -70,6 +70,8 @@ ALTER TABLE steps ADD COLUMN cores_are_estimated INTEGER;
 ALTER TABLE steps ADD COLUMN smt_seconds REAL;
 ALTER TABLE stored_records ADD COLUMN steady_ms INTEGER; -- its start by the node's steady clock
 ALTER TABLE stored_records ADD COLUMN job_cpus INTEGER;  -- the job's on the node; 0 if not known
+ALTER TABLE stored_records ADD COLUMN job_steps INTEGER; -- the job's that the node had recorded
+ALTER TABLE stored_records ADD COLUMN suspended_ms INTEGER; -- as the node saw it
 
 -- sacct has a row for each size of a job. The last has all of the job's steps, records and totals.
 ALTER TABLE jobs ADD COLUMN resized_to INTEGER;         -- in an earlier row, the id of the last

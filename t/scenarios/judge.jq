@@ -31,7 +31,7 @@ def placements:
 # Did one of these tasks work on a CPU at the same time as a task that is not among them? Its counts
 # are then estimated, which a partial value does not show.
 def shares_cpus:
-    . as $own | map(select(.work.cpu_time > 0.5) as $task | $tasks[]
+    . as $own | map(select(.step >= 0 or .work.cpu_time > 0.5) as $task | $tasks[]
         | select(.node == $task.node and .step >= 0 and .start < $task.end and .end > $task.start
                  and (.cpus - $task.cpus) != .cpus and (IN($own[]) | not)))
     | . != [] or ($scenario.bound | not);
@@ -57,12 +57,13 @@ def part_of($name; $share; $order):
         ([.left, $piece.size] | min) as $taken | .work += $piece.work * $taken / $piece.size | .left -= $taken)
     | .work + if $name == "energy" then $share * $truth.static else 0 end;
 
-# Where Slurm counts a core of two threads as one CPU, one busy thread uses that CPU up.
+# Where Slurm counts a core of two threads as one CPU, one busy thread uses that CPU up. The truth
+# does not say for how long a step was suspended, which leaves only bounds.
 def as_slurm_counts:
-    if threads_of(1) == 1 then . else
+    if .threads_per_cpu == 1 then . else
         (.tasks | placements | map(. as $own | [1, .cpus / $scenario.threads * .seconds / (sum(.tasks[].work.cpu_time) + 1e-9)]
             | min * $scenario.threads | . as $factor | $own.tasks[] | .work.cpu_time *= $factor)) as $tasks
-        | .tasks = $tasks | .cpu_time = sum($tasks[].work.cpu_time)
+        | .tasks = $tasks | .cpu_time = ([sum($tasks[].work.cpu_time), .thread_seconds] | min)
     end;
 
 # ---- One value ----
@@ -99,7 +100,8 @@ def judge_line($what; $truth; $slack):
     (select($seconds > 0) | RATES | to_entries[] as {$key, $value} | $line[$key]
         | judge("\($what) \($key)"; $value; $seconds * covered; $truth; $slack[$value] // 0)),
     (.cpu_eff | judge("\($what) cpu_eff"; "cpu_time"; $truth.thread_seconds * covered; $truth | as_slurm_counts;
-        ($slack.cpu_time // 0) + $truth.cpu_time * ($slack.allocation // 0))),
+        ($slack.cpu_time // 0) + $truth.cpu_time * ($slack.allocation // 0)
+        + if $truth.threads_per_cpu > 1 and $slack.was_suspended then $truth.cpu_time else 0 end)),
     (.cpu_eff | select(.value > 1.02) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"}),
     (.ipc | select(is_whole) | judge("\($what) ipc"; "instructions"; $truth.cycles; $truth;
         ($slack.instructions // 0) + 3 * EDGE.cycles * $truth.steps));
@@ -144,14 +146,23 @@ def thread_seconds($slurm; $seconds; $kind):
 # Slurm tells when to the second. Without slurmdbd or an extern step, only the next poll shows it.
 def RESIZE_SECONDS: if $scenario.accounting or $scenario.contain then 1 else 3 end;
 
+# Slurm may count one CPU for a task and still give it a whole core, as under CR_CPU.
+def threads_per_cpu($slurm_cpus):
+    [threads_of(1), (select($scenario.bound and $scenario.select != "linear")
+        | [placements | group_by(.node)[] | map(.cpus) | max] | select(length == 1)[0] / $slurm_cpus)] | max;
+
 def judge_job($what; $tasks; $slurm; $kind):
     ($tasks | thread_seconds($slurm; 0; $kind)) as $before_resize
-    | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind))) as $truth
+    | ($tasks | threads_per_cpu($slurm.cpus)) as $per_cpu
+    | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind) * $per_cpu / threads_of(1))
+        | .threads_per_cpu = $per_cpu) as $truth
     | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
     | (.seconds | judge_seconds($what; $slurm; $kind)),
-      judge_line($what; $truth; {allocation: $doubt, energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))});
+      judge_line($what; $truth; {allocation: $doubt, was_suspended: (suspension_doubt(0; $kind) > 0),
+          energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))});
 
-# The shell and srun of the batch step run on a numbered step's CPUs too.
+# The shell and srun of the batch step run on a numbered step's CPUs too. A step that is bound to
+# one thread of a core may hold both.
 def judge_step($what; $tasks; $kind):
     (.step | tonumber) as $step | .metrics.seconds.value as $seconds
     | ($tasks | map(select(.step == $step))) as $own
@@ -161,7 +172,7 @@ def judge_step($what; $tasks; $kind):
     | select($name != "energy" or ($scenario.bound and all($tasks[] | select(.step >= 0 and .step != $step);
         .start > ($own | map(.end) | max) or .end < ($own | map(.start) | min))))
     | $line[$name] | judge("\($what) \($name)"; $name; 1; $truth; sum($tasks[] | select(.step < 0).work[$name])
-        + if $name == "energy" then $truth | static_doubt($seconds; $kind) else 0 end);
+        + if $name == "energy" then $truth | static_doubt($seconds; $kind) + .static * ($scenario.threads - 1) else 0 end);
 
 # With no fault and an extern step, what the CPU can count is whole.
 def count_whole($what; $tasks; $kind):
@@ -169,9 +180,14 @@ def count_whole($what; $tasks; $kind):
     | TOTALS as $name | select(all($tasks[]; can_count(node(.node).cpu; $name)))
     | {what: "\($what) \($name)", quantity: $name, whole: (.[$name] | is_whole), reason: .[$name].reason};
 
-def judge_attempt($id; $index; $slurm):
+# Without slurmdbd, nothing is left of an earlier attempt whose records a full outbox dropped.
+def of_known_attempts($count):
+    (if $scenario.accounting or all($scenario.faults[]; startswith("full-outbox") | not) then 0
+     else [(map(.restarts) | max // 0) + 1 - $count, 0] | max end) as $lost
+    | map(.restarts -= $lost | select(.restarts >= 0));
+
+def judge_attempt($own; $slurm):
     .[-1].name as $kind | "\($kind) \(.[-1].id)" as $name
-    | ($tasks | map(select(.job == $id and .restarts == $index))) as $own
     | ($slurm + {seconds: (.[-1].metrics.seconds.value // 0)}) as $slurm
     | (.[].steps[] | select(.step | test("^[0-9]+$")) | judge_step("acct \($kind) \(.id)"; $own; $kind)),
       (.[-1].metrics | count_whole("acct \($name)"; $own; $kind)),
@@ -181,14 +197,14 @@ def judge_attempt($id; $index; $slurm):
 def judge_id:
     .[0].job_id as $id | .[-1].name as $kind | "\($kind) \(.[-1].id)" as $name
     | attempts(.state) as $attempts | slurm_attempts($id; $attempts | length) as $slurm
-    | ($tasks | map(select(.job == $id))) as $own
+    | ($tasks | map(select(.job == $id)) | of_known_attempts($attempts | length)) as $own
     | if ($slurm | length) != ($attempts | length) or any($own[]; .restarts >= ($attempts | length)) then
         {what: "acct \($name)", wrong: "has \($attempts | length) attempts"}
     elif $own == [] then
         .[].metrics | TOTALS as $total | select(.[$total].value > EDGE[$total] and $total != "energy")
         | {what: "acct \($name) \($total)", wrong: "has a value, and the job never ran"}
     else
-        (range($attempts | length) as $index | $attempts[$index] | judge_attempt($id; $index; $slurm[$index])),
+        (range($attempts | length) as $index | $attempts[$index] | judge_attempt($own | map(select(.restarts == $index)); $slurm[$index])),
         ($show[] | select(.job_id == $id).figures | .seconds.value as $seconds
             | judge_job("show \($name)"; $own | map(select(.restarts == ($attempts | length) - 1)); $slurm[-1] + {seconds: ($seconds // 0)}; $kind)),
         ($summary[] | select(.job_id == $id).metrics | .seconds.value as $seconds
@@ -213,7 +229,8 @@ def judge_rows:
     (table($acct_rows) - table($sacct) | .[] | {what: "acct", wrong: "has a row that sacct lacks: \(join("|"))"}),
     (table($squeue)[] | select(.[0] | tonumber | IN($acct_file[0].jobs[].job_id) | not) | {what: "acct", wrong: "lacks job \(.[0])"});
 
-# A node's jobs and its idle line add up to its meters, since its agent first started.
+# A node's jobs and its idle line add up to its meters, since its agent first started. That may take
+# it a second.
 def judge_meters:
     $after[] as $last | node($last.node) as $first
     | def meter($name): if $name == "energy" then .energy_package + if .meters_dram then .energy_dram else 0 end else .[$name] end;
@@ -223,7 +240,7 @@ def judge_meters:
     | select(any(.value)) | all(is_whole) as $is_whole | sum(.[].value) as $value
     | {quality: (if $is_whole then "meter" else "partial" end)}
     | outcome("summary \($last.node) and its idle line, \($name)"; $value;
-        if $is_whole then 0.99 * $meter else 0 end; 1.01 * $meter; if $is_whole then $meter else 0 end);
+        if $is_whole then 0.99 * $meter - ($first | meter($name) / .time) else 0 end; 1.01 * $meter; if $is_whole then $meter else 0 end);
 
 # The sum over all jobs is that of acct's rows.
 def judge_sums:

@@ -188,6 +188,29 @@ static void without_sacct_a_resize_shows_in_squeue(void **state)
     assert_rows(GIVEN "jobs", "16.0|102.0|102.0");
 }
 
+static void a_node_tells_how_many_records_are_due(void **state)
+{
+    struct record outer = script(10, 1);
+
+    outer.step_id = STEP_EXTERN;
+    outer.job_steps = 2;
+    put_job(SOURCE_SQUEUE, 10, 1, 4);
+    put_record(outer);
+    assert_amount("jobs", Q_ENERGY, 1000, "partial", 10);
+    put_record(sample_record(1, STEP_BATCH, "n1", T0, 9));
+    assert_amount("jobs", Q_ENERGY, 1900, "measured", 100);
+}
+
+static void a_node_tells_of_a_suspension_that_slurm_does_not(void **state)
+{
+    struct record stopped = script(200, 5);
+
+    stopped.suspended = 195;
+    put_job(SOURCE_SQUEUE, 5, 1, 4);
+    put_record(stopped);
+    assert_rows(GIVEN "jobs", "5.0|20.0|20.0");
+}
+
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 16);
@@ -259,6 +282,8 @@ int main(void)
         store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
         store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),
         store_fixture_test(without_sacct_a_resize_shows_in_squeue),
+        store_fixture_test(a_node_tells_how_many_records_are_due),
+        store_fixture_test(a_node_tells_of_a_suspension_that_slurm_does_not),
         store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
