@@ -73,10 +73,14 @@ static double real_or_nan(sqlite3_stmt *row, int column)
 
 static struct grant read_grant(sqlite3_stmt *row, enum fact_source *source)
 {
+    /* If slurmdbd misses the start of a suspension, it takes that for 1970, and Elapsed is 0. */
+    bool is_garbled = real_or_nan(row, 3) > (double)sqlite3_column_int64(row, 4) / 2 &&
+                      sqlite3_column_int64(row, 4) > 0;
+
     *source = (enum fact_source)sqlite3_column_int(row, 0);
     return (struct grant){.has_ended = sqlite3_column_int(row, 1),
-                          .elapsed = real_or_nan(row, 2),
-                          .suspended = real_or_nan(row, 3),
+                          .elapsed = is_garbled ? NAN : real_or_nan(row, 2),
+                          .suspended = is_garbled ? NAN : real_or_nan(row, 3),
                           .start = sqlite3_column_int64(row, 4),
                           .now = clock_seconds(CLOCK_REALTIME),
                           .cpus = sqlite3_column_int64(row, 5),

@@ -5,6 +5,7 @@ include "truth";
 
 def TOLERANCE: {measured: 0.01, scaled: 0.03, apportioned: 0.35};
 def COVERAGE_TOLERANCE: 0.05;
+def LAUNCH_SECONDS: 0.5; # for which a step holds its cores before its tasks run
 def TOTALS: "cpu_time", "instructions", "cycles", "flops", "mem_bytes", "energy";
 def RATES: {flop_rate: "flops", mem_bw: "mem_bytes", power: "energy"};
 
@@ -101,7 +102,8 @@ def judge_line($what; $truth; $slack):
         | judge("\($what) \($key)"; $value; $seconds * covered; $truth; $slack[$value] // 0)),
     (.cpu_eff | judge("\($what) cpu_eff"; "cpu_time"; $truth.thread_seconds * covered; $truth | as_slurm_counts;
         ($slack.cpu_time // 0) + $truth.cpu_time * ($slack.allocation // 0)
-        + if $truth.threads_per_cpu > 1 and $slack.was_suspended then $truth.cpu_time else 0 end)),
+        + if $truth.threads_per_cpu == 1 then 0 elif $slack.was_suspended then $truth.cpu_time
+          else LAUNCH_SECONDS * sum($truth.tasks | placements[] | select(.step >= 0).cpus) end)),
     (.cpu_eff | select(.value > 1.02) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"}),
     (.ipc | select(is_whole) | judge("\($what) ipc"; "instructions"; $truth.cycles; $truth;
         ($slack.instructions // 0) + 3 * EDGE.cycles * $truth.steps));
@@ -115,16 +117,15 @@ def attempts(state):
 
 def seconds_of_clock: split(":") | map(tonumber) | reduce .[] as $part (0; . * 60 + $part);
 
-# Slurm's elapsed time and last number of CPUs for each attempt. Without slurmdbd it has only the last.
-# After a resize, sacct's last row has the job's first start.
+# Slurm's elapsed time and last number of CPUs for each attempt. squeue has the last one. sacct has
+# the others, but now and then without a start or with a suspension since 1970, and then says 0.
 def slurm_attempts($id; $count):
-    if $scenario.accounting then
+    first(table($squeue)[] | select(.[0] == "\($id)")) as $row
+    | if $scenario.accounting then
         table($sacct) | map(select(.[1] == "\($id)")) | attempts(.[3])
-        | map({elapsed: (.[-1][8] | tonumber), cpus: (.[-1][9] | tonumber)})
-    else
-        first(table($squeue)[] | select(.[0] == "\($id)")) as $row
-        | [range($count) | {cpus: ($row[4] | tonumber)}] | .[-1].elapsed = ($row[3] | seconds_of_clock)
-    end;
+        | map({elapsed: (.[-1][8] | tonumber | if . == 0 then null else . end), cpus: (.[-1][9] | tonumber)})
+    else [range($count) | {cpus: ($row[4] | tonumber)}] end
+    | .[-1].elapsed //= ($row[3] | seconds_of_clock);
 
 # Slurm rounds each suspension to whole seconds. Under gang scheduling one comes every 5 s.
 def suspension_doubt($seconds; $kind):
@@ -133,10 +134,11 @@ def suspension_doubt($seconds; $kind):
 # The static energy of that doubt.
 def static_doubt($seconds; $kind): .static * suspension_doubt($seconds; $kind) / ([$seconds, 0.1] | max);
 
-# Slurm counts whole seconds, from before the launch.
+# Slurm counts whole seconds, from before the launch. A killed job's steps get 2 s to end.
 def judge_seconds($what; $slurm; $kind):
     select($slurm.elapsed and .value) | (1.5 + suspension_doubt($slurm.elapsed; $kind)) as $slack
-    | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; $slurm.elapsed + $slack; 0);
+    | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; 
+        $slurm.elapsed + $slack + if $kind | IN("cancel", "requeue") then 2 else 0 end; 0);
 
 # A resized job gives back one of its two nodes when its first step has ended.
 def thread_seconds($slurm; $seconds; $kind):
@@ -147,13 +149,14 @@ def thread_seconds($slurm; $seconds; $kind):
 def RESIZE_SECONDS: if $scenario.accounting or $scenario.contain then 1 else 3 end;
 
 # Slurm may count one CPU for a task and still give it a whole core, as under CR_CPU.
-def threads_per_cpu($slurm_cpus):
+def threads_per_cpu($slurm_cpus; $kind):
     [threads_of(1), (select($scenario.bound and $scenario.select != "linear")
-        | [placements | group_by(.node)[] | map(.cpus) | max] | select(length == 1)[0] / $slurm_cpus)] | max;
+        | [placements | group_by(.node)[] | map(.cpus) | max] | if $kind == "resize" then max else add end
+        | (. // 0) / $slurm_cpus)] | max;
 
 def judge_job($what; $tasks; $slurm; $kind):
     ($tasks | thread_seconds($slurm; 0; $kind)) as $before_resize
-    | ($tasks | threads_per_cpu($slurm.cpus)) as $per_cpu
+    | ($tasks | threads_per_cpu($slurm.cpus; $kind)) as $per_cpu
     | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind) * $per_cpu / threads_of(1))
         | .threads_per_cpu = $per_cpu) as $truth
     | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt

@@ -211,6 +211,19 @@ static void a_node_tells_of_a_suspension_that_slurm_does_not(void **state)
     assert_rows(GIVEN "jobs", "5.0|20.0|20.0");
 }
 
+static void a_suspension_since_1970_is_not_believed(void **state)
+{
+    struct facts garbled = with_cpus(job_facts(SOURCE_SACCT, 1, 0, 0, 23, 1), 4);
+    struct record stopped = script(23, 15);
+
+    garbled.slurm_elapsed = 0;
+    garbled.suspended = T0;
+    stopped.suspended = 8;
+    put_facts(garbled);
+    put_record(stopped);
+    assert_rows(GIVEN "jobs", "15.0|60.0|60.0");
+}
+
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 16);
@@ -284,6 +297,7 @@ int main(void)
         store_fixture_test(without_sacct_a_resize_shows_in_squeue),
         store_fixture_test(a_node_tells_how_many_records_are_due),
         store_fixture_test(a_node_tells_of_a_suspension_that_slurm_does_not),
+        store_fixture_test(a_suspension_since_1970_is_not_believed),
         store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
