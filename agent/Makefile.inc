@@ -13,6 +13,7 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/attribute.c agent/attribute/attribute.h \
 	agent/attribute/by_cpu.c agent/attribute/by_cpu.h \
 	agent/attribute/by_device.c agent/attribute/by_device.h \
+	agent/attribute/by_node.c agent/attribute/by_node.h \
 	agent/attribute/by_socket.c agent/attribute/by_socket.h \
 	agent/attribute/by_step.c agent/attribute/by_step.h \
 	agent/attribute/cpu.h \
@@ -21,6 +22,7 @@ agent_libagent_la_SOURCES = \
 	agent/attribute/gpu_holders.c agent/attribute/gpu_holders.h \
 	agent/attribute/idle_gpus.c agent/attribute/idle_gpus.h \
 	agent/attribute/stopped_meter.c agent/attribute/stopped_meter.h \
+	agent/attribute/node_shares.c agent/attribute/node_shares.h \
 	agent/attribute/profiler_yield.c agent/attribute/profiler_yield.h \
 	agent/attribute/suspension.c agent/attribute/suspension.h \
 	agent/attribute/unowned_load.c agent/attribute/unowned_load.h \
@@ -60,16 +62,25 @@ agent_libagent_la_SOURCES = \
 	agent/sources/counters.c \
 	agent/sources/cpu_time.c \
 	agent/sources/file_io.c \
+	agent/sources/gpfs.c \
 	agent/sources/gpus.c \
 	agent/sources/helper.c agent/sources/helper.h \
+	agent/sources/lustre.c \
 	agent/sources/memory.c \
+	agent/sources/network.c \
+	agent/sources/nfs.c \
+	agent/sources/node_files.c agent/sources/node_files.h \
+	agent/sources/node_power.c \
 	agent/sources/oom.c \
 	agent/sources/plans.c agent/sources/plans.h \
+	agent/sources/power_acpi.c agent/sources/power_cray.c agent/sources/power_ipmi.c \
+	agent/sources/power_meter.h \
 	agent/sources/pressure.c \
 	agent/sources/source.h \
 	agent/sources/sources.c \
 	agent/sources/step_usage.c agent/sources/step_usage.h \
-	agent/sources/threads.c
+	agent/sources/threads.c \
+	agent/sources/traffic.c agent/sources/traffic.h
 agent_libagent_la_LIBADD = agent/libledger.la common/gpu/libgpu.la $(HWLOC_LIBS) $(EVENT_LIBS)
 
 noinst_LTLIBRARIES += agent/libdelivery.la

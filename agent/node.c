@@ -6,6 +6,7 @@
 
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
+#include "agent/attribute/by_node.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/cpu_owners.h"
@@ -129,6 +130,7 @@ int node_reconfigure(struct node *node, const struct config *config, struct erro
     if (old.plans)
         devices_reconfigure(node);
     attribute_all(node, now);
+    by_node_sample(node);
     return 0;
 }
 
@@ -154,7 +156,7 @@ static int open_parts(struct node *node, const struct config *config, struct err
 {
     if (!(node->jobs = job_table_create()) || !(node->attribution = attribution_create(node)) ||
         !(node->inventory = calloc(1, sizeof *node->inventory)) ||
-        !(node->devices = devices_create(node)) ||
+        !(node->devices = devices_create(node)) || !(node->meters = node_meters_create(node)) ||
         !(node->scan = process_scan_create(node->base, by_step_take_scan, node)))
         return fail(error, "out of memory or descriptors");
     inventory_update(node->inventory);
@@ -189,6 +191,7 @@ void node_destroy(struct node *node)
     attribution_destroy(node->attribution);
     process_scan_destroy(node->scan);
     devices_destroy(node->devices);
+    node_meters_destroy(node->meters);
     machine_close(&(struct machine){node->plans, node->cpus, node->sockets});
     job_table_destroy(node->jobs);
     if (node->inventory)

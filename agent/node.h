@@ -39,6 +39,7 @@ struct node {
     struct cpus *cpus;               /* attribute/cpu_owners.h */
     struct sockets *sockets;         /* attribute/by_socket.h */
     struct devices *devices;         /* attribute/by_device.h */
+    struct node_meters *meters;      /* attribute/by_node.h */
     struct process_scan *scan;       /* host/process_scan.h */
 };
 

@@ -90,7 +90,10 @@ int report_connect(struct report *report, const struct invocation *invocation, s
 
     double co2_per_kwh = report->config->reports_co2_per_kwh;
     option_number(invocation, OPTION_CO2, 0, 1e4, &co2_per_kwh);
-    return (report->metrics = metrics_create(report->source, co2_per_kwh, error)) ? 0 : -1;
+    if (!(report->metrics = metrics_create(report->source, co2_per_kwh, error)))
+        return -1;
+    metrics_set_pue(report->metrics, report->config->reports_pue);
+    return 0;
 }
 
 int report_read_fields(struct report *report, const struct invocation *invocation,

@@ -32,6 +32,8 @@
     X(agent, outbox_size, BYTES, "64M")                                                            \
     X(agent, static_power, NUMBER, "0")                                                            \
     X(agent, self_check, BOOL, "yes")                                                              \
+    X(agent, node_traffic, BOOL, "yes")                                                            \
+    X(agent, node_power, BOOL, "yes")                                                              \
     X(agent, nvml_library, TEXT, "libnvidia-ml.so.1")                                              \
     X(server, listen, TEXT, "0.0.0.0:6831")                                                        \
     X(server, database, PATH, "/var/lib/jobmeter/jobmeter.db")                                     \
@@ -41,6 +43,7 @@
     X(server, tls_certificate, PATH, "")                                                           \
     X(server, tls_key, PATH, "")                                                                   \
     X(reports, co2_per_kwh, NUMBER, "0")                                                           \
+    X(reports, pue, NUMBER, "0")                                                                   \
     X(reports, rules, PATH, "")
 
 typedef char *CONFIG_TEXT;

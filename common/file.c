@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int file_read(char *text, size_t size, const char *format, ...)
@@ -26,4 +27,11 @@ int file_read(char *text, size_t size, const char *format, ...)
         return -1;
     text[length] = '\0';
     return 0;
+}
+
+const char *file_sysroot(void)
+{
+    const char *root = secure_getenv("JOBMETER_SYSROOT");
+
+    return root ? root : "";
 }

@@ -10,4 +10,7 @@
 /* Read the start of the file whose path the format gives, as a string. */
 int file_read(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* The folder that stands for "/" on a modelled node, as in libcounters; otherwise "". */
+const char *file_sysroot(void);
+
 #endif

@@ -15,6 +15,7 @@ enum scope {
     SCOPE_SOCKET, /* by the ledger's shares */
     SCOPE_DEVICE, /* to the steps that hold the device */
     SCOPE_STEP,   /* to that step */
+    SCOPE_NODE,   /* to a job that is alone on the node; energy also by shares */
     SCOPE_NONE,   /* the quantity is worked out, not read */
 };
 
@@ -55,7 +56,8 @@ struct quantity_info {
       .rate_name = "system_cpus", .rate_label = "In the kernel",                                   \
       .help = "CPU time in the kernel")                                                            \
     X(MEMORY_PEAK, "memory_peak", .number = 1, .unit = "B", .scope = SCOPE_STEP, .is_max = true,   \
-      .is_integer = true, .is_detail = true, .help = "peak memory on a node, without page cache")                      \
+      .is_integer = true, .is_detail = true, .rate_name = "largest_job_memory_bytes",              \
+      .rate_label = "Memory", .help = "peak memory on a node, without page cache")                 \
     X(INSTRUCTIONS, "instructions", .number = 2, .unit = "", .scope = SCOPE_CPU,                   \
       .is_integer = true, .is_detail = true, .rate_name = "instructions_per_second",               \
       .rate_label = "Instructions", .help = "instructions retired")                                \
@@ -145,6 +147,16 @@ struct quantity_info {
       .is_detail = true, .help = "CPU time of the busiest thread of each step and node")           \
     X(OOM_KILLS, "oom_kills", .number = 27, .unit = "", .scope = SCOPE_STEP, .is_integer = true,   \
       .is_detail = true, .help = "processes that the kernel killed for want of memory")            \
+    X(NET_RX_BYTES, "net_rx_bytes", .number = 28, .unit = "B", .scope = SCOPE_NODE,                \
+      .is_integer = true, .is_detail = true, .help = "bytes that the network ports received")      \
+    X(NET_TX_BYTES, "net_tx_bytes", .number = 29, .unit = "B", .scope = SCOPE_NODE,                \
+      .is_integer = true, .is_detail = true, .help = "bytes that the network ports sent")          \
+    X(FS_READ_BYTES, "fs_read_bytes", .number = 30, .unit = "B", .scope = SCOPE_NODE,              \
+      .is_integer = true, .is_detail = true, .help = "bytes read from Lustre, GPFS and NFS")       \
+    X(FS_WRITE_BYTES, "fs_write_bytes", .number = 31, .unit = "B", .scope = SCOPE_NODE,            \
+      .is_integer = true, .is_detail = true, .help = "bytes written to Lustre, GPFS and NFS")      \
+    X(ENERGY_NODE, "energy_node", .number = 48, .unit = "J", .scope = SCOPE_NODE, .is_held = true, \
+      .is_on_every_node = true, .is_detail = true, .help = "energy of the whole node")             \
     X(AGENT_TIME, "agent_time", .number = 17, .unit = "s", .scope = SCOPE_NONE, .is_detail = true, \
       .help = "CPU time that jobmeterd spent on the job's behalf")
 /* clang-format on */

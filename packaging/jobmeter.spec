@@ -24,6 +24,7 @@ compute nodes do. The plugin does nothing until plugstack.conf names it.
 
 %package node
 Summary:        jobmeter's agent, for compute nodes
+Recommends:     freeipmi
 Requires:       libcounters%{?_isa} = %{version}-%{release}
 Requires:       %{name}-client%{?_isa} = %{version}-%{release}
 

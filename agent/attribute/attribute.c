@@ -5,6 +5,7 @@
 
 #include "agent/attribute/by_cpu.h"
 #include "agent/attribute/by_device.h"
+#include "agent/attribute/by_node.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/cpu_owners.h"
@@ -156,6 +157,7 @@ void attribute_sample(struct node *node, double now)
             by_step_sample(step, turn++ % rounds == 0, now);
     }
     attribute_all(node, now);
+    by_node_sample(node);
 }
 
 void attribute_step(struct node *node, const struct step *step, double now)
@@ -166,6 +168,7 @@ void attribute_step(struct node *node, const struct step *step, double now)
         read_cpus(node, step->placement.reach, now);
     if (step->job->gpus)
         devices_note_edge(node);
+    by_node_note_edge(node, now);
 }
 
 /* Asks again for what is not yet fresh, if nothing is under way. */
@@ -244,6 +247,9 @@ void attribute_finish(struct node *node)
     if (!by_step_scan(node, false, steady_seconds()))
         process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_await(node, LAST_READING_SECONDS);
+    attribute_all(node, steady_seconds());
+    by_node_sample(node);
+    by_node_await(node, LAST_READING_SECONDS);
     on_answered(-1, 0, node);
     /* NOLINTBEGIN(clang-analyzer-unix.Malloc): each call takes its waiter off the list */
     while (node->attribution->waiters)

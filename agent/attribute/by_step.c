@@ -41,7 +41,8 @@ enum which_sources {
 
 static void read_sources(struct step *step, unsigned which)
 {
-    bit_set with_rates = quantities_with_rates();
+    /* A cgroup's memory is slow to read, so its timeline goes by the last reading. */
+    bit_set with_rates = quantities_with_rates() & ~BIT(Q_MEMORY_PEAK);
 
     step->tasks.is_extern = step->id == STEP_EXTERN;
     step->tasks.ncpus = hwloc_bitmap_weight(step->placement.allotted);
@@ -264,6 +265,8 @@ static void take_scan(struct step *step, const struct scanned_family *found, dou
     if (!found->is_found || found->family.stepd_birth != step->tasks.family.stepd_birth)
         return;
     update_family(&step->tasks.family, &found->family);
+    if (step->phase == PHASE_RUNNING && !step->tasks.cgroup.gave_memory)
+        step->tasks.memory.level = found->family.most_anonymous;
     if (!by_step_needs_scan(step))
         return;
     read_sources(step, WITH_RATES);

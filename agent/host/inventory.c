@@ -10,19 +10,11 @@
 #include "agent/host/list.h"
 #include "common/file.h"
 
-/* As libcounters has it. The first inventory is taken before that can be asked. */
-static const char *sysroot(void)
-{
-    const char *root = secure_getenv("JOBMETER_SYSROOT");
-
-    return root ? root : "";
-}
-
 static DIR *open_folder(const char *folder)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof(path), "%s%s", sysroot(), folder);
+    snprintf(path, sizeof(path), "%s%s", file_sysroot(), folder);
     return opendir(path);
 }
 
@@ -60,7 +52,7 @@ static uint64_t read_number(const char *path)
 {
     char text[32];
 
-    if (file_read(text, sizeof(text), "%s%s", sysroot(), path) < 0)
+    if (file_read(text, sizeof(text), "%s%s", file_sysroot(), path) < 0)
         return 0;
     return strtoull(text, NULL, 10);
 }
@@ -71,7 +63,7 @@ bool inventory_update(struct inventory *inventory)
     hwloc_bitmap_t online;
     char text[8192];
 
-    if (file_read(text, sizeof(text), "%s/sys/devices/system/cpu/online", sysroot()) < 0 ||
+    if (file_read(text, sizeof(text), "%s/sys/devices/system/cpu/online", file_sysroot()) < 0 ||
         !(online = hwloc_bitmap_alloc()))
         return false;
     list_parse(text, online);

@@ -183,13 +183,25 @@ struct tally *step_extra(struct step *step, const char *name)
     return &more[step->nextras++].tally;
 }
 
-struct step_device *step_device(struct step *step, const char *kind, const char *name)
+static struct step_device *find_device(const struct step *step, const char *kind, const char *name)
 {
-    struct step_device *more;
-
     for (size_t i = 0; i < step->ndevices; i++)
         if (step->devices[i].kind == kind && step->devices[i].name == name)
             return &step->devices[i];
+    return NULL;
+}
+
+bool step_has_device(const struct step *step, const char *kind, const char *name)
+{
+    return find_device(step, kind, name);
+}
+
+struct step_device *step_device(struct step *step, const char *kind, const char *name)
+{
+    struct step_device *more = find_device(step, kind, name);
+
+    if (more)
+        return more;
     if (!kind || !name || step->ndevices == RECORD_MAX_DEVICES ||
         !(more = reallocarray(step->devices, step->ndevices + 1, sizeof(*more))))
         return NULL;

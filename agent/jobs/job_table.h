@@ -43,6 +43,7 @@ struct job_rate *job_rate(const struct job *job, int quantity);
  * The names are interned. */
 struct tally *step_extra(struct step *step, const char *name);
 struct step_device *step_device(struct step *step, const char *kind, const char *name);
+bool step_has_device(const struct step *step, const char *kind, const char *name);
 
 /* Count by this plan from now on. What it counts and the earlier one did not has missed the time so
  * far. */

@@ -125,6 +125,11 @@ struct step {
     bool was_mixed_up; /* the two have disagreed */
     bool hid_logins;   /* and it is an extern step whose CPU time lacks the difference */
     struct step_socket *sockets;
+    struct power_claim { /* its part in the interval that the node's power meter is asked for */
+        double joules, core_seconds;
+        double total_joules, total_core_seconds;
+        bool is_begun;
+    } power_claim;
     struct tally tallies[NQUANTITIES];
     struct extra_tally *extras; /* of its group */
     size_t nextras;

@@ -15,6 +15,7 @@
 
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
+#include "agent/attribute/by_node.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/jobs/checkpoint.h"
@@ -91,7 +92,9 @@ static void put_series(struct publisher *publisher, struct job *job)
 
 static bool awaits_devices(const struct node *node, const struct step *step)
 {
-    return step->gpus && node->counting && !devices_are_read(node, step->stopped_at) &&
+    return node->counting &&
+           ((step->gpus && !devices_are_read(node, step->stopped_at)) ||
+            by_node_is_coming(node, step->stopped_at)) &&
            steady_seconds() - step->stopped_at < DEVICE_WAIT_SECONDS;
 }
 

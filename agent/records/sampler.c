@@ -10,6 +10,7 @@
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_cpu.h"
 #include "agent/attribute/by_device.h"
+#include "agent/attribute/by_node.h"
 #include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/suspension.h"
@@ -57,7 +58,8 @@ void sampler_charge(struct sampler *sampler, struct step *step, double seconds)
 
 static double own_cpu_time(const struct node *node)
 {
-    return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) + devices_cpu_time(node);
+    return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) + devices_cpu_time(node) +
+           by_node_cpu_time(node);
 }
 
 /* What the agent does for all steps is split equally among them. */
@@ -261,6 +263,7 @@ static void finish_change(bool is_fresh, void *arg)
     sampler->change_waits = false;
     arm_look_timer(sampler);
     attribute_all(sampler->node, steady_seconds());
+    by_node_catch_up(sampler->node);
     if (publish_change(sampler->publisher) || sampler->has_change)
         arm_change_timer(sampler);
     begin_weighing(sampler);

@@ -6,9 +6,13 @@
 
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
+#include "agent/attribute/by_node.h"
 #include "agent/jobs/step_gpus.h"
 
 #define UNMEASURED_REASON "the site measures such a step only if it says --jobmeter=on"
+#define LEAST_DEVICE_BYTES 1e6
+#define LEAST_DEVICE_BYTES_PER_SECOND 1e4
+
 #define OFF_REASON "jobmeter was off for the step, which left the core counters free"
 
 /* A step that never owned anything, as a batch step that was always outranked, has counted 0. */
@@ -33,10 +37,21 @@ static struct amount socket_amount(const struct node *node, const struct tally *
     return result_unless(&plans_default(node->plans)->lacks[meter], &tallies[quantity]);
 }
 
+static double counted_until(const struct step *step)
+{
+    return step->stopped_at > 0 ? step->stopped_at : step->started_at + step->elapsed;
+}
+
+static struct amount node_amount(const struct node *node, const struct step *step,
+                                 enum quantity quantity, const struct tally *tally)
+{
+    return by_node_result(node, quantity, *tally, step->started_at, counted_until(step));
+}
+
 static struct amount device_amount(const struct node *node, const struct step *step,
                                    const struct tally *tally, int ndevices)
 {
-    double until = step->stopped_at > 0 ? step->stopped_at : step->started_at + step->elapsed;
+    double until = counted_until(step);
     struct amount amount =
         devices_result(node, *tally, (size_t)ndevices, step->gpus ? step->gpus_from : until, until);
 
@@ -110,6 +125,8 @@ static struct amount amount_of_quantity(const struct node *node, const struct st
         amount = core_amount(step, &step->plan->lacks[quantity], tally);
     else if (scope == SCOPE_SOCKET)
         amount = socket_amount(node, step->tallies, quantity);
+    else if (scope == SCOPE_NODE)
+        amount = node_amount(node, step, quantity, tally);
     else if (scope == SCOPE_DEVICE)
         amount = gpu_amount(node, step, quantity);
     else
@@ -267,6 +284,8 @@ void amounts_of_node(const struct node *node, const struct tally tallies[NQUANTI
         else if (q == Q_ENERGY_GPU)
             amounts->of[q] = devices_result(node, tallies[q], devices_count(node), since,
                                             attribute_read_at(node));
+        else if (quantities[q].scope == SCOPE_NODE)
+            amounts->of[q] = by_node_result(node, q, tallies[q], 0, 0);
         else if (quantities[q].scope == SCOPE_NONE)
             amounts->of[q] = result_or_zero(&tallies[q]);
     }
@@ -284,6 +303,20 @@ void amounts_of_unmeasured(const struct node *node, struct amounts *amounts)
     derive_energy(amounts->of);
 }
 
+/* A port or a mount that moved next to nothing is not worth its row in the database. */
+static bool is_worth_listing(const struct step *step, const struct step_device *own)
+{
+    double bytes = 0;
+
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        if (quantities[q].scope == SCOPE_NODE)
+            bytes += own->tallies[q].value;
+        else if (!tally_is_empty(&own->tallies[q]))
+            return true;
+    }
+    return bytes >= fmax(LEAST_DEVICE_BYTES, LEAST_DEVICE_BYTES_PER_SECOND * step->elapsed);
+}
+
 static json_t *devices_of_step(const struct node *node, const struct step *step)
 {
     json_t *list = step->ndevices > 0 && !step->policy.is_unmeasured ? json_array() : NULL;
@@ -294,11 +327,15 @@ static json_t *devices_of_step(const struct node *node, const struct step *step)
                                         .peaks = own->peaks};
         bit_set set = 0;
 
+        if (!is_worth_listing(step, own))
+            continue;
         for (enum quantity q = 0; q < NQUANTITIES; q++) {
             if (tally_is_empty(&own->tallies[q]))
                 continue;
             set |= BIT(q);
-            device.amounts.of[q] = device_amount(node, step, &own->tallies[q], 1);
+            device.amounts.of[q] = quantities[q].scope == SCOPE_NODE
+                                       ? node_amount(node, step, q, &own->tallies[q])
+                                       : device_amount(node, step, &own->tallies[q], 1);
             mark_losses(step, SCOPE_DEVICE, &device.amounts.of[q]);
         }
         json_array_append_new(list, device_to_json(&device, set));

@@ -87,6 +87,9 @@ static void take_growth(const struct node *node, struct step *step, struct step_
                                      amount->job_quality};
         *drawn = (struct drawn){fmax(value, drawn->value), tally->weight, tally->missed};
     }
+    /* The timeline of memory is its level, which can fall, and not the peak so far. */
+    if (step->tasks.memory.level > 0)
+        of[Q_MEMORY_PEAK] = (struct step_growth){step->tasks.memory.level, 1, QUALITY_MEASURED};
 }
 
 void timeline_resume(const struct node *node, struct step *step)
@@ -220,7 +223,7 @@ static struct amount sum_piece(const struct extension *extension, int q, double 
         if (!is_own && is_missed_at(part, from))
             continue;
         if (quantities[q].is_max)
-            sum.value = fmax(sum.value, growth->value);
+            sum.value = is_own ? sum.value + growth->value : fmax(sum.value, growth->value);
         else
             sum.value += growth->value * (until - from) *
                          (is_own ? 1 / part->seconds : part->owned / part->cpu_seconds);

@@ -50,6 +50,7 @@ static bool read_cgroup(const struct version *version, const struct cgroup *cgro
     double shared = bytes_after(stat, version->shared);
     double needed = bytes_after(stat, version->anon) + shared;
 
+    use->level = needed;
     use->most_needed = fmax(use->most_needed, needed);
     use->most_other = fmax(use->most_other, strtod(number, NULL) - needed);
     use->most_mapped = fmax(use->most_mapped, bytes_after(stat, version->mapped) - shared);
@@ -95,8 +96,12 @@ static void read_memory(void *self, struct sink *sink)
 {
     struct step_tasks *tasks = self;
 
+    double level = tasks->memory.level;
+
     tasks->cgroup.gave_memory |= read_cgroup(&versions[0], &tasks->cgroup, &tasks->memory) ||
                                  read_cgroup(&versions[1], &tasks->cgroup, &tasks->memory);
+    if (tasks->has_ended)
+        tasks->memory.level = level;
     reading_put(&sink->reading, Q_MEMORY_PEAK, memory_peak(tasks));
 }
 

@@ -12,6 +12,8 @@
 #include "common/gpu/gpus.h"
 #include "common/total.h"
 
+#define MAX_NODE_DEVICES 64 /* ports or mounts, of one source */
+
 /* What slurmstepd says of the tasks that it has waited for. */
 struct step_end {
     bool is_told;
@@ -23,8 +25,9 @@ struct step_end {
     bool any_killed;
 };
 
-/* The highest figures that a step's memory cgroup has shown, in bytes. */
+/* A step's memory, and the highest figures that its cgroup has shown, in bytes. */
 struct memory_use {
+    double level;       /* what it needs now, or last did while it ran; 0 if not known */
     double most_needed; /* anonymous and shared pages */
     double most_other;  /* the page cache and the kernel's own */
     double most_mapped; /* files, which count as a process's resident memory */
@@ -103,13 +106,19 @@ static inline void sink_flush(struct sink *sink)
 struct source {
     const char *name;
     enum scope scope;
-    bit_set quantities; /* SCOPE_DEVICE and SCOPE_STEP; a plan decides the others' */
+    bit_set quantities; /* a plan decides those of SCOPE_CPU and SCOPE_SOCKET */
 
     /* A source that can wait, or that calls a vendor's library, runs in a process of its own. */
     bool is_slow;
 
     /* SCOPE_DEVICE: its setting. It is not opened while that is empty. */
     const char *(*setting)(const struct config *config);
+
+    /* SCOPE_NODE, whose sources are all slow: whether the node may have something for it, which
+     * must be cheap to tell; what to say if it has not; and the least time between its samples. */
+    bool (*is_present)(void);
+    const char *absence;
+    double least_seconds;
 
     /* Returns the source's state. If that is NULL, *lack says why, and whether the node has nothing
      * for it to count. A source of SCOPE_STEP keeps no state, so that the checkpoint need not know

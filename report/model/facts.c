@@ -27,6 +27,7 @@
     X(busy_cpu_seconds, "cpu_time", .fields = ALLOCATION_FIELDS)                                   \
     X(core_seconds, "", .fields = ALLOCATION_FIELDS, .quantities = HELD)                           \
     X(busy_core_seconds, "cpu_time core_seconds", 0)                                               \
+    X(pue, "", 0)                                                                                  \
     X(co2_per_kwh, "", 0)                                                                          \
     X(nominal_hz, "mperf cpu_time core_time", 0)                                                   \
     X(flop_share, "dp_share sp_share flop_rate peak_dp peak_sp", 0)                                \
@@ -287,6 +288,10 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
         co2_per_kwh = metrics_co2_per_kwh(figures->metrics);
         return co2_per_kwh > 0 ? fact_known(figures, co2_per_kwh)
                                : amount_unavailable("the site has not set co2_per_kwh");
+    case FACT_pue:
+        return metrics_pue(figures->metrics) >= 1
+                   ? fact_known(figures, metrics_pue(figures->metrics))
+                   : amount_unavailable("the site has not set a pue of 1 or more");
     case FACT_nominal_hz:
         return nominal_hz(figures, inputs);
     case FACT_flop_share:

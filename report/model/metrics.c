@@ -27,7 +27,7 @@ extern const char *const shipped_archs[][2];
 
 struct metrics {
     struct source *source;
-    double co2_per_kwh;
+    double co2_per_kwh, pue;
     struct arena arena;
     struct metric *first, **end;
     struct metric *unlisted; /* job fields, and NAME_quality and its like */
@@ -148,6 +148,16 @@ void metrics_destroy(struct metrics *metrics)
 struct source *metrics_source(const struct metrics *metrics)
 {
     return metrics->source;
+}
+
+void metrics_set_pue(struct metrics *metrics, double pue)
+{
+    metrics->pue = pue;
+}
+
+double metrics_pue(const struct metrics *metrics)
+{
+    return metrics->pue;
 }
 
 double metrics_co2_per_kwh(const struct metrics *metrics)

@@ -74,6 +74,10 @@ void metrics_destroy(struct metrics *metrics);
 struct source *metrics_source(const struct metrics *metrics);
 double metrics_co2_per_kwh(const struct metrics *metrics);
 
+/* The site's power usage effectiveness; 0 until it is set. */
+void metrics_set_pue(struct metrics *metrics, double pue);
+double metrics_pue(const struct metrics *metrics);
+
 /* The metric of exactly that name, in any letter case, among those that the table has so far. NULL
  * if there is none, or if the source fails. */
 const struct metric *metrics_get(struct metrics *metrics, const char *name);

@@ -13,9 +13,15 @@
 #define DRAWN_OF_GPUS                                                                              \
     (BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_MEMORY_PEAK) | BIT(Q_GPU_MEM_BYTES) | BIT(Q_GPU_FLOPS))
 
+static bool is_drawn(enum quantity quantity)
+{
+    return !quantities[quantity].is_detail || (DRAWN_OF_GPUS | BIT(Q_MEMORY_PEAK)) & BIT(quantity);
+}
+
 size_t timeline_quantities(enum quantity drawn[NQUANTITIES])
 {
-    const bit_set sets[] = {standard_quantities(), DRAWN_OF_GPUS, further_quantities()};
+    const bit_set sets[] = {standard_quantities(), DRAWN_OF_GPUS,
+                            further_quantities() | BIT(Q_MEMORY_PEAK)};
     size_t count = 0;
     for (size_t i = 0; i < sizeof(sets) / sizeof(*sets); i++)
         for (bit_set left = sets[i] & quantities_with_rates(); left; left &= left - 1)
@@ -109,8 +115,7 @@ void timeline_add(struct timeline *timeline, const struct series *series, int64_
         struct track *track = &timeline->tracks[from->quantity];
         bool is_max = quantities[from->quantity].is_max;
 
-        if (from->device ||
-            (quantities[from->quantity].is_detail && !(DRAWN_OF_GPUS & BIT(from->quantity))))
+        if (from->device || !is_drawn(from->quantity))
             continue;
         timeline->node_tracks |= BIT(from->quantity);
         for (const struct part *part = parts; part < end; part++) {

@@ -117,6 +117,11 @@ static void count_work(struct amount *of, const struct job *job, double seconds,
             quantities[q].scope == SCOPE_DEVICE
                 ? amount_not_applicable("the job has no GPUs")
                 : amount_of(quantities[q].is_integer ? 1e6 * used : 0.05 * used, QUALITY_MEASURED);
+    of[Q_OOM_KILLS] = amount_of(0, QUALITY_MEASURED);
+    of[Q_MEMORY_STALL_TIME] = amount_of(0, QUALITY_MEASURED);
+    for (int q = 0; shared != QUALITY_MEASURED && q < NQUANTITIES; q++)
+        if (quantities[q].scope == SCOPE_NODE && q != Q_ENERGY_NODE)
+            of[q] = amount_unavailable("other jobs ran on the node");
     of[Q_CPU_TIME] = amount_of(used, QUALITY_MEASURED);
     of[Q_MEMORY_PEAK] = amount_of(4096 * floor(1e6 * busy * uniform() + 900), QUALITY_MEASURED);
     of[Q_CYCLES] = amount_of(2.6e9 * used, QUALITY_MEASURED);

@@ -96,3 +96,14 @@ t_agent_future_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
 
 check_PROGRAMS += t/agent/load
 t_agent_load_CFLAGS = $(TEST_CFLAGS)
+
+check_LTLIBRARIES += t/agent/libbmc.la
+t_agent_libbmc_la_SOURCES = t/agent/bmc.c
+t_agent_libbmc_la_CFLAGS = $(TEST_CFLAGS)
+t_agent_libbmc_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+
+check_PROGRAMS += t/agent/pressure.t
+TESTS += t/agent/pressure.t
+t_agent_pressure_t_SOURCES = t/agent/pressure.c
+t_agent_pressure_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_pressure_t_LDADD = $(FAKE_LIBS)

@@ -16,7 +16,24 @@ struct simple_event {
     double counts;
 };
 
+/* Of a core's slots, an eighth retires for each instruction a cycle. A tenth waits for the front
+ * end, a twentieth is lost, and the rest waits for the back end. */
+#define TOP_DOWN(first, last, width, retiring, frontend, backend)                                  \
+    {first, last, retiring, S_INSTRUCTIONS, (width) / 8.0},                                        \
+        {first, last, frontend, S_CYCLES, 0.1 * (width)},                                          \
+        {first, last, backend, S_CYCLES, 0.85 * (width)},                                          \
+    {                                                                                              \
+        first, last, backend, S_INSTRUCTIONS, -(width) / 8.0                                       \
+    }
+
 static const struct simple_event simple_events[] = {
+    {ICX, ICX, 0x1a4, S_CYCLES, 5},
+    {SPR, GNR, 0x1a4, S_CYCLES, 6},
+    TOP_DOWN(ICX, ICX, 5, 0x2c2, 0x19c, 0x2a4),
+    TOP_DOWN(SPR, GNR, 6, 0x2c2, 0x19c, 0x2a4),
+    TOP_DOWN(SRF, SRF, 6, 0x72, 0x71, 0x74),
+    TOP_DOWN(ZEN4, ZEN4, 6, 0xc1, 0x1000001a0, 0x100001ea0),
+    TOP_DOWN(ZEN5, ZEN5, 8, 0xc1, 0x1000001a0, 0x100001ea0),
     {HSX, ZEN5, 0xc0, S_INSTRUCTIONS, 1},
     {HSX, SRF, 0x3c, S_CYCLES, 1},
     {HSX, SRF, 0x300, S_CYCLES, 1},

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The bytes that the node's programs read and wrote on each NFS export. In mountstats a mount's
+ * line "bytes:" begins with those read, written, read directly and written directly. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/sources/node_files.h"
+#include "agent/sources/traffic.h"
+#include "common/file.h"
+
+/* Process 1's, since a service manager may hide /home from the agent. */
+#define MOUNTS "/proc/1/mountinfo"
+#define STATISTICS "/proc/1/mountstats"
+
+static FILE *open_file(const char *name)
+{
+    char path[4096];
+
+    snprintf(path, sizeof path, "%s%s", file_sysroot(), name);
+    return fopen(path, "re");
+}
+
+/* Mounts of one superblock repeat its counts, under whatever source they were mounted from. They
+ * have the same device number, for which mountinfo is searched by mount point. */
+static void find_device(const char *point, char number[16])
+{
+    FILE *file = open_file(MOUNTS);
+    char *line = NULL, found[16], at[1024];
+    size_t size = 0;
+
+    number[0] = '\0';
+    while (file && getline(&line, &size, file) > 0) {
+        if (strstr(line, " - nfs") && sscanf(line, "%*s %*s %15s %*s %1023s", found, at) == 2 &&
+            strcmp(at, point) == 0)
+            memcpy(number, found, sizeof found);
+    }
+    free(line);
+    if (file)
+        fclose(file);
+}
+
+static void put_mount(struct traffic *traffic, const char *source, const char *point,
+                      const char *numbers)
+{
+    char number[16];
+    uint64_t read = 0, written = 0;
+    struct byte_counts counts = {"mount", source, "NFS", .began_at_zero = true};
+
+    find_device(point, number);
+    counts.identity = number[0] ? number : NULL;
+    if (sscanf(numbers, "%" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64, &counts.in, &counts.out,
+               &read, &written) != 4)
+        counts.problem = "an NFS mount's statistics have an unknown layout";
+    counts.in += read;
+    counts.out += written;
+    traffic_put(traffic, &counts);
+}
+
+static const char *list_mounts(struct traffic *traffic)
+{
+    FILE *file = open_file(STATISTICS);
+    char *line = NULL, source[1024], point[1024], type[16] = "";
+    size_t size = 0;
+
+    if (!file)
+        return STATISTICS " cannot be read";
+    while (getline(&line, &size, file) > 0) {
+        if (strncmp(line, "device ", 7) == 0) {
+            if (sscanf(line, "device %1023s mounted on %1023s with fstype %15s", source, point,
+                       type) != 3)
+                type[0] = '\0';
+        } else if (strncmp(type, "nfs", 3) == 0 && strncmp(line, "\tbytes:", 7) == 0) {
+            put_mount(traffic, source, point, line + 7);
+        }
+    }
+    free(line);
+    fclose(file);
+    return NULL;
+}
+
+static bool has_nfs(void)
+{
+    return node_has("/proc/fs/nfsfs");
+}
+
+static void *open_nfs(const struct target *target, struct amount *lack)
+{
+    (void)target;
+    return traffic_open(list_mounts, Q_FS_READ_BYTES, Q_FS_WRITE_BYTES, lack);
+}
+
+const struct source nfs_source = {
+    .name = "NFS",
+    .scope = SCOPE_NODE,
+    .quantities = BIT(Q_FS_READ_BYTES) | BIT(Q_FS_WRITE_BYTES),
+    .is_slow = true,
+    .is_present = has_nfs,
+    .absence = NO_FILE_SYSTEM_REASON,
+    .open = open_nfs,
+    .read = traffic_read,
+    .close = free,
+};

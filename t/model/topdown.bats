@@ -1,0 +1,24 @@
+#!/usr/bin/env bats
+# The group TOPDOWN on modelled nodes.
+load ../lib
+load lib
+
+top_down() {
+    node "$1,fast,cores=4"
+    on_node jobmeter run -a -g TOPDOWN --json model-stream 100
+}
+
+@test "each CPU that has top-down events gives the model's shares" {
+    for cpu in icx spr emr gnr srf zen4 mi300a zen5; do
+        # shellcheck disable=SC2016 # jq's variable
+        holds "$(top_down "$cpu")" '.metrics | map_values(.value) | (.ipc / 8) as $useful |
+            (.retiring_share | near($useful; 0.02)) and (.frontend_share | near(0.1; 0.02)) and
+            (.backend_share | near(0.85 - $useful; 0.02)) and (.bad_speculation_share | near(0.05; 0; 0.01))'
+    done
+}
+
+@test "the others give none" {
+    for cpu in skx cwf zen3 zen6 graviton3; do
+        holds "$(top_down "$cpu")" '.metrics | .ipc.value > 0 and .backend_share.quality == "unavailable"'
+    done
+}
