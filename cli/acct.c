@@ -8,10 +8,12 @@
 
 #include "cli/report_options.h"
 #include "cli/selection.h"
+#include "report/model/job_gpus.h"
 #include "report/render/listing.h"
 
 #define MEASURED_FIELDS "cpu_eff,flop_rate,mem_bw,energy%9"
 #define DEFAULT_FIELDS "JobID%-16,JobName,State,Elapsed,NCPUS%5," MEASURED_FIELDS
+#define GPU_FIELDS "gpu_util,gpu_flop_rate,gpu_mem_bw"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
 #define LONG_FIELDS                                                                                \
     "JobID%-16,JobIDRaw,JobName,User,Account,Partition,State,ExitCode,Start,Elapsed,NNodes,"       \
@@ -66,7 +68,12 @@ static int read_default_columns(struct columns *columns, const struct layout *la
     if (columns_add(columns, columns->count ? MEASURED_FIELDS : DEFAULT_FIELDS, false, error) < 0)
         return -1;
     /* There, values carry no marks. */
-    return layout_is_for_programs(layout) ? columns_add(columns, "quality", false, error) : 0;
+    if (layout_is_for_programs(layout))
+        return columns_add(columns, "quality", false, error);
+    /* If the source fails, the listing will say why. */
+    return cluster_has_gpus(metrics_source(columns->metrics), &cause) > 0
+               ? columns_add(columns, GPU_FIELDS, false, error)
+               : 0;
 }
 
 static int read_columns(struct columns *columns, const struct layout *layout,

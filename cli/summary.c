@@ -31,7 +31,7 @@ static const struct command_option options[] = {
      "rank jobs, or with --by the groups, by what they held and did not use", "cores energy"},
     {"top", OPTION_TOP, "N", "how many jobs --waste lists (20)", NULL},
     {"threshold", OPTION_THRESHOLD, "PERCENT",
-     "--waste lists only jobs that used less of their cores (75)", NULL},
+     "--waste lists only jobs that used less of their cores, or of their GPUs (75)", NULL},
     {"co2", OPTION_CO2, "GRAMS", "grams of CO2 for each kWh, in place of the site's factor", NULL},
     {0},
 };

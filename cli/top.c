@@ -23,8 +23,10 @@ enum {
 static const struct command_option options[] = {
     {"jobs", 'j', NULL, "list running jobs, not nodes", NULL},
     {"nodelist", 'N', "NODES", "only these nodes, or the jobs on them", NULL},
-    {"sort", OPTION_SORT, "KEY", "by flops (the default), bandwidth, power, busy, age or name",
-     "flops bandwidth power busy age name"},
+    {"sort", OPTION_SORT, "KEY",
+     "by flops (the default; of CPUs and GPUs), bandwidth, power, busy, gpus, gpu_busy, gpu_flops, "
+     "gpu_bandwidth, age or name",
+     "flops bandwidth power busy gpus gpu_busy gpu_flops gpu_bandwidth age name"},
     {"limit", OPTION_LIMIT, "N", "only the first N rows", NULL},
     {"watch", 'w', "[SECONDS]", "repeat every 5 seconds, or as given, until interrupted", NULL},
     {0},
@@ -46,8 +48,11 @@ struct view {
 static int parse_sort(int *key, const struct invocation *invocation)
 {
     static const char *const names[] = {
-        [LIVE_BUSY] = "busy",   [LIVE_FLOPS] = "flops", [LIVE_BANDWIDTH] = "bandwidth",
-        [LIVE_POWER] = "power", [LIVE_BY_AGE] = "age",  [LIVE_BY_NAME] = "name",
+        [LIVE_BUSY] = "busy",           [LIVE_FLOPS] = "flops",
+        [LIVE_BANDWIDTH] = "bandwidth", [LIVE_POWER] = "power",
+        [LIVE_BY_AGE] = "age",          [LIVE_BY_NAME] = "name",
+        [LIVE_GPUS] = "gpus",           [LIVE_GPU_BUSY] = "gpu_busy",
+        [LIVE_GPU_FLOPS] = "gpu_flops", [LIVE_GPU_BANDWIDTH] = "gpu_bandwidth",
     };
     struct nearest nearest = {.typed = option_value(invocation, OPTION_SORT)};
     if (!nearest.typed)
@@ -62,17 +67,19 @@ static int parse_sort(int *key, const struct invocation *invocation)
 }
 
 /* Clear the screen if it is to be redrawn, and return how many rows to print. */
-static size_t start_frame(const struct view *view, const struct layout *layout, size_t count)
+static size_t start_frame(const struct view *view, const struct layout *layout,
+                          const struct live *live)
 {
+    size_t around = LINES_AROUND_ROWS + top_lines_for_gpus(live);
     double most = view->limit;
     struct winsize size;
     if (view->watch_s > 0 && !layout_is_for_programs(layout) &&
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
         fputs("\033[H\033[J", stdout);
-        if (size.ws_row > LINES_AROUND_ROWS)
-            most = fmin(most, size.ws_row - LINES_AROUND_ROWS);
+        if (size.ws_row > around)
+            most = fmin(most, (double)(size.ws_row - around));
     }
-    return (size_t)fmin(most, (double)count);
+    return (size_t)fmin(most, (double)live->count);
 }
 
 static int print_once(const struct view *view, struct report *report, struct error *error)
@@ -82,9 +89,8 @@ static int print_once(const struct view *view, struct report *report, struct err
     int result = live_load(&live, report->source, &report->query, error);
     if (result == 0) {
         live_sort(&live, view->sort);
-        result =
-            top_write(stdout, &report->layout, &live,
-                      start_frame(view, &report->layout, live.count), view->watch_s > 0, error);
+        result = top_write(stdout, &report->layout, &live,
+                           start_frame(view, &report->layout, &live), view->watch_s > 0, error);
     }
     live_clear(&live);
     return result;
@@ -129,7 +135,9 @@ const struct command top_command = {
         "whole cluster, and their jobs. CPUs are those that jobs hold, and Busy how many were at "
         "work. "
         "Age is the time since the reading. A node that has missed three reports is silent, and "
-        "its old rates are not shown.",
+        "its old rates are not shown.\n"
+        "Where there are GPUs they have columns too, and those that a job holds and leaves idle "
+        "are named.",
     .options = {options, layout_options, source_options},
     .examples = examples,
     .run = run,

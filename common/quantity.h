@@ -95,9 +95,11 @@ struct quantity_info {
       .energy_domain = "gpu", .energy_label = "GPU", .help = "energy of the job's GPUs")           \
     X(GPU_TIME, "gpu_time", .number = 32, .unit = "s", .scope = SCOPE_DEVICE, .is_held = true,     \
       .is_detail = true, .rate_name = "held_gpus", .rate_label = "GPUs held",                      \
+      .counter_name = "gpu_seconds",                                                               \
       .help = "GPUs held, times the time they were held")                                          \
     X(GPU_BUSY_TIME, "gpu_busy_time", .number = 33, .unit = "s", .scope = SCOPE_DEVICE,            \
       .is_detail = true, .rate_name = "busy_gpus", .rate_label = "Busy GPUs",                      \
+      .counter_name = "gpu_busy_seconds",                                                          \
       .help = "time in which a kernel ran, summed over the GPUs")                                  \
     X(GPU_SM_TIME, "gpu_sm_time", .number = 34, .unit = "s", .scope = SCOPE_DEVICE,                \
       .is_detail = true, .rate_name = "filled_gpus", .rate_label = "GPUs filled",                  \
@@ -109,6 +111,7 @@ struct quantity_info {
       .rate_label = "GPU memory", .help = "peak memory on a GPU")                                  \
     X(GPU_MEM_BYTES, "gpu_mem_bytes", .number = 37, .unit = "B", .scope = SCOPE_DEVICE,            \
       .is_integer = true, .is_detail = true, .rate_name = "gpu_memory_bytes_per_second",           \
+      .counter_name = "gpu_traffic_bytes",                                                         \
       .rate_label = "GPU bandwidth", .help = "traffic of the GPUs' memory")                        \
     X(GPU_PCIE_BYTES, "gpu_pcie_bytes", .number = 38, .unit = "B", .scope = SCOPE_DEVICE,          \
       .is_integer = true, .is_detail = true, .rate_name = "gpu_pcie_bytes_per_second",             \
@@ -118,6 +121,7 @@ struct quantity_info {
       .help = "bytes that the GPUs sent and received over NVLink")                                 \
     X(GPU_FLOPS, "gpu_flops", .number = 40, .unit = "FLOP", .scope = SCOPE_DEVICE,                 \
       .is_integer = true, .is_detail = true, .rate_name = "gpu_flops", .rate_label = "GPU FLOP/s", \
+      .counter_name = "gpu_flop",                                                                  \
       .help = "the GPUs' floating-point operations")                                               \
     X(GPU_FLOPS_DP, "gpu_flops_dp", .number = 41, .unit = "FLOP", .scope = SCOPE_DEVICE,           \
       .is_integer = true, .is_detail = true,                                                       \

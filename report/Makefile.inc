@@ -11,8 +11,9 @@ report_libreport_la_SOURCES = \
 	report/model/figures.c report/model/figures.h \
 	report/model/findings.c report/model/findings.h \
 	report/model/gpu_facts.c report/model/gpu_facts.h \
-	report/model/job_gpus.c report/model/job_gpus.h \
+	report/model/idle_gpus.c report/model/idle_gpus.h \
 	report/model/job_fields.c report/model/job_fields.h \
+	report/model/job_gpus.c report/model/job_gpus.h \
 	report/model/job_id.c report/model/job_id.h \
 	report/model/live.c report/model/live.h \
 	report/model/metrics.c report/model/metrics.h \

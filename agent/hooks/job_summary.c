@@ -61,10 +61,23 @@ static void write_rate(FILE *out, const char *label, const struct amount *amount
     end_line(out, amount);
 }
 
+static void write_gpus(FILE *out, const struct amount *amounts, double seconds)
+{
+    const struct amount *busy = &amounts[Q_GPU_BUSY_TIME];
+
+    if (begin_line(out, "GPU time", busy)) {
+        fprintf(out, "%.2f s busy, of %.2f s held", busy->value, amounts[Q_GPU_TIME].value);
+        end_line(out, busy);
+    }
+    write_rate(out, "GPU arithmetic", &amounts[Q_GPU_FLOPS], "FLOP", "FLOP/s", seconds);
+    write_rate(out, "GPU traffic", &amounts[Q_GPU_MEM_BYTES], "B", "B/s", seconds);
+}
+
 static void write_amounts(FILE *out, const struct amount *amounts, double seconds)
 {
     const struct amount *cpu_time = &amounts[Q_CPU_TIME];
     const char *separator = "jobmeter:   energy covers   ";
+    bool has_gpus = amounts[Q_GPU_TIME].value > 0;
 
     if (begin_line(out, "CPU time", cpu_time)) {
         fprintf(out, "%.2f s", cpu_time->value);
@@ -72,8 +85,12 @@ static void write_amounts(FILE *out, const struct amount *amounts, double second
             fprintf(out, ", %.1f CPUs busy", cpu_time->value / seconds);
         end_line(out, cpu_time);
     }
-    write_rate(out, "floating point", &amounts[Q_FLOPS], "FLOP", "FLOP/s", seconds);
-    write_rate(out, "memory traffic", &amounts[Q_MEM_BYTES], "B", "B/s", seconds);
+    write_rate(out, has_gpus ? "CPU arithmetic" : "floating point", &amounts[Q_FLOPS], "FLOP",
+               "FLOP/s", seconds);
+    write_rate(out, has_gpus ? "CPU traffic" : "memory traffic", &amounts[Q_MEM_BYTES], "B", "B/s",
+               seconds);
+    if (has_gpus)
+        write_gpus(out, amounts, seconds);
     write_rate(out, "energy", &amounts[Q_ENERGY], "J", "W", seconds);
     for (int q = 0; q < NQUANTITIES; q++) {
         if (quantities[q].energy_domain && amount_has_value(&amounts[q])) {

@@ -54,7 +54,8 @@ struct figures {
     bool covers_allocation;  /* coverage is a share of seconds, which release 0.1.0's was not */
     double nominal_hz;
     struct amount core_seconds;
-    scope_set scopes; /* of a sum, whose jobs may differ in that; else 0 */
+    const struct tally *summed_gpu_seconds; /* NULL unless they are of a sum */
+    scope_set scopes;                       /* of a sum, whose jobs may differ in that; else 0 */
 
     const struct amount *of; /* each quantity */
     struct amounts own;      /* the extras; and the quantities, unless a row has them */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/total.h"
 #include "report/model/facts.h"
 
 /* Two ways to the same GPU-seconds confirm each other if they are this near. */
@@ -29,7 +30,9 @@ struct amount gpu_seconds_allocated(const struct amount *gpu_time, double gpus, 
 static struct amount gpu_seconds(const struct figures *figures)
 {
     struct amount held =
-        gpu_seconds_allocated(&figures->of[Q_GPU_TIME], figures->gpus, figures->seconds);
+        figures->summed_gpu_seconds
+            ? tally_result(figures->summed_gpu_seconds)
+            : gpu_seconds_allocated(&figures->of[Q_GPU_TIME], figures->gpus, figures->seconds);
 
     held.coverage = amount_has_value(&held) ? NAN : 0;
     return held;

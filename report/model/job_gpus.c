@@ -8,8 +8,8 @@
 #include "common/grow.h"
 #include "common/series_pack.h"
 
-/* An H200 that runs nothing reads up to 0.006% busy, and moves 3 MB/s for its driver. */
-#define IDLE_BUSY_SHARE 2e-4
+/* An H200 that runs nothing reads 0.02% busy, and moves 3 MB/s for its driver. */
+#define IDLE_BUSY_SHARE 5e-4
 #define IDLE_PCIE_RATE 50e6
 
 /* A GPU that a job held for less than this share of its time was not watched throughout. */
@@ -191,6 +191,21 @@ void figures_of_gpu(struct gpu_figures *own, const struct figures *all, const st
     for (int q = 0; q < NQUANTITIES; q++)
         figures->own.of[q] = OF_A_GPU & BIT(q) ? tally_result(&gpu->of[q]) : none;
     limit_to_watched(figures->own.of, all);
+}
+
+static int note_gpus(const struct row *cluster, void *has_gpus, struct error *error)
+{
+    (void)error;
+    *(bool *)has_gpus = cluster->node_gpus > 0;
+    return 0;
+}
+
+int cluster_has_gpus(struct source *source, struct error *error)
+{
+    const struct query query = {QUERY_CLUSTER, .fields = BIT(F_NODE_GPUS)};
+    bool has_gpus = false;
+
+    return source_query(source, &query, note_gpus, &has_gpus, error) < 0 ? -1 : has_gpus;
 }
 
 struct gpu_index {

@@ -23,6 +23,9 @@ struct job_gpus {
 int job_gpus_load(struct job_gpus *gpus, struct source *source, const struct row *job_or_step,
                   struct error *error);
 
+/* 1 if any node of the cluster has reported GPUs, 0 if none has, or -1. */
+int cluster_has_gpus(struct source *source, struct error *error);
+
 /* The figures of one GPU, and what they point to. */
 struct gpu_figures {
     struct figures figures;

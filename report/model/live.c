@@ -9,8 +9,9 @@
 #include "common/net/report.h"
 #include "report/model/job_id.h"
 
-static const enum quantity live_quantities[NLIVE_RATES] = {Q_CPU_TIME, Q_FLOPS, Q_MEM_BYTES,
-                                                           Q_ENERGY};
+static const enum quantity live_quantities[NLIVE_RATES] = {
+    Q_CPU_TIME, Q_FLOPS,         Q_MEM_BYTES, Q_ENERGY,
+    Q_GPU_TIME, Q_GPU_BUSY_TIME, Q_GPU_FLOPS, Q_GPU_MEM_BYTES};
 
 static int copy_labels(struct live_item *item, const struct row *row)
 {
@@ -37,6 +38,7 @@ static int take_cluster(struct live *live, const struct row *row)
 static int add_item(const struct row *row, void *arg, struct error *error)
 {
     struct live *live = arg;
+    live->has_gpus |= amount_has_value(&row->amounts[Q_GPU_TIME]);
     if (row->kind == ROW_CLUSTER)
         return take_cluster(live, row);
     struct live_item *items = grow(live->items, live->count, sizeof(*items));
@@ -55,8 +57,9 @@ static int add_item(const struct row *row, void *arg, struct error *error)
     };
     live->nsilent += item->silent;
     for (size_t i = 0; i < NLIVE_RATES; i++) {
-        item->rates[i] = item->silent ? amount_unavailable("a node is silent")
-                                      : row->amounts[live_quantities[i]];
+        item->rates[i] = row->amounts[live_quantities[i]];
+        if (item->silent && !item->rates[i].does_not_apply)
+            item->rates[i] = amount_unavailable("a node is silent");
         tally_add(&live->totals[i], &item->rates[i], 1, false);
     }
     return copy_labels(item, row) < 0 ? fail(error, "out of memory") : 0;
@@ -71,9 +74,11 @@ static int load_items(struct live *live, struct source *source, const struct que
     query.running = query.any_order = true;
     query.fields = BIT(F_CPUS) | BIT(F_END_MS) | BIT(F_REPORT_INTERVAL);
     if (query.kind == QUERY_NODES)
-        query.fields |= BIT(F_NODE) | BIT(F_NJOBS) | BIT(F_NNODES) | BIT(F_NODES_REPORTED);
+        query.fields |=
+            BIT(F_NODE) | BIT(F_NODE_GPUS) | BIT(F_NJOBS) | BIT(F_NNODES) | BIT(F_NODES_REPORTED);
     else
-        query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_NAME) | BIT(F_NNODES);
+        query.fields |=
+            ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_NAME) | BIT(F_NNODES) | BIT(F_GPUS);
     for (size_t i = 0; i < NLIVE_RATES; i++)
         query.quantities |= BIT(live_quantities[i]);
     return source_query(source, &query, add_item, live, error);
@@ -84,10 +89,11 @@ int live_load(struct live *live, struct source *source, const struct query *filt
 {
     if (load_items(live, source, filters, error) < 0)
         return -1;
-    if (!live->has_cluster)
-        return 0;
-    live->of_jobs = true;
-    return load_items(live, source, filters, error);
+    live->of_jobs |= live->has_cluster;
+    if (live->has_cluster && load_items(live, source, filters, error) < 0)
+        return -1;
+    return live->has_gpus ? idle_gpus_load(&live->idle_gpus, source, filters, live->now_ms, error)
+                          : 0;
 }
 
 struct live_sum live_sum_of_items(const struct live *live)
@@ -106,12 +112,15 @@ void live_clear(struct live *live)
             free(live->items[i].labels[k]);
     }
     free(live->items);
+    idle_gpus_clear(&live->idle_gpus);
 }
 
 static double sort_value(const struct live_item *item, int key)
 {
     if (key == LIVE_BY_AGE)
         return isnan(item->age) ? INFINITY : item->age;
+    if (key == LIVE_FLOPS && item->rates[LIVE_GPU_FLOPS].value > 0)
+        return item->rates[LIVE_GPU_FLOPS].value + item->rates[key].value;
     return item->rates[key].quality == QUALITY_UNAVAILABLE ? -1 : item->rates[key].value;
 }
 

@@ -4,13 +4,17 @@
 #define JOBMETER_LIVE_H
 
 #include "common/total.h"
-#include "report/model/source.h"
+#include "report/model/idle_gpus.h"
 
 enum live_rate {
     LIVE_BUSY,
     LIVE_FLOPS,
     LIVE_BANDWIDTH,
     LIVE_POWER,
+    LIVE_GPUS, /* held by jobs; the rates from here on are the GPUs' */
+    LIVE_GPU_BUSY,
+    LIVE_GPU_FLOPS,
+    LIVE_GPU_BANDWIDTH,
     NLIVE_RATES
 };
 
@@ -45,6 +49,9 @@ struct live {
     /* Who may not see single nodes gets their sum, and the items are jobs. */
     bool has_cluster;
     struct live_sum cluster;
+
+    bool has_gpus; /* some item, or the cluster, has their rates */
+    struct idle_gpus idle_gpus;
 };
 
 /* Only the query's filters count. */
@@ -54,7 +61,7 @@ void live_clear(struct live *live);
 
 struct live_sum live_sum_of_items(const struct live *live);
 
-/* Besides a live_rate, highest first. */
+/* Besides a live_rate, highest first. LIVE_FLOPS sorts by those of CPUs and GPUs together. */
 enum {
     LIVE_BY_AGE = NLIVE_RATES,
     LIVE_BY_NAME

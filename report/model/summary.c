@@ -346,6 +346,8 @@ static int compare_sizes(const struct usage *a, const struct usage *b,
     int order = 0;
     if (summary->order == ORDER_WASTED_JOULES)
         order = larger_first(a->waste.energy.value, b->waste.energy.value);
+    if (summary->order != ORDER_NATURAL && !order)
+        order = larger_first(a->waste.waste.unused_gpu_seconds, b->waste.waste.unused_gpu_seconds);
     if (summary->order != ORDER_NATURAL)
         return order ? order
                      : larger_first(a->waste.waste.unused_seconds, b->waste.waste.unused_seconds);
@@ -465,7 +467,7 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
     struct query query = summary_query(jobs);
 
     summary->window = (struct period){query.start * 1000, query.end * 1000};
-    summary->needs.quantities |= standard_quantities();
+    summary->needs.quantities |= standard_quantities() | USAGE_GPU_QUANTITIES;
     query.kind = has_key(summary, BY_NODE) ? QUERY_JOB_NODES : query.kind;
     query.fields |= summary->needs.fields | (summary->needs.nodes ? PEAK_FIELDS : 0);
     query.quantities = summary->needs.quantities;

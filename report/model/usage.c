@@ -7,14 +7,42 @@
 #include <string.h>
 
 #include "libcounters/base.h"
+#include "report/model/gpu_facts.h"
 #include "store/store.h"
 
 #define LEAST_SECONDS 0.001 /* so that a job of no length still weighs in the coverage */
 
+static struct amount row_gpu_seconds(const struct row *row)
+{
+    return gpu_seconds_allocated(&row->amounts[Q_GPU_TIME], fmax(0, (double)row->gpus),
+                                 row->elapsed);
+}
+
+static bool row_gpu_waste(const struct row *row, double share, struct waste *waste)
+{
+    const struct amount *busy = &row->amounts[Q_GPU_BUSY_TIME];
+    struct amount held = row_gpu_seconds(row);
+    /* Time without a step has no energy either. */
+    double with_energy = row->amounts[Q_GPU_TIME].value;
+
+    if (!amount_is_whole(busy) || !(held.value > 0) || !(with_energy > 0))
+        return false;
+    *waste = (struct waste){.quality =
+                                held.quality == QUALITY_ESTIMATED ? held.quality : QUALITY_MEASURED,
+                            .energy = row->amounts[Q_ENERGY],
+                            .held_gpu_seconds = share * held.value,
+                            .unused_gpu_seconds = share * fmax(0, held.value - busy->value)};
+    waste->energy.value *= share * fmax(0, 1 - busy->value / with_energy);
+    amount_weaken(&waste->energy, QUALITY_APPORTIONED, NULL);
+    return true;
+}
+
 bool row_waste(const struct row *row, double share, struct waste *waste)
 {
     const struct amount *used = &row->amounts[Q_CPU_TIME], *counted = &row->amounts[Q_CORE_TIME];
-    if (row->kind == ROW_IDLE || row->gpus > 0 || !amount_is_whole(used))
+    if (row->kind != ROW_IDLE && row->gpus > 0)
+        return row_gpu_waste(row, share, waste);
+    if (row->kind == ROW_IDLE || !amount_is_whole(used))
         return false;
 
     /* Cores rather than CPUs, since one thread on each core wastes nothing. */
@@ -27,7 +55,7 @@ bool row_waste(const struct row *row, double share, struct waste *waste)
         return false;
     *waste = (struct waste){share * held.value, share * fmax(0, held.value - busy),
                             held.quality == QUALITY_ESTIMATED ? held.quality : QUALITY_MEASURED,
-                            row->amounts[Q_ENERGY]};
+                            .energy = row->amounts[Q_ENERGY]};
     waste->energy.value *= share * fmax(0, 1 - busy / fmin(with_energy, held.value));
     amount_weaken(&waste->energy, QUALITY_APPORTIONED, NULL);
     return true;
@@ -37,9 +65,11 @@ void waste_add(struct waste_sum *sum, const struct waste *waste)
 {
     sum->waste.held_seconds += waste->held_seconds;
     sum->waste.unused_seconds += waste->unused_seconds;
+    sum->waste.held_gpu_seconds += waste->held_gpu_seconds;
+    sum->waste.unused_gpu_seconds += waste->unused_gpu_seconds;
     if (waste->quality > sum->waste.quality)
         sum->waste.quality = waste->quality;
-    tally_add(&sum->energy, &waste->energy, waste->held_seconds, false);
+    tally_add(&sum->energy, &waste->energy, waste->held_seconds + waste->held_gpu_seconds, false);
 }
 
 struct waste waste_result(const struct waste_sum *sum)
@@ -111,6 +141,22 @@ static void add_cores(struct usage *usage, const struct figures *row, const stru
     }
 }
 
+static void add_gpus(struct usage *usage, bit_set wanted, const struct row *row,
+                     const struct part *part)
+{
+    struct amount held = row_gpu_seconds(row);
+    double weight = amount_has_value(&held) ? part->share * held.value : 0;
+
+    held = part_of(held, false, part);
+    tally_add(&usage->held_gpu_seconds, &held, weight, false);
+    for (bit_set left = wanted & GPU_QUANTITIES; left; left &= left - 1) {
+        unsigned q = first_bit(left);
+        struct amount amount = part_of(row->amounts[q], quantities[q].is_max, part);
+
+        tally_add(&usage->of[q], &amount, weight, quantities[q].is_max);
+    }
+}
+
 static void add_time(struct usage *usage, const struct figures *row, double seconds)
 {
     if (row->row->key != usage->last_key) {
@@ -145,7 +191,7 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
     if (row->kind == ROW_IDLE)
         part.weight = share * fmax(seconds, LEAST_SECONDS) * fmax(1, (double)row->node_cores);
 
-    for (bit_set left = needs->quantities; left; left &= left - 1) {
+    for (bit_set left = needs->quantities & ~GPU_QUANTITIES; left; left &= left - 1) {
         unsigned q = first_bit(left);
         struct amount amount = part_of(row->amounts[q], quantities[q].is_max, &part);
         /* Idle CPUs are not counted at all, which leaves no gap in the sum. */
@@ -159,6 +205,7 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
     if (needs->fields & BIT(F_EXTRAS) && add_extras(usage, figures, &part) < 0)
         return -1;
     add_cores(usage, figures, &part, needs->nodes);
+    add_gpus(usage, needs->quantities, row, &part);
     if (row_waste(row, share, &waste))
         waste_add(&usage->waste, &waste);
     add_time(usage, figures, share * seconds);
@@ -207,6 +254,7 @@ void figures_of_usage(struct figures *figures, struct metrics *metrics, const st
     figures->cpu_seconds = usage->cpu_seconds;
     figures->cpu_seconds_counted = cpu_time->weight - cpu_time->missed;
     figures->core_seconds = tally_result(&usage->core_seconds);
+    figures->summed_gpu_seconds = &usage->held_gpu_seconds;
     figures->smt_seconds = usage->smt_seconds;
     figures->unbilled_seconds = usage->unbilled_seconds;
     figures->covers_allocation = true;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What some jobs, or idle nodes, used: sums by the rules of common/total.h, in which each row
- * weighs as much as its allocated CPU time, or an idle record as its node's cores' time.
+ * weighs as much as its allocated CPU time, or an idle record as its node's cores' time. In the
+ * GPUs' quantities it weighs as much as its GPU time.
  *
  * A row's energy is the sum of its domains, so the rows' energies add up to the sum of the domains'
  * totals. They are added as they are, because release 0.1.0 left a failed meter out of a row's
@@ -15,14 +16,20 @@
 #define USAGE_FIELDS                                                                               \
     (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS) | BIT(F_NODE_CORES))
 
-/* Cores that a job held and did not use, and the same share of its energy. */
+/* What every sum has of GPUs. */
+#define USAGE_GPU_QUANTITIES (BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_FLOPS))
+
+/* What a job held and did not use, and the same share of its energy. A job with GPUs is judged by
+ * those alone, since its cores may rightly wait for them. */
 struct waste {
-    double held_seconds, unused_seconds;
-    enum quality quality; /* of those two */
+    double held_seconds, unused_seconds; /* of cores */
+    enum quality quality;                /* of all the seconds */
     struct amount energy;
+    double held_gpu_seconds, unused_gpu_seconds;
 };
 
-/* False for a job that cannot be judged: it has GPUs, or some of its CPU time is missing. */
+/* False for a job that cannot be judged: some of its CPU time, or of its GPUs' busy time, is
+ * missing. */
 bool row_waste(const struct row *row, double share, struct waste *waste);
 
 /* All zero is empty. */
@@ -48,7 +55,7 @@ struct usage {
 
     double seconds, node_seconds, gpu_seconds;
     double smt_seconds, unbilled_seconds;
-    struct tally core_seconds;
+    struct tally core_seconds, held_gpu_seconds;
     struct node_facts node_facts; /* only the peaks */
     struct total *extras;         /* NULL until a row has some */
     char *groups;                 /* NULL until a row has some */
@@ -62,9 +69,11 @@ struct usage {
     X(gpu_seconds)                                                                                 \
     X(smt_seconds)                                                                                 \
     X(unbilled_seconds)                                                                            \
+    X(waste.waste.held_gpu_seconds)                                                                \
+    X(waste.waste.unused_gpu_seconds)                                                              \
     X(waste.waste.held_seconds)                                                                    \
     X(waste.waste.unused_seconds)
-#define USAGE_TALLIES(X) X(waste.energy) X(core_seconds)
+#define USAGE_TALLIES(X) X(waste.energy) X(core_seconds) X(held_gpu_seconds)
 
 /* Add those members of a usage of other jobs, for a set of quantities. */
 void usage_merge(struct usage *usage, const struct usage *more, bit_set set);

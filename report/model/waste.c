@@ -12,27 +12,27 @@ static int largest_first(const void *left, const void *right)
     return (a->row->key > b->row->key) - (a->row->key < b->row->key);
 }
 
-static void keep_largest(struct waste_ranking *ranking, size_t count)
+static void keep_largest(struct ranked_jobs *jobs, size_t count)
 {
-    if (ranking->count > 1)
-        qsort(ranking->items, ranking->count, sizeof(*ranking->items), largest_first);
-    while (ranking->count > count)
-        free(ranking->items[--ranking->count].row);
+    if (jobs->count > 1)
+        qsort(jobs->items, jobs->count, sizeof(*jobs->items), largest_first);
+    while (jobs->count > count)
+        free(jobs->items[--jobs->count].row);
 }
 
 /* There is room for twice as many as are kept, so that sorting is rare. */
-static int keep(struct waste_ranking *ranking, struct ranked_job job, const struct row *row,
+static int keep(struct ranked_jobs *jobs, size_t most, struct ranked_job job, const struct row *row,
                 struct error *error)
 {
-    if (!ranking->items && !(ranking->items = calloc(2 * ranking->most, sizeof(job))))
+    if (!jobs->items && !(jobs->items = calloc(2 * most, sizeof(job))))
         return fail(error, "out of memory");
-    if (ranking->count >= ranking->most && job.size < ranking->items[ranking->most - 1].size)
+    if (jobs->count >= most && job.size < jobs->items[most - 1].size)
         return 0;
     if (!(job.row = row_copy(row)))
         return fail(error, "out of memory");
-    ranking->items[ranking->count++] = job;
-    if (ranking->count % ranking->most == 0)
-        keep_largest(ranking, ranking->most);
+    jobs->items[jobs->count++] = job;
+    if (jobs->count % most == 0)
+        keep_largest(jobs, most);
     return 0;
 }
 
@@ -45,13 +45,17 @@ static int judge(struct waste_ranking *ranking, const struct row *row, const str
         return 0;
     }
     ranking->judged++;
-    if (waste->unused_seconds <= (1 - ranking->threshold) * waste->held_seconds)
+    bool has_gpus = waste->held_gpu_seconds > 0;
+    double unused = has_gpus ? waste->unused_gpu_seconds : waste->unused_seconds;
+
+    if (unused <=
+        (1 - ranking->threshold) * (has_gpus ? waste->held_gpu_seconds : waste->held_seconds))
         return 0;
     ranking->scopes |= energy_scope(row->amounts);
-    return keep(ranking,
-                (struct ranked_job){
-                    *waste, ranking->by_energy ? waste->energy.value : waste->unused_seconds, NULL},
-                row, error);
+    return keep(
+        has_gpus ? &ranking->with_gpus : &ranking->without_gpus, ranking->most,
+        (struct ranked_job){*waste, ranking->by_energy ? waste->energy.value : unused, NULL}, row,
+        error);
 }
 
 static int judge_nodes(struct waste_ranking *ranking, struct error *error)
@@ -92,18 +96,22 @@ int waste_ranking_load(struct waste_ranking *ranking, struct source *source,
 {
     struct query query = summary_query(jobs);
     query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_ACCOUNT) | BIT(F_NAME);
-    query.quantities = total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY));
+    query.quantities = total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY) |
+                                    BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME));
     ranking->window = (struct period){query.start * 1000, query.end * 1000};
     if (source_query(source, &query, add_row, ranking, error) < 0 ||
         judge_nodes(ranking, error) < 0)
         return -1;
-    keep_largest(ranking, ranking->most);
+    keep_largest(&ranking->with_gpus, ranking->most);
+    keep_largest(&ranking->without_gpus, ranking->most);
     return 0;
 }
 
 void waste_ranking_clear(struct waste_ranking *ranking)
 {
-    keep_largest(ranking, 0);
-    free(ranking->items);
+    keep_largest(&ranking->with_gpus, 0);
+    keep_largest(&ranking->without_gpus, 0);
+    free(ranking->with_gpus.items);
+    free(ranking->without_gpus.items);
     free(ranking->nodes.first);
 }

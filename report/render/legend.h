@@ -33,6 +33,7 @@ struct legend {
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount);
 
 void legend_note_age(struct legend *legend, double seconds);
+
 /* Note an amount that was made from these quantities, if it needs GPU_FLOP_NOTE. */
 void legend_note_sources(struct legend *legend, bit_set sources, const struct amount *amount);
 

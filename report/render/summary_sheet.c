@@ -15,6 +15,7 @@ struct writer {
     const struct summary *summary;
     const struct metric_list *fields; /* NULL for the usual columns */
     bool for_people;
+    bool has_gpus; /* some job of the summary had them */
 };
 
 static void put_window(struct sheet *sheet, struct period window, int64_t now_ms)
@@ -33,11 +34,10 @@ static void put_window(struct sheet *sheet, struct period window, int64_t now_ms
     }
 }
 
-/* People see the quality as a mark, and JSON has it once for all three. */
-static void put_core_figure(struct sheet *sheet, const char *name, const char *heading,
-                            const char *unit, const struct waste *waste, double number)
+/* People see the quality as a mark, and JSON has it once for all. */
+static void put_waste_figure(struct sheet *sheet, const char *name, const char *heading,
+                             const char *unit, const struct waste *waste, double number)
 {
-    number = waste->held_seconds > 0 ? number : NAN;
     if (layout_is_for_programs(&sheet->layout))
         sheet_number(sheet, name, heading, unit, number);
     else
@@ -45,18 +45,43 @@ static void put_core_figure(struct sheet *sheet, const char *name, const char *h
                      (struct amount){number, .quality = waste->quality});
 }
 
-static void put_waste(struct sheet *sheet, const struct waste *waste, scope_set scopes)
+static void put_core_waste(struct sheet *sheet, const struct waste *waste)
 {
-    put_core_figure(sheet, "core_seconds", "core-hours", "h", waste, waste->held_seconds);
-    put_core_figure(sheet, "used_share", "busy", "%", waste,
-                    1 - waste->unused_seconds / waste->held_seconds);
-    put_core_figure(sheet, "wasted_core_seconds", "wasted hours", "h", waste,
-                    waste->unused_seconds);
+    double held = waste->held_seconds > 0 ? waste->held_seconds : NAN;
+
+    put_waste_figure(sheet, "core_seconds", "core-hours", "h", waste, held);
+    put_waste_figure(sheet, "used_share", "busy", "%", waste, 1 - waste->unused_seconds / held);
+    put_waste_figure(sheet, "wasted_core_seconds", "wasted hours", "h", waste,
+                     isnan(held) ? NAN : waste->unused_seconds);
+}
+
+static void put_gpu_waste(struct sheet *sheet, const struct waste *waste)
+{
+    double held = waste->held_gpu_seconds > 0 ? waste->held_gpu_seconds : NAN;
+
+    put_waste_figure(sheet, "gpu_seconds", "GPU-hours", "h", waste, held);
+    put_waste_figure(sheet, "gpu_util", "busy", "%", waste, 1 - waste->unused_gpu_seconds / held);
+    put_waste_figure(sheet, "wasted_gpu_seconds", "wasted hours", "h", waste,
+                     isnan(held) ? NAN : waste->unused_gpu_seconds);
+}
+
+/* Programs get the GPUs' columns last, so that the others stay in their places. */
+static void put_waste(struct sheet *sheet, const struct waste *waste, scope_set scopes,
+                      bool with_cores, bool with_gpus)
+{
+    bool for_programs = layout_is_for_programs(&sheet->layout);
+
+    if (with_gpus && !for_programs)
+        put_gpu_waste(sheet, waste);
+    if (with_cores || for_programs)
+        put_core_waste(sheet, waste);
     sheet_amount(sheet, "wasted_energy", "wasted energy", "Wh", waste->energy);
     sheet_text(sheet, "energy_scope", NULL, scope_name(SCOPE_SCRATCH, scopes));
     if (sheet->layout.json)
         emit_text(&sheet->json, "core_seconds_quality",
                   quality_name(waste->held_seconds > 0 ? waste->quality : QUALITY_UNAVAILABLE));
+    if (with_gpus && for_programs)
+        put_gpu_waste(sheet, waste);
 }
 
 static void put_waste_legend(const struct sheet *sheet)
@@ -64,11 +89,12 @@ static void put_waste_legend(const struct sheet *sheet)
     fputc('\n', sheet->json.out);
     put_marks(sheet->json.out, sheet->legend.marks);
     fputs("Wasted energy is a job's energy times the share of its cores that it left unused.\n"
-          "Jobs with GPUs, or whose CPU time is incomplete, are not judged.\n",
+          "For a job with GPUs, those count instead. If that use is not all known, a job is not "
+          "judged.\n",
           sheet->json.out);
 }
 
-static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job)
+static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job, bool with_gpus)
 {
     const struct row *row = job->row;
     char id[ROW_ID_SIZE], name[4 * SHOWN_NAME];
@@ -80,27 +106,54 @@ static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job)
     sheet_text(sheet, "user", "user", row->user);
     sheet_text(sheet, "account", "account", row->account);
     sheet_text(sheet, "name", "name", layout_is_for_programs(&sheet->layout) ? row->name : name);
-    put_waste(sheet, &job->waste, energy_scope(row->amounts));
+    put_waste(sheet, &job->waste, energy_scope(row->amounts), !with_gpus, with_gpus);
     sheet_close(sheet);
+}
+
+static void put_ranked_jobs(struct sheet *sheet, const struct ranked_jobs *jobs, bool with_gpus)
+{
+    struct row nothing;
+
+    row_init(&nothing, ROW_JOB);
+    if (!sheet->layout.json && !sheet->table)
+        put_ranked_job(sheet, &(struct ranked_job){.row = &nothing}, with_gpus); /* the header */
+    for (size_t i = 0; i < jobs->count; i++)
+        put_ranked_job(sheet, &jobs->items[i], with_gpus);
+}
+
+/* People get a table for each kind of job, and programs one list. */
+static int put_rankings(struct sheet *sheet, const struct waste_ranking *ranking,
+                        struct error *error)
+{
+    bool has_gpus = ranking->with_gpus.count > 0,
+         is_one_list = layout_is_for_programs(&sheet->layout);
+
+    if (has_gpus)
+        put_ranked_jobs(sheet, &ranking->with_gpus, true);
+    if (has_gpus && ranking->without_gpus.count == 0)
+        return 0;
+    if (has_gpus && !is_one_list) {
+        if (sheet_print(sheet, error) < 0)
+            return -1;
+        fputc('\n', sheet->json.out);
+    }
+    put_ranked_jobs(sheet, &ranking->without_gpus, has_gpus && is_one_list);
+    return 0;
 }
 
 int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
                         struct error *error)
 {
     struct sheet sheet = {*layout, .json.out = out};
-    struct row nothing;
 
-    row_init(&nothing, ROW_JOB);
     put_window(&sheet, ranking->window, ranking->now_ms);
     if (layout->json) {
         emit_number(&sheet.json, "judged", (double)ranking->judged);
         emit_number(&sheet.json, "not_judged", (double)ranking->not_judged);
         emit_open(&sheet.json, "jobs", '[');
-    } else {
-        put_ranked_job(&sheet, &(struct ranked_job){.row = &nothing}); /* the header */
     }
-    for (size_t i = 0; i < ranking->count; i++)
-        put_ranked_job(&sheet, &ranking->items[i]);
+    if (put_rankings(&sheet, ranking, error) < 0)
+        return -1;
     if (layout->json) {
         emit_close(&sheet.json, ']');
         emit_end(&sheet.json);
@@ -133,18 +186,24 @@ static void put_quantities(struct writer *writer, const struct usage *usage,
 {
     static const char *const headings[NQUANTITIES] = {
         [Q_FLOPS] = "operations", [Q_MEM_BYTES] = "traffic", [Q_ENERGY] = "energy"};
+    /* The GPUs' operations take the room of the CPUs' traffic. */
+    static const char *const beside_gpus[NQUANTITIES] = {
+        [Q_FLOPS] = "CPU FLOP", [Q_ENERGY] = "energy", [Q_GPU_FLOPS] = "GPU FLOP"};
     /* Findings take the room of two columns. */
     bool is_roomy = summary_findings_kind(writer->summary) == FINDINGS_NONE;
     bit_set left =
         writer->sheet.layout.json ? writer->summary->needs.quantities : standard_quantities();
 
+    left |= writer->has_gpus && writer->for_people ? BIT(Q_GPU_FLOPS) : 0;
     sheet_open(&writer->sheet, "quantities");
     for (; left; left &= left - 1) {
         unsigned q = first_bit(left);
-        const char *heading = is_roomy || q == Q_ENERGY ? headings[q] : NULL;
+        const char *heading =
+            is_roomy || q == Q_ENERGY ? (writer->has_gpus ? beside_gpus : headings)[q] : NULL;
         sheet_amount(&writer->sheet, quantities[q].name, heading,
                      q == Q_ENERGY ? "Wh" : quantities[q].unit, figures->of[q]);
         note_reason(writer, usage, heading, figures->of[q]);
+        legend_note_sources(&writer->sheet.legend, heading ? BIT(q) : 0, &figures->of[q]);
     }
     sheet_close(&writer->sheet);
 }
@@ -153,6 +212,19 @@ static void put_coverage(struct sheet *sheet, const struct usage *usage)
 {
     sheet_number(sheet, "coverage", "coverage", "covered",
                  usage->jobs || usage->scopes ? usage_coverage(usage) : NAN);
+}
+
+static void put_gpu_hours(struct writer *writer, const struct usage *usage,
+                          const struct figures *all)
+{
+    struct sheet *sheet = &writer->sheet;
+
+    sheet_amount(sheet, "gpu_seconds", "GPU-hours", "h", figures_get(all, "gpu_seconds"));
+    if (sheet->layout.json)
+        sheet_amount(sheet, "gpu_util", NULL, "%", figures_get(all, "gpu_util"));
+    else
+        sheet_amount(sheet, NULL, "GPU-h used", "h", all->of[Q_GPU_BUSY_TIME]);
+    note_reason(writer, usage, "GPU-h used", all->of[Q_GPU_BUSY_TIME]);
 }
 
 static void put_usual_columns(struct writer *writer, const struct summary_line *line,
@@ -165,6 +237,8 @@ static void put_usual_columns(struct writer *writer, const struct summary_line *
     sheet_number(sheet, "cpu_seconds_allocated", "CPU-hours", "h", usage->cpu_seconds);
     sheet_amount(sheet, "cpu_eff", "used", "%", efficiency);
     note_reason(writer, usage, "used", efficiency);
+    if (sheet->layout.json || (writer->has_gpus && writer->for_people))
+        put_gpu_hours(writer, usage, figures);
     put_quantities(writer, usage, figures);
     sheet_text(sheet, "energy_scope", NULL, scope_name(SCOPE_SCRATCH, usage->scopes));
     if (writer->summary->has_idle && summary_has_idle_column(writer->summary))
@@ -199,7 +273,9 @@ static void put_fields(struct writer *writer, const struct usage *usage, const s
             emit_figure(&sheet->json, figures, metric, true);
         else
             sheet_figure(sheet, figures, metric);
-        note_reason(writer, usage, metric->name, figures_read(figures, metric, NULL));
+        struct amount amount = figures_read(figures, metric, NULL);
+        note_reason(writer, usage, metric->name, amount);
+        legend_note_sources(&sheet->legend, metric->needs.quantities, &amount);
     }
     sheet_close(sheet);
 }
@@ -250,7 +326,7 @@ static void put_line(struct writer *writer, const char *member, const struct sum
     sheet_number(sheet, "jobs", "jobs", "", (double)usage->jobs);
     figures_of_usage(&figures, summary->metrics, usage);
     if (summary->order != ORDER_NATURAL) {
-        put_waste(sheet, &waste, usage->scopes);
+        put_waste(sheet, &waste, usage->scopes, true, writer->has_gpus);
     } else if (!writer->fields || sheet->layout.json) {
         put_usual_columns(writer, line, usage, &figures);
         put_findings(writer, line->findings);
@@ -340,8 +416,11 @@ static void put_summary_legend(FILE *out, struct writer *writer)
 int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
                   const struct metric_list *fields, struct error *error)
 {
-    struct writer writer = {
-        {*layout, .json.out = out}, summary, fields, !layout_is_for_programs(layout)};
+    struct writer writer = {{*layout, .json.out = out},
+                            summary,
+                            fields,
+                            !layout_is_for_programs(layout),
+                            summary->jobs.held_gpu_seconds.value > 0};
 
     put_window(&writer.sheet, summary->window, summary->now_ms);
     if (layout->json) {

@@ -10,4 +10,7 @@
 int top_write(FILE *out, const struct layout *layout, const struct live *live, size_t count,
               bool one_line, struct error *error);
 
+/* About how many lines GPUs add around the table. */
+size_t top_lines_for_gpus(const struct live *live);
+
 #endif

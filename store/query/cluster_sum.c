@@ -20,7 +20,10 @@ int cluster_sum(struct reader *nodes, struct row *row, struct error *error)
         nsilent += is_silent;
         for (bit_set left = nodes->quantities; left; left &= left - 1)
             tally_add(&tallies[first_bit(left)],
-                      is_silent ? &silence : &row->amounts[first_bit(left)], 1, false);
+                      is_silent && !row->amounts[first_bit(left)].does_not_apply
+                          ? &silence
+                          : &row->amounts[first_bit(left)],
+                      1, false);
     }
     if (found < 0)
         return -1;

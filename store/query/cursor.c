@@ -23,6 +23,7 @@ static const struct plan {
     [QUERY_NODES] = {ROW_NODE, NO_PARTS},
     [QUERY_DEVICES] = {ROW_JOB, ROW_DEVICE},
     [QUERY_DEFINITIONS] = {ROW_DEFINITION, NO_PARTS},
+    [QUERY_CLUSTER] = {ROW_CLUSTER, NO_PARTS},
 };
 
 struct cursor {

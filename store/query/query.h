@@ -19,6 +19,7 @@ enum query_kind {
     QUERY_NODES,     /* a ROW_NODE for each node; unless the viewer is an admin, one ROW_CLUSTER */
     QUERY_DEVICES,   /* a ROW_DEVICE for each job and each device of its records */
     QUERY_DEFINITIONS, /* a ROW_DEFINITION for each that nodes have sent */
+    QUERY_CLUSTER,     /* one ROW_CLUSTER, whose node_gpus are the most that any node has had */
     NQUERY_KINDS,
 };
 

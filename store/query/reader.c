@@ -170,6 +170,7 @@ static const struct layout {
                      [F_START] = "time_from",
                      [F_SUM] = "packed",
                  }},
+    [ROW_CLUSTER] = {select_cluster, AMOUNTS_NONE, {[F_NODE_GPUS] = "gpus"}},
     [ROW_LIVE] = {select_live,
                   AMOUNTS_JOB_RATES,
                   {
@@ -199,7 +200,7 @@ static const struct layout {
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 /* A rate has three columns: its value, the rank of its weakest quality, and the nodes that counted
- * it. */
+ * it. A node's rates are stored without a quality, but GPU FLOP are always estimated. */
 static void append_rate(sqlite3_str *sql, const struct reader *reader, enum quantity quantity)
 {
     const char *name = quantities[quantity].name;
@@ -210,7 +211,8 @@ static void append_rate(sqlite3_str *sql, const struct reader *reader, enum quan
     if (!store_has_column(reader->store, quantity, true))
         sqlite3_str_appendall(sql, ", NULL, 0, 0");
     else if (layouts[reader->kind].amounts == AMOUNTS_NODE_RATES)
-        sqlite3_str_appendf(sql, ", %s_rate, %d, 1", name, QUALITY_MEASURED);
+        sqlite3_str_appendf(sql, ", %s_rate, %d, 1", name,
+                            quantity == Q_GPU_FLOPS ? QUALITY_ESTIMATED : QUALITY_MEASURED);
     else
         sqlite3_str_appendf(sql,
                             ", sum(l.%s_rate), max(substr('%s', 1 + (l.qualities >> %d & 7), 1)),"
@@ -348,6 +350,16 @@ static struct amount read_rate(sqlite3_stmt *statement, int column, int64_t nnod
     return amount;
 }
 
+/* A node whose driver fails has no GPUs either, but still counts those that jobs hold. */
+static void excuse_gpu_rates(const struct reader *reader, struct row *row)
+{
+    if (row->amounts[Q_GPU_TIME].value > 0 ||
+        (reader->kind == ROW_NODE ? row->node_gpus : row->gpus) != 0)
+        return;
+    for (bit_set left = reader->quantities & GPU_QUANTITIES; left; left &= left - 1)
+        row->amounts[first_bit(left)] = amount_not_applicable("it has no GPU");
+}
+
 static void read_json_amounts(const struct reader *reader, int column, struct row *row)
 {
     const char *text = (const char *)sqlite3_column_text(reader->statement, column);
@@ -372,6 +384,7 @@ static void read_amounts(const struct reader *reader, int column, struct row *ro
         column += !reader->fields;
         for (bit_set left = reader->quantities; left; left &= left - 1, column += 3)
             row->amounts[first_bit(left)] = read_rate(reader->statement, column, row->nnodes);
+        excuse_gpu_rates(reader, row);
     }
 }
 

@@ -456,6 +456,12 @@ void select_sums(sqlite3_str *sql, const struct selection *selection)
     where_filtered(sql, selection->query);
 }
 
+void select_cluster(sqlite3_str *sql, const struct selection *selection)
+{
+    (void)selection;
+    sqlite3_str_appendall(sql, " FROM (SELECT max(gpus) AS gpus FROM hardware)");
+}
+
 void select_definitions(sqlite3_str *sql, const struct selection *selection)
 {
     (void)selection;

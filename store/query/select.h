@@ -48,6 +48,7 @@ void select_nodes(sqlite3_str *sql, const struct selection *selection);
 void select_sums(sqlite3_str *sql, const struct selection *selection);
 
 /* Definitions come from the site's files of groups, and are for everyone. */
+void select_cluster(sqlite3_str *sql, const struct selection *selection);
 void select_definitions(sqlite3_str *sql, const struct selection *selection);
 
 #endif

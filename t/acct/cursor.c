@@ -143,7 +143,8 @@ static void no_kind_of_query_shows_a_job_to_a_stranger(void **state)
 {
     put_two_users(*state);
     for (enum query_kind kind = 0; kind < NQUERY_KINDS; kind++) {
-        if (kind == QUERY_IDLE || kind == QUERY_NODES || kind == QUERY_DEFINITIONS)
+        if (kind == QUERY_IDLE || kind == QUERY_NODES || kind == QUERY_DEFINITIONS ||
+            kind == QUERY_CLUSTER)
             continue;
         assert_int_equal(visible_jobs(*state, root, kind), 3);
         assert_int_equal(visible_jobs(*state, (struct viewer){ANN}, kind), 1);

@@ -132,7 +132,7 @@ make_week() {
     holds "$(summary -r 'p0 p3' -S 2026-03 --json)" '.total.jobs == 2'
 }
 
-@test "--waste ranks by unused cores or by their energy, and spares GPU jobs and partial numbers" {
+@test "--waste ranks by unused cores or by their energy, and spares jobs whose use is not known" {
     make_db 'at("2026-03-02T00:00:00") as $t | {time_start: $t, time_end: ($t + 3600), ncpus: 10} as $hour |
         job($hour + {job_id: 1, uid: 1, user: "ann"}; {cpu_time: 18000, energy: 8e6}),
         job($hour + {job_id: 2, uid: 2, user: "bob"}; {cpu_time: 3600, energy: 1e6}),

@@ -64,7 +64,7 @@ TRUE_ENERGY='(.truth.gpu_active_energy + 120 * (step("0") | .quantities.gpu_time
 # Pieces are named by their line, since the recording has some kinds of work twice.
 @test "each piece of the H200's recording gets its energy, bytes and FLOP" {
     recording=${JOBMETER_TEST_DATA:-/nowhere}/h200
-    [ -d "$recording" ] || skip "needs \$JOBMETER_TEST_DATA"
+    [ -d "$recording" ] || recording=$TOP/t/model/gpu/h200
     mapfile -t pieces < <(tail -n +2 "$recording/work.csv" | cut -d , -f 1)
     for i in "${!pieces[@]}"; do
         jobs[i]=$(submit --gres=gpu:1 --wrap "srun model-gpu --recording $recording --truth $i.truth $((i + 1))")

@@ -45,7 +45,8 @@ setup_file() {
         (gpu_job(11; 1; [{busy: 0, pcie: 0}]) | without("flops|bytes|sm_")),
         (gpu_job(12; 1; [{busy: 0}]) | without("gpu_[^t]")),
         (gpu_job(13; 1; [{tensor: 0.8}]) | .job.time_end += 300 | .steps[0] += {step: "0", time_end: ($t + 100)}),
-        job({job_id: 14, name: "cpu", user: "bob", account: "a", ncpus: 4, time_start: $t, time_end: ($t + 100)}; host(1))'
+        job({job_id: 14, name: "cpu", user: "bob", account: "a", ncpus: 4, time_start: $t, time_end: ($t + 100)};
+            host(1) + ({} | gpu | map_values({value: null, quality: "unavailable", reason: "no GPU", applies: false})))'
 }
 
 show() {
@@ -111,4 +112,38 @@ verdicts() {
     run -0 show 3 --html
     [[ $output == *"GPU roofline"*"tensor 1.00 PFLOP/s"*"job: 240 TFLOP/s at 2000 FLOP/B"*"CPUs alone"* ]]
     [[ $output == *"<h2>GPUs</h2>"*">Busy GPUs</text>"* && $output != *"<b>G1"* ]]
+}
+
+@test "acct's table has the GPUs' columns on a cluster with GPUs, and the fields for programs stay" {
+    [[ $(words acct -X -j 1) == *"energy gpu_util gpu_flop_rate gpu_mem_bw"*"100% 1.40 PFLOP/s^ 800 GB/s"*"multiply-add"* ]]
+    [[ $(acct -P -j 1) != *gpu_* && $(acct --csv -j 1) != *gpu_* ]]
+    DB=$BATS_TEST_TMPDIR/db
+    make_db 'two_threads_a_core("n1"), job({time_start: 1000, time_end: 1100}; {cpu_time: 1})'
+    [[ $(acct -j 1) == *flop_rate* && $(acct -j 1) != *gpu* ]]
+}
+
+@test "nodes without GPUs take nothing from top's sum of the GPUs" {
+    DB=$BATS_TEST_TMPDIR/db
+    make_db 'def node($name; $gpus; $rates): {node: $name, seen_ms: (now * 1000 | floor), report: {interval: 3000, jobs: [],
+            rates: ($rates + {flops: 1e9}), hardware: {arch: "x", cpu: "X", sockets: 1, cores: 4, cpus: 4, gpus: $gpus}}};
+        node("c1"; 0; {flops: 2e9}), node("g1"; 4; {gpu_time: 3, gpu_busy_time: 1, gpu_flops: 5e14})'
+    [[ $(words jobmeter top --db "$DB") == *"2.00 GFLOP/s on CPUs 3.0 GPUs held, 1.0 busy, 500 TFLOP/s^ Node"*" g1 "*" c1 "* ]]
+}
+
+@test "summary has GPU-hours held and used, and a job whose use is unknown weighs by its GPUs" {
+    holds "$(summary -j 1,3,13,14 --json)" '.total | .gpu_seconds.value == 700 and .quantities.gpu_busy_time.value == 330 and
+        (.gpu_util.value | near(330 / 700; 1e-9))'
+    holds "$(summary -j 4,12,14 --json)" '.total | .gpu_seconds == {value: 1300, quality: "measured"} and
+        (.gpu_util | .quality == "partial" and (.value | near(1 / 12; 1e-9)))'
+    holds "$(summary -S 2026-03 --json)" '.total.gpu_seconds == .all_jobs.gpu_seconds'
+    [[ $(words summary -j 4) == *"GPU-hours GPU-h used CPU FLOP energy GPU FLOP"*" 0.333 0.0278 "*"full multiply-add"* ]]
+    [[ $(summary -j 14) != *GPU* && $(summary -j 4 --csv | head -n 1) == "$(summary -j 14 --csv | head -n 1)" ]]
+}
+
+@test "--waste ranks GPU jobs by their idle GPU time, apart from the others" {
+    holds "$(summary --waste --top 2 -S 2026-03 --json)" '.not_judged == 1 and
+        [.jobs[] | [.job_id, .wasted_gpu_seconds, .wasted_core_seconds]] == [[4, 1100, null], [13, 300, null], [14, null, 300]]'
+    holds "$(summary --waste --by account -S 2026-03 --json)" '.groups[0] | .wasted_core_seconds == 300 and .wasted_gpu_seconds == 1910'
+    [[ $(words summary --waste --top 1 -S 2026-03) == *"GPU-hours"*" job4 0.333 8.3% 0.306 "*"core-hours"*" cpu "* ]]
+    fits_100_columns summary --waste -S 2026-03
 }
