@@ -5,7 +5,7 @@
 model_install() {
     mkdir -p "$2/bin"
     cp -P "$1"/t/model/bin/* "$2/bin/"
-    chmod a+rx "$2/bin" "$2"/bin/{jobmeter-model*,model-gpu,libnvidia-ml.so}
+    chmod -R a+rX "$2/bin"
 }
 
 # model_create DIR NODE CPU[,SWITCH...]
