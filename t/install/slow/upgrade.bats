@@ -16,6 +16,8 @@ teardown() {
 }
 
 start_old_cluster() {
+    # shellcheck disable=SC2034 # 0.1.0 does not know the usual lines
+    local JOBMETER_LINES=()
     BUILD=$OLD/build cluster_start --model icx --plugin-args timeout=5000 \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 0.5' --jobmeter-conf 'report_interval = 0.5'
 }
