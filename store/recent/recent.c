@@ -14,9 +14,9 @@
 
 /* Everything is written in rounds, which come less often on a large cluster. Between them, a kill
  * of the server loses nothing unless the node dies too. */
-#define ROUND_SECONDS_PER_NODE 0.36
+#define ROUND_SECONDS_PER_NODE 0.72
 #define MIN_ROUND_SECONDS 600
-#define MAX_ROUND_SECONDS 3600
+#define MAX_ROUND_SECONDS 7200
 
 #define ITEMS_PER_COMMIT 500
 #define NEW_ITEMS_PER_SWEEP 2000

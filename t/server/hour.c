@@ -3,8 +3,9 @@
  * What the server's store writes in an hour of a busy cluster, without waiting for it. Each node
  * runs one job of two steps after another, ten a day, of lengths that vary as radioactive lifetimes
  * do. Every batch has a commit of its own, and Slurm's news has one every two seconds. Reports of
- * running steps write nothing, so each node sends only the one that the hourly round then writes.
- * Prints the bytes written to the log and to the database, as one JSON object. */
+ * running steps write nothing, so each node sends only the one that the next round then writes. Two
+ * hours are played, with one round, as at 10,000 nodes. Prints the bytes written to the log and to
+ * the database in an hour, as one JSON object. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include "t/server/samples.h"
 
 #define HOUR INT64_C(3600)
+#define HOURS 2
 #define WARM_UP_HOURS 6 /* so that running jobs lie among ended ones */
 #define MEAN_JOB_SECONDS 8640
 #define WAIT_SECONDS 60
@@ -143,6 +145,11 @@ static struct job job_from(int64_t start)
                             (int64_t)((MEAN_JOB_SECONDS - 2 * WAIT_SECONDS) * log(1 - drand48()))};
 }
 
+static bool is_round(void)
+{
+    return is_measured && now % (HOURS * HOUR) == HOUR / 2;
+}
+
 static void run_second(struct node *node, size_t index)
 {
     static uint32_t last_id;
@@ -163,7 +170,7 @@ static void run_second(struct node *node, size_t index)
         send_batch(node, NEW_HOUR);
     if (now % HOUR == 1 + (int64_t)(index % 30))
         send_batch(node, IDLE);
-    if (is_measured && now % HOUR == HOUR / 2)
+    if (is_round())
         send_batch(node, RECORDS | SERIES | IDLE);
 }
 
@@ -181,7 +188,7 @@ static void run_until(struct node *nodes, size_t count, int64_t end)
         /* Sweeps and the round go by this clock, not by the real one. */
         store->recent->last_round = steady_seconds();
         store->recent->next_sweep = now % (is_measured ? SWEEP_SECONDS : 60) ? INFINITY : 0;
-        if (is_measured && now % HOUR == HOUR / 2)
+        if (is_round())
             store->recent->last_round = -INFINITY;
         if (is_measured || now % 60 == 0)
             commit();
@@ -200,7 +207,7 @@ static double written(void)
 int main(int argc, char **argv)
 {
     size_t count = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
-    int64_t began = (epoch_ms() / 1000 / HOUR - WARM_UP_HOURS - 1) * HOUR;
+    int64_t began = (epoch_ms() / 1000 / HOUR - WARM_UP_HOURS - HOURS) * HOUR;
     struct node *nodes = calloc(count + 1, sizeof *nodes);
     double before;
 
@@ -218,8 +225,8 @@ int main(int argc, char **argv)
     run_until(nodes, count, began + WARM_UP_HOURS * HOUR);
     before = written();
     is_measured = true;
-    run_until(nodes, count, now + HOUR);
-    printf("{\"bytes\":%.0f}\n", written() - before);
+    run_until(nodes, count, now + HOURS * HOUR);
+    printf("{\"bytes\":%.0f}\n", (written() - before) / HOURS);
     free(nodes);
     return 0;
 }
