@@ -130,7 +130,7 @@ static void add_known(double *sum, double part)
 static void add_counters(double *values, const struct usage_counters *counters)
 {
     for (size_t q = 0; values && q < NQUANTITIES; q++)
-        add_known(&values[COUNTERS + q], counters->of[q]);
+        add_known(&values[COUNTERS + q], usage_counter(counters, (enum quantity)q));
 }
 
 static void add_node(const struct node_state *node, void *arg)

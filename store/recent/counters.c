@@ -12,7 +12,7 @@ struct usage_counters counters_none(void)
 {
     struct usage_counters counters;
 
-    for (int q = 0; q < NQUANTITIES; q++)
+    for (int q = 0; q < MAX_COUNTERS; q++)
         counters.of[q] = NAN;
     return counters;
 }
@@ -20,16 +20,25 @@ struct usage_counters counters_none(void)
 struct usage_counters counters_of(const struct amount of[NQUANTITIES])
 {
     struct usage_counters counters = counters_none();
+    double *next = counters.of;
 
-    for (bit_set left = quantities_with_counters(); left; left &= left - 1)
-        if (amount_has_value(&of[first_bit(left)]))
-            counters.of[first_bit(left)] = of[first_bit(left)].value;
+    for (bit_set left = quantities_with_counters(); left && next < counters.of + MAX_COUNTERS;
+         left &= left - 1)
+        *next++ = amount_has_value(&of[first_bit(left)]) ? of[first_bit(left)].value : NAN;
     return counters;
+}
+
+double usage_counter(const struct usage_counters *counters, enum quantity quantity)
+{
+    bit_set set = quantities_with_counters();
+    size_t index = count_bits(set & (BIT(quantity) - 1));
+
+    return set & BIT(quantity) && index < MAX_COUNTERS ? counters->of[index] : NAN;
 }
 
 static void add(struct usage_counters *sum, const struct usage_counters *part)
 {
-    for (int q = 0; q < NQUANTITIES; q++)
+    for (int q = 0; q < MAX_COUNTERS; q++)
         if (!isnan(part->of[q]))
             sum->of[q] = part->of[q] + (isnan(sum->of[q]) ? 0 : sum->of[q]);
 }
@@ -39,7 +48,7 @@ void counters_grow(struct recent *recent, struct recent_node *node, struct owner
 {
     struct usage_counters growth;
 
-    for (int q = 0; q < NQUANTITIES; q++) {
+    for (int q = 0; q < MAX_COUNTERS; q++) {
         now->of[q] = fmax(now->of[q], before->of[q]);
         growth.of[q] = now->of[q] - (isnan(before->of[q]) ? 0 : before->of[q]);
     }

@@ -86,7 +86,8 @@ struct recent_node {
     struct usage_counters counters;
 
     bool has_report;
-    struct node_report report; /* without the calibration */
+    struct node_report report; /* without its calibration and its list of jobs */
+    struct buffer jobs;        /* as reports.c packs them */
     int64_t seen_ms;
     char *calibration; /* that is yet to be written, or NULL */
     int64_t calibrated_hardware;

@@ -405,7 +405,7 @@ static void free_node(void *arg)
 {
     struct recent_node *node = arg;
 
-    free(node->report.jobs);
+    free(node->jobs.data);
     free(node->calibration);
     free(node);
 }

@@ -42,11 +42,15 @@ int recent_finish(struct store *store, struct error *error);
  */
 bool recent_is_full(const struct store *store);
 
-/* How much of each of quantities_with_counters() has been used since the server started. One that
- * nothing has counted is NAN. */
+/* How much of each of quantities_with_counters(), in order, has been used since the server started.
+ * Every job and node has a set, so there is room for only a few. */
+#define MAX_COUNTERS 10
 struct usage_counters {
-    double of[NQUANTITIES];
+    double of[MAX_COUNTERS];
 };
+
+/* NAN if nothing has counted the quantity, or it has no counter. */
+double usage_counter(const struct usage_counters *counters, enum quantity quantity);
 
 /* The jobs of one account in one partition; or with a job_id, one job that runs. */
 struct counted_jobs {

@@ -7,6 +7,46 @@
 #include "store/recent/internal.h"
 #include "store/recent/view.h"
 
+/* Of each job: what comes before its rates, and the value and quality of those that have one. */
+static struct buffer pack_jobs(const struct node_report *report)
+{
+    struct buffer out = {0};
+    size_t size = offsetof(struct job_rates, rates) +
+                  count_bits(quantities_with_rates()) * (sizeof(double) + 1);
+
+    if (report->njobs > 0)
+        buffer_reserve(&out, report->njobs * size);
+    for (size_t i = 0; i < report->njobs; i++) {
+        put_bytes(&out, &report->jobs[i], offsetof(struct job_rates, rates));
+        for (bit_set left = quantities_with_rates(); left; left &= left - 1) {
+            put_real(&out, report->jobs[i].rates[first_bit(left)].value);
+            put_unsigned(&out, report->jobs[i].rates[first_bit(left)].quality, 1);
+        }
+    }
+    return out;
+}
+
+/* The caller frees them. NULL for want of memory. */
+static struct job_rates *unpack_jobs(const struct recent_node *node)
+{
+    struct job_rates *jobs = calloc(node->report.njobs + 1, sizeof *jobs);
+    struct bytes in = {node->jobs.data, node->jobs.size};
+    const unsigned char *head;
+
+    for (size_t i = 0; jobs && (head = take_bytes(&in, offsetof(struct job_rates, rates))); i++) {
+        memcpy(&jobs[i], head, offsetof(struct job_rates, rates));
+        for (bit_set left = quantities_with_rates(); left; left &= left - 1) {
+            struct amount *rate = &jobs[i].rates[first_bit(left)];
+            uint64_t quality = QUALITY_UNAVAILABLE;
+
+            take_real(&in, &rate->value);
+            take_unsigned(&in, &quality, 1);
+            rate->quality = (enum quality)quality;
+        }
+    }
+    return jobs;
+}
+
 static void write_calibration(struct store *store, const struct recent_node *node)
 {
     if (node->calibration)
@@ -15,8 +55,12 @@ static void write_calibration(struct store *store, const struct recent_node *nod
 
 void report_write(struct store *store, struct recent_node *node)
 {
+    struct node_report report = node->report;
+
+    report.jobs = unpack_jobs(node);
     if (node->has_report)
-        node_put_rates(store, node->name, &node->report, node->seen_ms, true);
+        node_put_rates(store, node->name, &report, node->seen_ms, report.jobs != NULL);
+    free(report.jobs);
     store_put_health(store, node->name, &node->report.outbox, NULL);
     write_calibration(store, node);
     node->is_unwritten = false;
@@ -52,25 +96,24 @@ void report_take(struct store *store, struct recent_node *node, const struct bat
                  int64_t seen_ms, bool must_write)
 {
     const struct node_report *report = &batch->report;
-    size_t size = report->njobs * sizeof *report->jobs;
-    struct job_rates *jobs = size > 0 ? malloc(size) : NULL;
+    struct buffer jobs = pack_jobs(report);
 
-    if (size > 0 && !jobs) {
+    if (jobs.failed) {
+        free(jobs.data);
         sql_fail(&store->sql, SQLITE_NOMEM, "out of memory");
         return;
     }
-    if (jobs)
-        memcpy(jobs, report->jobs, size);
     pthread_mutex_lock(&store->recent->lock);
     if (batch->has_report) {
-        free(node->report.jobs);
+        free(node->jobs.data);
+        node->jobs = jobs;
         node->has_report = true;
         node->report = *report;
-        node->report.jobs = jobs;
+        node->report.jobs = NULL;
         node->report.calibration = NULL;
         node->seen_ms = seen_ms;
     } else {
-        free(jobs);
+        free(jobs.data);
     }
     node->report.outbox = batch->outbox;
     pthread_mutex_unlock(&store->recent->lock);
@@ -107,7 +150,6 @@ void recent_view_node(struct store *store, int64_t now_ms, struct node_state *st
     }
     if (node && node->has_report) {
         state->report = node->report;
-        state->report.jobs = NULL;
         state->age = (double)(now_ms - node->seen_ms) / 1000;
     } else {
         /* The database says only how the node was when reports were last written. */
@@ -160,10 +202,8 @@ int recent_view_reports(struct store *store, bool with_jobs, struct error *error
         if (node->has_report) {
             report = node->report;
             seen_ms = node->seen_ms;
-            report.jobs = with_jobs ? calloc(report.njobs + 1, sizeof *report.jobs) : NULL;
+            report.jobs = with_jobs ? unpack_jobs(node) : NULL;
         }
-        if (report.jobs && report.njobs > 0)
-            memcpy(report.jobs, node->report.jobs, report.njobs * sizeof *report.jobs);
         pthread_mutex_unlock(&recent->lock);
         if (seen_ms != SQL_NULL)
             node_put_rates(store, node->name, &report, seen_ms, report.jobs != NULL);

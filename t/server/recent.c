@@ -206,7 +206,7 @@ static void assert_same_answers(void)
 static void add_package(const struct counted_jobs *jobs, void *sum)
 {
     if (strcmp(jobs->account, "odd") == 0)
-        *(double *)sum += jobs->counters.of[Q_ENERGY_PACKAGE];
+        *(double *)sum += usage_counter(&jobs->counters, Q_ENERGY_PACKAGE);
 }
 
 static double joules_of_odd(void)
@@ -215,6 +215,14 @@ static double joules_of_odd(void)
 
     recent_each_counted(reader, false, add_package, &sum);
     return sum;
+}
+
+static double of_cluster(enum quantity quantity)
+{
+    struct usage_counters counters = recent_cluster_counters(reader);
+
+    assert_true(count_bits(quantities_with_counters()) <= MAX_COUNTERS);
+    return usage_counter(&counters, quantity);
 }
 
 static void run_at_random(unsigned short seed[3])
@@ -248,11 +256,11 @@ static void queries_and_counters_are_as_if_all_were_written(void **state)
         assert_true(joules_of_odd() > 0);
         assert_true(joules_of_odd() ==
                     strtod(rows("SELECT sum(energy_package) FROM jobs WHERE job_id % 2"), NULL));
-        assert_true(recent_cluster_counters(reader).of[Q_ENERGY_DRAM] ==
+        assert_true(of_cluster(Q_ENERGY_DRAM) ==
                     strtod(rows("SELECT sum(energy_dram) + (SELECT sum(energy_dram) FROM idle)"
                                 " FROM jobs"),
                            NULL));
-        assert_true(isnan(recent_cluster_counters(reader).of[Q_ENERGY_GPU]));
+        assert_true(isnan(of_cluster(Q_ENERGY_GPU)));
         stop_server();
         start_server();
         assert_same_answers();

@@ -29,6 +29,8 @@ teardown_file() {
 
 @test "readers that stall hold up neither records nor other users, and each user has a limit" {
     need_root
+    daemon_kill server # so that the peak leaves out what it holds of the 10,000 nodes above
+    server_up
     readers=()
     for _ in {1..8}; do
         # shellcheck disable=SC2216 # it must not read
