@@ -235,9 +235,11 @@ static bool draw(FILE *out, struct plot *plot, const struct profile *profile, co
                  enum quantity flops, enum quantity bytes)
 {
     const struct figures *figures = &profile->figures;
+    const char *name = profile_is_of_job(profile) ? "job" : "step";
 
-    plot->npoints = plot->has_job =
-        plot->find_point(plot->points, figures, profile_is_of_job(profile) ? "job" : "step");
+    if (profile_has_gpus(profile) && bytes == Q_MEM_BYTES)
+        name = "CPUs";
+    plot->npoints = plot->has_job = plot->find_point(plot->points, figures, name);
     if (profile_is_of_job(profile))
         add_steps(plot, profile);
     if (!plot->has_job)

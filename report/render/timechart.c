@@ -2,6 +2,7 @@
 /* The job's rates over time, under its steps. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/render/charts.h"
 #include "report/render/escape.h"
@@ -12,6 +13,7 @@
 #define TRACK_HEIGHT 62
 #define TRACK_GAP 18
 #define LETTER_WIDTH 7.0
+#define LABEL_LETTERS 9 /* that fit left of a track in the usual size */
 
 struct bar {
     const struct row *step;
@@ -103,13 +105,14 @@ static void draw_track(FILE *out, const struct profile *profile, const struct ti
                        enum quantity quantity, double base)
 {
     const struct amount *total = &profile->job->amounts[quantity];
+    const char *label = profile_timeline_label(profile, quantity);
     size_t nnodes = timeline->tracks[quantity].nnodes;
     double rates[TIMELINE_MAX_BINS];
     double highest =
         profile_timeline_top(profile, quantity, timeline_read(timeline, quantity, rates));
 
-    svg_text(out, "strong", 0, base - TRACK_HEIGHT / 2.0 + 4,
-             profile_timeline_label(profile, quantity));
+    svg_text(out, strlen(label) > LABEL_LETTERS ? "strong long" : "strong", 0,
+             base - TRACK_HEIGHT / 2.0 + 4, label);
     if ((double)nnodes < profile->figures.nodes)
         svg_text(out, "tick", 0, base - TRACK_HEIGHT / 2.0 + 19,
                  format_append(SCRATCH, FORMAT_SIZE, "%zu of %.0f nodes", nnodes,

@@ -110,7 +110,7 @@ verdicts() {
 
 @test "the page has the GPUs' roofline, table and timelines" {
     run -0 show 3 --html
-    [[ $output == *"GPU roofline"*"tensor 1.00 PFLOP/s"*"job: 240 TFLOP/s at 2000 FLOP/B"*"CPUs alone"* ]]
+    [[ $output == *"GPU roofline"*"tensor 1.00 PFLOP/s"*"job: 240 TFLOP/s at 2000 FLOP/B"*"CPUs alone"*"CPUs: 300 GFLOP/s"* ]]
     [[ $output == *"<h2>GPUs</h2>"*">Busy GPUs</text>"* && $output != *"<b>G1"* ]]
 }
 
