@@ -30,6 +30,7 @@ upgrade() {
 restart() {
     daemon_kill "$1" TERM
     daemon_start "$1"
+    daemon_await server port_listens "${CLUSTER_URL##*:}"
 }
 
 sql_is() {
