@@ -4,6 +4,7 @@ store_libstore_la_SOURCES = \
 	store/attempts.c \
 	store/cluster.c store/cluster.h \
 	store/columns.c \
+	store/details.c store/details.h \
 	store/devices.c \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \

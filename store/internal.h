@@ -4,6 +4,7 @@
 #define JOBMETER_STORE_INTERNAL_H
 
 #include "store/allocation.h"
+#include "store/details.h"
 #include "store/facts.h"
 #include "store/sql.h"
 #include "store/write.h"
@@ -43,7 +44,7 @@ struct store {
 
 /* columns.c */
 
-/* Add the columns that quantities lack, and define the view "records". */
+/* Add the columns that rates lack. */
 void columns_update(struct store *store);
 
 /* devices.c */
@@ -55,16 +56,17 @@ void definitions_write(struct store *store, const struct record *record);
 
 /* marks.c */
 
-#define AMOUNT_PARAMETER(id, name, ...) ", ?"
-#define AMOUNT_PARAMETERS "?, ?" QUANTITIES(AMOUNT_PARAMETER)
+#define AMOUNT_PARAMETERS "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 
 struct amount_values {
     struct sql_value values[NAMOUNT_COLUMNS + 1];
     unsigned char coverage[2 * QUANTITY_NUMBERS];
+    unsigned char details[DETAILS_SIZE];
 };
 
 /* The parameters for AMOUNT_COLUMNS, all NULL if amounts is. */
 void amounts_prepare(struct store *store, const struct amount *amounts, struct amount_values *out);
+void amounts_round_as_stored(struct amount of[NQUANTITIES]);
 void amounts_forget_marks(struct store *store);
 
 /* The column "extras". The caller frees the text, which is NULL if there are none. */

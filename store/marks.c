@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How amounts lie in a row: values in columns, qualities and reasons in a shared row of marks,
- * and coverage, unless all is covered, as two bytes for each quantity's permanent number. */
+/* How amounts lie in a row: values in columns or packed in "details", qualities and reasons in a
+ * shared row of marks, and coverage, unless all is covered, as two bytes for each quantity's
+ * permanent number. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,11 +126,21 @@ static double stored_value(int quantity, const struct amount *amount)
 {
     if (!amount_has_value(amount))
         return NAN;
+    if (!quantity_has_column((enum quantity)quantity))
+        return details_round((enum quantity)quantity, amount->value);
     return quantities[quantity].is_integer ? round(amount->value) : amount->value;
+}
+
+void amounts_round_as_stored(struct amount of[NQUANTITIES])
+{
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (amount_has_value(&of[q]))
+            of[q].value = stored_value(q, &of[q]);
 }
 
 void amounts_prepare(struct store *store, const struct amount *amounts, struct amount_values *out)
 {
+    struct sql_value *column = &out->values[NAMOUNT_COLUMNS - COLUMN_QUANTITIES];
     size_t size = 0;
 
     for (int i = 0; i < NAMOUNT_COLUMNS; i++)
@@ -147,7 +158,8 @@ void amounts_prepare(struct store *store, const struct amount *amounts, struct a
         long covered = lround(fmin(1, fmax(0, amounts[q].coverage)) * FULL_COVERAGE);
         size_t at = 2 * (size_t)quantities[q].number;
 
-        out->values[2 + q] = (struct sql_value)REAL(stored_value(q, &amounts[q]));
+        if (quantity_has_column((enum quantity)q))
+            *column++ = (struct sql_value)REAL(stored_value(q, &amounts[q]));
         if (covered == FULL_COVERAGE || !amount_has_value(&amounts[q]))
             continue;
         out->coverage[at] = (unsigned char)(covered >> 8);
@@ -156,6 +168,8 @@ void amounts_prepare(struct store *store, const struct amount *amounts, struct a
     }
     if (size > 0)
         out->values[1] = (struct sql_value)BLOB(out->coverage, size);
+    if ((size = details_pack(amounts, out->details)) > 0)
+        out->values[2] = (struct sql_value)BLOB(out->details, size);
 }
 
 static double coverage_in(const unsigned char *blob, size_t size, unsigned quantity)
@@ -172,15 +186,21 @@ static bit_set read_columns(struct store *store, sqlite3_stmt *row, int column, 
     const struct marks *marks = find_marks(store, sqlite3_column_int64(row, column++));
     const unsigned char *coverage = sqlite3_column_blob(row, column);
     size_t size = coverage ? (size_t)sqlite3_column_bytes(row, column) : 0;
+    const unsigned char *packed = sqlite3_column_blob(row, ++column);
+    struct details details;
+    bool is_intact =
+        details_unpack(packed, packed ? (size_t)sqlite3_column_bytes(row, column) : 0, &details);
 
     for (bit_set left = set; left; left &= left - 1) {
         unsigned q = first_bit(left);
+        bool has_column = quantity_has_column(q);
 
-        column++;
-        of[q] = marks->amounts[q];
+        column += has_column;
+        of[q] = has_column || is_intact ? marks->amounts[q]
+                                        : amount_unavailable("the database is damaged");
         if (!amount_has_value(&of[q]))
             continue;
-        of[q].value = sqlite3_column_double(row, column);
+        of[q].value = has_column ? sqlite3_column_double(row, column) : details_value(&details, q);
         of[q].coverage = coverage_in(coverage, size, q);
     }
     return marks->unknown & set;

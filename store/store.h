@@ -57,19 +57,31 @@ int store_empty_log(struct store *store);
 
 sqlite3 *store_db(struct store *store);
 
-/* The columns that hold a row's amounts in jobs, steps, records and idle, in this order: marks,
- * coverage, and each quantity's value, which is NULL when it is unavailable. */
-#define AMOUNT_COLUMN(id, name, ...) ", " name
-#define AMOUNT_COLUMNS "marks, coverage" QUANTITIES(AMOUNT_COLUMN)
-#define NAMOUNT_COLUMNS (2 + NQUANTITIES)
+/* The quantities with a permanent number below this have a column each, which is NULL when the
+ * value is unavailable. The others share the column "details". */
+#define COLUMN_QUANTITIES 18
 
-/* Whether the database has a column for the quantity, or for its rate. One that an earlier release
- * wrote may not. */
-bool store_has_column(struct store *store, enum quantity quantity, bool of_rate);
+static inline bool quantity_has_column(enum quantity quantity)
+{
+    return quantities[quantity].number < COLUMN_QUANTITIES;
+}
 
-/* Read a set of amounts from a row that has marks, coverage and their values from that column on.
- * Marks that are NULL make them unavailable: no node has reported. extras is the row's column of
- * that name, where a server that did not yet know a quantity has kept it. */
+/* The columns that hold a row's amounts in jobs, steps, records and idle. Those of single
+ * quantities are in the order of the table of quantities. */
+#define VALUE_COLUMNS                                                                              \
+    "details, cpu_time, memory_peak, instructions, cycles, flops, flops_dp, flops_sp,"             \
+    " flops_scalar, mem_bytes, mem_read_bytes, mem_write_bytes, mem_others_bytes, energy,"         \
+    " energy_package, energy_dram, energy_gpu, core_time, agent_time"
+#define AMOUNT_COLUMNS "marks, coverage, " VALUE_COLUMNS
+#define NAMOUNT_COLUMNS (3 + COLUMN_QUANTITIES)
+
+/* Whether the database has a column for the quantity's rate. One that an earlier release wrote may
+ * not. */
+bool store_has_rate(struct store *store, enum quantity quantity);
+
+/* Read a set of amounts from a row that has marks, coverage, details and the set's own columns from
+ * that column on. Marks that are NULL make them unavailable: no node has reported. extras is the
+ * row's column of that name, where a server that did not yet know a quantity has kept it. */
 void store_read_quantities(struct store *store, sqlite3_stmt *row, int column, bit_set set,
                            const char *extras, struct amount of[NQUANTITIES]);
 

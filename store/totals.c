@@ -21,7 +21,7 @@
 #define LAGGING "some nodes' last reports are older than the others'"
 
 #define TOTAL_COLUMNS                                                                              \
-    "start_ms, end_ms, nodes_reported, cpus, gpus, running, elapsed, cpu_seconds, core_seconds,"   \
+    "start_ms, end_ms, nodes_reported, cpus, gpus, running, elapsed, mean_cpus, mean_cores,"       \
     " cores_are_estimated, smt_seconds, extras, " AMOUNT_COLUMNS
 #define TOTAL_PARAMETERS "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
 
@@ -87,6 +87,14 @@ static struct grant read_grant(sqlite3_stmt *row, enum fact_source *source)
                           .nodes = sqlite3_column_int64(row, 6)};
 }
 
+/* A whole number that the arithmetic has blurred is made whole again, to be stored as one. */
+static double mean_of(double product, double seconds)
+{
+    double mean = seconds > 0 ? product / seconds : product;
+
+    return fabs(mean - round(mean)) <= 1e-14 * mean ? round(mean) : mean;
+}
+
 /* Run an UPDATE whose parameters are TOTAL_PARAMETERS and then the rest. The allocation and the
  * total may be NULL. */
 static void write_totals(struct store *store, const char *update, const struct extent *extent,
@@ -104,7 +112,8 @@ static void write_totals(struct store *store, const char *update, const struct e
            VALUES(INT(any ? extent->start_ms : SQL_NULL), INT(any ? extent->end_ms : SQL_NULL),
                   INT(extent->nodes), INT(any ? extent->cpus : SQL_NULL),
                   INT(any ? extent->gpus : SQL_NULL), INT(extent->running), REAL(given->seconds),
-                  REAL(given->cpu_seconds), REAL(given->core_seconds),
+                  REAL(mean_of(given->cpu_seconds, given->seconds)),
+                  REAL(mean_of(given->core_seconds, given->seconds)),
                   INT(given->cores_are_estimated), REAL(given->smt_seconds), TEXT(extras),
                   LIST(amounts.values), LIST(rest)));
     free(extras);

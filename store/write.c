@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Records and series into their tables. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "store/internal.h"
 
-#define VALUE_COLUMN(id, name, ...) ", " name
-#define VALUE_COLUMNS QUANTITIES(VALUE_COLUMN)
 #define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define RECORD_COLUMNS                                                                             \
     "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status, steady_ms, " \
@@ -63,7 +62,7 @@ static bool make_way(struct store *store, const struct sql_value *row_key)
 
     if (in_step == 1)
         sql_do(&store->sql,
-               "UPDATE stored_records SET (in_step" VALUE_COLUMNS ") = (SELECT 0" VALUE_COLUMNS
+               "UPDATE stored_records SET (in_step, " VALUE_COLUMNS ") = (SELECT 0, " VALUE_COLUMNS
                " FROM steps WHERE job = ?1 AND step_id = ?2) "
                "WHERE job = ?1 AND step_id = ?2 AND NOT (node = ?3 AND start_ms = ?4)",
                row_key);
@@ -75,6 +74,7 @@ static void write_record(struct store *store, int64_t job, const struct record_k
 {
     const struct sql_value *row_key =
         VALUES(INT(job), INT(key->step_id), INT(key->node), INT(key->start_ms));
+    const char *group = strcmp(record->group, "default") == 0 ? NULL : record->group;
     char *extras = extras_to_text(store, &record->amounts);
     struct amount_values amounts;
     bool alone;
@@ -87,8 +87,8 @@ static void write_record(struct store *store, int64_t job, const struct record_k
                "UPDATE steps SET (" AMOUNT_COLUMNS ") = (" AMOUNT_PARAMETERS ")"
                " WHERE job = ? AND step_id = ?",
                VALUES(LIST(amounts.values), INT(job), INT(key->step_id)));
-        for (int q = 0; q < NQUANTITIES; q++)
-            amounts.values[2 + q] = (struct sql_value)INT(SQL_NULL);
+        for (int i = 2; i < NAMOUNT_COLUMNS; i++) /* all but marks and coverage */
+            amounts.values[i] = (struct sql_value)INT(SQL_NULL);
     }
     sql_do(&store->sql,
            "REPLACE INTO stored_records (job, step_id, node, start_ms, in_step, "
@@ -97,10 +97,10 @@ static void write_record(struct store *store, int64_t job, const struct record_k
            ")",
            VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
                   INT(record->revision), INT(record->state), REAL(record->elapsed),
-                  INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(record->group),
-                  TEXT(extras), INT(record->wait_status), INT(record->steady_ms),
-                  INT(record->job_cpus), INT(record->job_steps),
-                  INT((int64_t)(1000 * record->suspended)), LIST(amounts.values)));
+                  INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(group), TEXT(extras),
+                  INT(record->wait_status), INT(record->steady_ms), INT(record->job_cpus),
+                  INT(record->job_steps), INT((int64_t)(1000 * record->suspended)),
+                  LIST(amounts.values)));
     free(extras);
     devices_write(store, row_key, record);
     definitions_write(store, record);

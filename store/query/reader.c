@@ -208,7 +208,7 @@ static void append_rate(sqlite3_str *sql, const struct reader *reader, enum quan
 
     for (enum quality quality = 0; quality < NQUALITIES; quality++)
         ranks[quality_number(quality)] = (char)('0' + quality);
-    if (!store_has_column(reader->store, quantity, true))
+    if (!store_has_rate(reader->store, quantity))
         sqlite3_str_appendall(sql, ", NULL, 0, 0");
     else if (layouts[reader->kind].amounts == AMOUNTS_NODE_RATES)
         sqlite3_str_appendf(sql, ", %s_rate, %d, 1", name,
@@ -220,26 +220,32 @@ static void append_rate(sqlite3_str *sql, const struct reader *reader, enum quan
                             name, ranks, store_rate_shift(quantity), name);
 }
 
-static void append_columns(sqlite3_str *sql, const struct reader *reader)
+static bool reads_details(const struct reader *reader)
+{
+    for (bit_set left = reader->quantities; left; left &= left - 1)
+        if (!quantity_has_column(first_bit(left)))
+            return true;
+    return false;
+}
+
+static void append_columns(sqlite3_str *sql, const struct reader *reader, bool is_format_1)
 {
     const struct layout *layout = &layouts[reader->kind];
     const char *separator = "SELECT ";
     for (bit_set left = reader->fields; left; left &= left - 1, separator = ", ")
         sqlite3_str_appendf(sql, "%s%s", separator, layout->columns[first_bit(left)]);
     if (layout->amounts == AMOUNTS_STORED && reader->quantities)
-        sqlite3_str_appendf(sql, "%smarks, coverage", separator);
+        sqlite3_str_appendf(sql, "%smarks, coverage, %s", separator,
+                            reads_details(reader) && !is_format_1 ? "details" : "NULL");
     else if (layout->amounts == AMOUNTS_JSON)
         sqlite3_str_appendf(sql, "%sd.quantities", separator);
     else if (!reader->fields)
         sqlite3_str_appendall(sql, "SELECT 0");
     for (bit_set left = reader->quantities; left; left &= left - 1) {
         enum quantity quantity = first_bit(left);
-        if (layout->amounts == AMOUNTS_STORED)
-            sqlite3_str_appendf(sql, ", %s",
-                                store_has_column(reader->store, quantity, false)
-                                    ? quantities[quantity].name
-                                    : "NULL");
-        else if (layout->amounts != AMOUNTS_JSON)
+        if (layout->amounts == AMOUNTS_STORED && quantity_has_column(quantity))
+            sqlite3_str_appendf(sql, ", %s", quantities[quantity].name);
+        else if (layout->amounts != AMOUNTS_STORED && layout->amounts != AMOUNTS_JSON)
             append_rate(sql, reader, quantity);
     }
 }
@@ -283,7 +289,7 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
         reader->fields &= ~FORMAT_2_FIELDS;
 
     sqlite3_str *sql = sqlite3_str_new(store_db(store));
-    append_columns(sql, reader);
+    append_columns(sql, reader, selection->is_format_1);
     layout->select(sql, selection);
     char *text = sqlite3_str_finish(sql);
     if (!text)

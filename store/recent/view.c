@@ -140,6 +140,7 @@ static void view_record(const struct view *view, enum item_kind kind)
         json_t *extras = record.amounts.nextras > 0 ? amounts_to_json(&record.amounts, 0) : NULL;
 
         take_times(view, record.end_ms, record.elapsed);
+        amounts_round_as_stored(record.amounts.of);
         take_amounts(view, record.amounts.of, json_dumps(extras, JSON_COMPACT));
         json_decref(extras);
     }

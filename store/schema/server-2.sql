@@ -1,5 +1,5 @@
--- Format 2. The columns of quantities and of their rates, and the view "records", are not here:
--- store/columns.c makes them from the table of quantities at each start.
+-- Format 2. The columns of rates are not here: store/columns.c makes them from the table of
+-- quantities at each start.
 
 -- The part of a record that one GPU, network port or file system had.
 CREATE TABLE devices (
@@ -59,19 +59,58 @@ CREATE TABLE nodes_off (node INTEGER PRIMARY KEY);
 -- The names that the cluster had before the one in meta. Jobs keep the name that it had then.
 CREATE TABLE former_clusters (until INTEGER PRIMARY KEY, name TEXT NOT NULL);
 
--- What a job or step was given, used or not, over its "elapsed". NULL in rows of format 1.
-ALTER TABLE jobs ADD COLUMN cpu_seconds REAL;           -- of CPUs as Slurm counts them
-ALTER TABLE jobs ADD COLUMN core_seconds REAL;
+-- What a job or step was given, used or not, on average over its "elapsed". NULL in rows of format 1.
+-- These are mostly whole numbers, which take one byte; the products are worked out and take none.
+ALTER TABLE jobs ADD COLUMN mean_cpus REAL;             -- as Slurm counts them
+ALTER TABLE jobs ADD COLUMN mean_cores REAL;
 ALTER TABLE jobs ADD COLUMN cores_are_estimated INTEGER;
 ALTER TABLE jobs ADD COLUMN smt_seconds REAL;           -- of cpu_time, on cores' further threads
-ALTER TABLE steps ADD COLUMN cpu_seconds REAL;
-ALTER TABLE steps ADD COLUMN core_seconds REAL;
+ALTER TABLE jobs ADD COLUMN cpu_seconds AS (mean_cpus * elapsed) VIRTUAL;
+ALTER TABLE jobs ADD COLUMN core_seconds AS (mean_cores * elapsed) VIRTUAL;
+ALTER TABLE steps ADD COLUMN mean_cpus REAL;
+ALTER TABLE steps ADD COLUMN mean_cores REAL;
 ALTER TABLE steps ADD COLUMN cores_are_estimated INTEGER;
 ALTER TABLE steps ADD COLUMN smt_seconds REAL;
+ALTER TABLE steps ADD COLUMN cpu_seconds AS (mean_cpus * elapsed) VIRTUAL;
+ALTER TABLE steps ADD COLUMN core_seconds AS (mean_cores * elapsed) VIRTUAL;
 ALTER TABLE stored_records ADD COLUMN steady_ms INTEGER; -- its start by the node's steady clock
 ALTER TABLE stored_records ADD COLUMN job_cpus INTEGER;  -- the job's on the node; 0 if not known
 ALTER TABLE stored_records ADD COLUMN job_steps INTEGER; -- the job's that the node had recorded
 ALTER TABLE stored_records ADD COLUMN suspended_ms INTEGER; -- as the node saw it
+
+-- The values of the quantities that have no column, packed as store/details.h says.
+ALTER TABLE jobs ADD COLUMN details BLOB;
+ALTER TABLE steps ADD COLUMN details BLOB;
+ALTER TABLE stored_records ADD COLUMN details BLOB;
+ALTER TABLE idle ADD COLUMN details BLOB;
+
+-- A stored record of the default group does not name it.
+DROP VIEW records;
+CREATE VIEW records AS SELECT
+    r.job, r.step_id, r.node, r.start_ms, r.start_ms + r.length_ms AS end_ms, r.revision, r.state,
+    r.wait_status, r.elapsed, r.cpus, r.gpus, r.hardware,
+    coalesce(r.group_name, 'default') AS group_name, r.extras, r.marks, r.coverage,
+    iif(r.in_step, s.cpu_time, r.cpu_time) AS cpu_time,
+    iif(r.in_step, s.memory_peak, r.memory_peak) AS memory_peak,
+    iif(r.in_step, s.instructions, r.instructions) AS instructions,
+    iif(r.in_step, s.cycles, r.cycles) AS cycles,
+    iif(r.in_step, s.flops, r.flops) AS flops,
+    iif(r.in_step, s.flops_dp, r.flops_dp) AS flops_dp,
+    iif(r.in_step, s.flops_sp, r.flops_sp) AS flops_sp,
+    iif(r.in_step, s.flops_scalar, r.flops_scalar) AS flops_scalar,
+    iif(r.in_step, s.mem_bytes, r.mem_bytes) AS mem_bytes,
+    iif(r.in_step, s.mem_read_bytes, r.mem_read_bytes) AS mem_read_bytes,
+    iif(r.in_step, s.mem_write_bytes, r.mem_write_bytes) AS mem_write_bytes,
+    iif(r.in_step, s.mem_others_bytes, r.mem_others_bytes) AS mem_others_bytes,
+    iif(r.in_step, s.energy, r.energy) AS energy,
+    iif(r.in_step, s.energy_package, r.energy_package) AS energy_package,
+    iif(r.in_step, s.energy_dram, r.energy_dram) AS energy_dram,
+    iif(r.in_step, s.energy_gpu, r.energy_gpu) AS energy_gpu,
+    iif(r.in_step, s.core_time, r.core_time) AS core_time,
+    iif(r.in_step, s.agent_time, r.agent_time) AS agent_time,
+    iif(r.in_step, s.details, r.details) AS details,
+    r.steady_ms, r.job_cpus, r.job_steps, r.suspended_ms
+FROM stored_records r CROSS JOIN steps s ON s.job = r.job AND s.step_id = r.step_id;
 
 -- sacct has a row for each size of a job. The last has all of the job's steps, records and totals.
 ALTER TABLE jobs ADD COLUMN resized_to INTEGER;         -- in an earlier row, the id of the last
@@ -166,7 +205,7 @@ END;
 CREATE TABLE unmeasured (
     start_ms INTEGER NOT NULL, node INTEGER NOT NULL,
     revision INTEGER NOT NULL, end_ms INTEGER NOT NULL, elapsed REAL NOT NULL,
-    marks INTEGER, coverage BLOB,
+    marks INTEGER, coverage BLOB, details BLOB,
     cpu_time REAL, memory_peak REAL, instructions REAL, cycles REAL, flops REAL, flops_dp REAL,
     flops_sp REAL, flops_scalar REAL, mem_bytes REAL, mem_read_bytes REAL, mem_write_bytes REAL,
     mem_others_bytes REAL, energy REAL, energy_package REAL, energy_dram REAL, energy_gpu REAL,

@@ -22,6 +22,7 @@
 #define ACCOUNTS 100
 #define NODES 500
 #define NODE_CORES 64
+#define UPTIME_SECONDS (60 * 86400)
 #define FIRST_UID 20000
 #define JOBS_PER_COMMIT 2000
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
@@ -184,7 +185,9 @@ static int put_step(struct store *store, const struct job *job, uint32_t step_id
     record.state = RECORD_ENDED;
     record.end_ms = step.time_end * 1000 + (is_batch ? 90 : 60);
     record.elapsed = (double)(record.end_ms - record.origin.start_ms) / 1000 + 1e-4 * uniform();
-    record.cpus = step.ncpus;
+    record.steady_ms = record.origin.start_ms % (INT64_C(1000) * UPTIME_SECONDS);
+    record.cpus = record.job_cpus = step.ncpus;
+    record.job_steps = 2;
     snprintf(record.group, NAME_SIZE, "default");
     count_work(record.amounts.of, job, is_batch ? 1.03 : record.elapsed,
                is_batch ? 0.01 : job->work->busy);

@@ -199,7 +199,7 @@ static void change(int which)
     } else if (which == 5) {
         run_sql("DELETE FROM jobs WHERE job_id % 17 = 0");
     } else if (which == 6) { /* as release 0.1.0 stored them, which go by the nodes' clocks */
-        run_sql("UPDATE jobs SET cpu_seconds = NULL, core_seconds = NULL WHERE job_id % 3 = 0");
+        run_sql("UPDATE jobs SET mean_cpus = NULL, mean_cores = NULL WHERE job_id % 3 = 0");
     } else {
         put_job(1000, 1, pick_time());
     }

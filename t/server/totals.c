@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/nodes.h"
@@ -324,6 +325,73 @@ static void what_was_rolled_back_leaves_no_trace(void **state)
     assert_sound();
 }
 
+/* Any quantity may lack a value, be 0, or be past 2^64. */
+static struct amount random_amount(unsigned short seed[3], enum quantity quantity)
+{
+    double kind = erand48(seed), value = pow(10, 33 * erand48(seed) - 7);
+
+    if (kind < 0.2)
+        return amount_unavailable("not today");
+    value = quantities[quantity].is_integer ? round(value) : value;
+    return amount_of(kind < 0.4 ? 0 : value, QUALITY_MEASURED);
+}
+
+static void assert_stored(const char *from, const struct record *record)
+{
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        struct amount sent = record->amounts.of[q], got = amount_in(from, q);
+
+        if (q != Q_ENERGY && (got.quality != sent.quality ||
+                              fabs(got.value - sent.value) > 5.1e-7 + 1e-15 * sent.value))
+            fail_msg("%s: %s is %.17g, not %.17g", from, quantities[q].name, got.value, sent.value);
+    }
+}
+
+static void every_quantity_comes_back_to_a_millionth(void **state)
+{
+    unsigned short seed[3] = {1, 2, 3};
+
+    for (uint32_t step = 0; step < 5; step++) {
+        struct record record = sample_record(1, step, "n1", T0, 10);
+        char from[80];
+
+        for (enum quantity q = 0; q < NQUANTITIES; q++)
+            record.amounts.of[q] = random_amount(seed, q);
+        snprintf(from, sizeof from, "records WHERE step_id = %u AND node = 1", step);
+        put_record(record);
+        assert_stored(from, &record);
+        /* The first record's values move from the step's row to its own. */
+        put_record(sample_record(1, step, "n2", T0, 10));
+        assert_stored(from, &record);
+    }
+    assert_rows("SELECT DISTINCT group_name FROM records", "default");
+}
+
+static void each_column_holds_the_quantity_of_its_name(void **state)
+{
+    struct record record = sample_record(1, 0, "n1", T0, 10);
+
+    record.amounts.of[Q_ENERGY_GPU] = amount_of(7, QUALITY_MEASURED);
+    record.amounts.of[Q_ENERGY].value += 7;
+    record.amounts.of[Q_CPU_TIME].value = 39;
+    put_record(record);
+    for (enum quantity q = 0; q < NQUANTITIES; q++) {
+        char query[80];
+
+        snprintf(query, sizeof query, "SELECT %s FROM records", quantities[q].name);
+        if (quantity_has_column(q))
+            assert_true(fabs(strtod(rows(query), NULL) - record.amounts.of[q].value) < 0.6);
+    }
+}
+
+static void damaged_details_are_unavailable(void **state)
+{
+    put_record(sample_record(1, 0, "n1", T0, 10));
+    rows("UPDATE jobs SET details = substr(details, 1, length(details) - 1)");
+    assert_string_equal(amount_in("jobs", Q_SYSTEM_TIME).reason, "the database is damaged");
+    assert_amount("jobs", Q_CPU_TIME, 40, "measured", 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +416,9 @@ int main(void)
         store_fixture_test(a_step_of_the_clock_is_no_gap),
         store_fixture_test(a_silent_node_has_a_gap_until_now_unless_it_is_powered_down),
         store_fixture_test(what_was_rolled_back_leaves_no_trace),
+        store_fixture_test(every_quantity_comes_back_to_a_millionth),
+        store_fixture_test(each_column_holds_the_quantity_of_its_name),
+        store_fixture_test(damaged_details_are_unavailable),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
