@@ -34,7 +34,7 @@ static void complete_operand(const struct command *command, int noperands)
     else if (command->choices && noperands == 0)
         print_words(command->choices);
     else if (command->operands)
-        puts(strncmp(command->operands, "JOB", 3) == 0 ? ":JOB" : ":FILE");
+        puts(strstr(command->operands, "JOB") ? ":JOB" : ":FILE");
 }
 
 static void complete_argument(const struct command *command, int nwords, char **words)

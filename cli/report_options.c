@@ -93,6 +93,7 @@ int report_connect(struct report *report, const struct invocation *invocation, s
     if (!(report->metrics = metrics_create(report->source, co2_per_kwh, error)))
         return -1;
     metrics_set_pue(report->metrics, report->config->reports_pue);
+    metrics_set_rules(report->metrics, report->config->reports_rules);
     return 0;
 }
 

@@ -15,10 +15,12 @@ report_libreport_la_SOURCES = \
 	report/model/job_fields.c report/model/job_fields.h \
 	report/model/job_gpus.c report/model/job_gpus.h \
 	report/model/job_id.c report/model/job_id.h \
+	report/model/judgement.c report/model/judgement.h \
 	report/model/live.c report/model/live.h \
 	report/model/metrics.c report/model/metrics.h \
 	report/model/outliers.c \
 	report/model/profile.c report/model/profile.h \
+	report/model/request.c report/model/request.h \
 	report/model/requested_ids.c report/model/requested_ids.h \
 	report/model/rollup.c report/model/rollup.h \
 	report/model/rules.c report/model/rules.h \
@@ -41,6 +43,7 @@ report_libreport_la_SOURCES = \
 	report/render/legend.c report/render/legend.h \
 	report/render/listing.c report/render/listing.h \
 	report/render/roofline.c \
+	report/render/series_sheet.c report/render/series_sheet.h \
 	report/render/sheet.c report/render/sheet.h \
 	report/render/show.c report/render/show.h \
 	report/render/show_gpus.c report/render/show_gpus.h \

@@ -150,6 +150,23 @@ static void read_timelimit(struct facts *facts, void *member, char *text)
         facts->timelimit = strchr(text, ':') ? limit / 60 : limit;
 }
 
+/* The MiB in a list such as "cpu=4,mem=1.50G,node=1". */
+static void read_memory(struct facts *facts, void *member, char *text)
+{
+    static const char units[] = "MGTP";
+    const char *memory = strstr(text, ",mem="), *unit;
+    char *end;
+
+    (void)member;
+    if (strncmp(text, "cpu=", strlen("cpu=")) != 0)
+        return;
+    double size = memory ? strtod(memory + strlen(",mem="), &end) : 0;
+    if (memory && *end && (unit = strchr(units, *end)))
+        size *= (double)(INT64_C(1) << 10 * (unit - units));
+    if (size >= 0 && size <= (double)MAX_NUMBER)
+        facts->alloc_mem = (int64_t)size;
+}
+
 /* The sealed time comes first, and what users write last. */
 static const struct field {
     void (*read)(struct facts *facts, void *member, char *text);
@@ -178,6 +195,7 @@ static const struct field {
     {read_number, AT(nnodes), {"NNodes", "NumNodes"}},
     {read_number, AT(ntasks), {"NTasks", NULL, "NumTasks"}},
     {read_text, AT(req_mem), {"ReqMem"}},
+    {read_memory, 0, {"AllocTRES", "tres-alloc"}},
     {read_text, AT(nodelist), {"NodeList", "NodeList", "Nodes"}},
     {read_text, AT(partition), {"Partition", "Partition"}},
     {read_text, AT(account), {"Account", "Account"}},

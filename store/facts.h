@@ -44,7 +44,8 @@
     X(timelimit, NUMBER)                                                                           \
     X(req_cpus, NUMBER)                                                                            \
     X(restarts, NUMBER)                                                                            \
-    X(req_mem, TEXT)
+    X(req_mem, TEXT)                                                                               \
+    X(alloc_mem, NUMBER)
 
 typedef int64_t FACT_NUMBER;
 typedef const char *FACT_TEXT;

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "report/model/gpu_facts.h"
+#include "report/model/request.h"
+#include "report/model/verdict.h"
 
 /* A kernel may beat the peak that verify measured, but not by more than this. */
 #define PEAK_SLACK 1.1
@@ -44,7 +46,14 @@
     X(least_cpu_node, "cpu_imbalance", 0)                                                          \
     X(slowest_share, "nodes clock", .nodes = true)                                                 \
     X(slowest_node, "slowest_share", 0)                                                            \
-    X(slowest_clock, "slowest_share", 0)
+    X(slowest_clock, "slowest_share", 0)                                                           \
+    X(memory_asked, "", .fields = MEMORY_REQUEST_FIELDS)                                           \
+    X(time_limit, "", .fields = BIT(F_TIMELIMIT))                                                  \
+    X(completed, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                     \
+    X(timed_out, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                     \
+    X(out_of_memory, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                 \
+    X(memory_growth, "", 0)                                                                        \
+    X(verdict, "", 0)
 
 enum fact {
 #define X(name, ...) FACT_##name,
@@ -252,6 +261,39 @@ static struct amount compute_from_nodes(const struct figures *figures, enum fact
     }
 }
 
+/* A request is known without counting. */
+static struct amount asked(struct amount amount)
+{
+    amount.coverage = amount_has_value(&amount) ? NAN : 0;
+    return amount;
+}
+
+static struct amount compute_from_row(const struct figures *figures, enum fact fact,
+                                      struct cell *cell)
+{
+    const struct row *row = figures->row;
+
+    if (!row)
+        return amount_unavailable("only a single job or step has it");
+    switch (fact) {
+    case FACT_memory_asked:
+        return asked(row_memory_asked(row));
+    case FACT_time_limit:
+        return asked(row_time_limit(row));
+    case FACT_completed:
+        return fact_known(figures, row_ending(row) == ENDING_COMPLETED);
+    case FACT_timed_out:
+        return fact_known(figures, strcmp(row->state, "TIMEOUT") == 0);
+    case FACT_out_of_memory:
+        return fact_known(figures, row_ending(row) == ENDING_OUT_OF_MEMORY);
+    case FACT_memory_growth:
+        return figures->memory_growth ? *figures->memory_growth
+                                      : amount_not_applicable("only show reads a job's timeline");
+    default:
+        return verdict_as_figure(figures, &cell->text);
+    }
+}
+
 struct amount fact_compute(const struct figures *figures, size_t fact, const struct amount *inputs,
                            struct cell *cell)
 {
@@ -296,6 +338,14 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
         return nominal_hz(figures, inputs);
     case FACT_flop_share:
         return flop_share(inputs);
+    case FACT_memory_asked:
+    case FACT_time_limit:
+    case FACT_completed:
+    case FACT_timed_out:
+    case FACT_out_of_memory:
+    case FACT_memory_growth:
+    case FACT_verdict:
+        return compute_from_row(figures, (enum fact)fact, cell);
     default:
         return compute_from_nodes(figures, (enum fact)fact, inputs, cell);
     }

@@ -43,6 +43,7 @@ struct figures {
     struct metrics *metrics;
     const struct row *row;               /* NULL unless they are of one job or step */
     const struct node_facts *node_facts; /* may be NULL */
+    const struct amount *memory_growth;  /* NULL unless the job's timeline was read */
     const char *unknown;                 /* why a fact is missing */
     const char *groups;                  /* that were counted, with commas between */
     int64_t now;

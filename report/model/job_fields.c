@@ -100,6 +100,9 @@ const struct job_field job_fields[] = {
     {"nodes_reported", 14, AS_INTEGER, F_NODES_REPORTED, false, "nodes whose values have arrived"},
     {"attempt", 7, AS_INTEGER, F_ATTEMPT, false, "which run of a requeued job it is, from 1"},
     {"counter_group", 13, AS_TEXT, F_GROUP, false, "the groups that were counted"},
+    {"step", 8, AS_STEP, F_STEP_ID, false, "the step alone, such as 0 or batch; empty for a job"},
+    {"array_job", 9, AS_INTEGER, F_ARRAY_JOB_ID, false, "the id of the job's array"},
+    {"array_task", 10, AS_INTEGER, F_ARRAY_TASK_ID, false, "the job's task in its array"},
     {0},
 };
 
@@ -277,6 +280,10 @@ void job_field_read(struct cell *cell, const struct job_field *type, const struc
     case AS_ID:
     case AS_RAW_ID:
         fill_id(cell, type->style, row);
+        break;
+    case AS_STEP:
+        if (row->kind == ROW_STEP)
+            step_name((uint32_t)row->step_id, cell->buffer);
         break;
     case AS_STATE:
         if (row->cancelled_by < 0)

@@ -15,6 +15,7 @@ enum field_style {
     AS_TIME,
     AS_ID,
     AS_RAW_ID,
+    AS_STEP,
     AS_STATE,
     AS_EXIT,
     /* From here on, numbers. */

@@ -18,6 +18,7 @@
 #include "libcounters/files/formula.h"
 #include "libcounters/files/metric_table.h"
 #include "report/model/facts.h"
+#include "report/model/rules.h"
 #include "report/nearest.h"
 
 #define OF_A_GROUP (BIT(F_EXTRAS) | BIT(F_GROUP))
@@ -34,6 +35,11 @@ struct metrics {
     size_t count;
     bool has_groups, source_failed;
     struct error failure;
+
+    const char *rules_path;
+    bool tried_rules;
+    struct rules *rules;
+    struct error rules_failure;
 };
 
 bit_set standard_quantities(void)
@@ -141,6 +147,7 @@ void metrics_destroy(struct metrics *metrics)
         for (const struct metric *own = metric->definitions; own; own = own->next)
             formula_destroy(own->formula);
     }
+    free(metrics->rules);
     arena_free(&metrics->arena);
     free(metrics);
 }
@@ -163,6 +170,22 @@ double metrics_pue(const struct metrics *metrics)
 double metrics_co2_per_kwh(const struct metrics *metrics)
 {
     return metrics->co2_per_kwh;
+}
+
+void metrics_set_rules(struct metrics *metrics, const char *path)
+{
+    metrics->rules_path = path;
+}
+
+const struct rules *metrics_rules(struct metrics *metrics, struct error *error)
+{
+    if (!metrics->tried_rules) {
+        metrics->tried_rules = true;
+        metrics->rules = rules_load(metrics->rules_path, metrics, &metrics->rules_failure);
+    }
+    if (!metrics->rules)
+        fail(error, "%s", metrics->rules_failure.text);
+    return metrics->rules;
 }
 
 static struct metric *named(struct metric *list, const char *name)
@@ -205,6 +228,8 @@ static struct metric *prepare(struct metrics *metrics, struct metric *metric)
     else
         return metric;
 
+    if (metric_is_verdict(metric))
+        rules_add_needs(metrics_rules(metrics, NULL), &metric->needs);
     if (!(metric->inputs = arena_alloc(&metrics->arena, (count + 1) * sizeof(struct metric *))))
         return metric;
     for (char name[WORD_SIZE]; next_word(&names, " ", name);)
@@ -532,6 +557,11 @@ const struct metric *metric_resolve(const struct metric *metric, const char *gro
         found = own;
     }
     return found ? found : metric;
+}
+
+bool metric_is_verdict(const struct metric *metric)
+{
+    return metric->kind == METRIC_FACT && strcmp(metric->name, "verdict") == 0;
 }
 
 bool metric_is_named_by(const struct metric *metric, const char *groups)

@@ -78,6 +78,11 @@ double metrics_co2_per_kwh(const struct metrics *metrics);
 void metrics_set_pue(struct metrics *metrics, double pue);
 double metrics_pue(const struct metrics *metrics);
 
+/* The file of the rules, which must outlast the table. NULL or empty gives the shipped ones. They
+ * are read when first asked for, as by the metric "verdict", and are the table's own. */
+void metrics_set_rules(struct metrics *metrics, const char *path);
+const struct rules *metrics_rules(struct metrics *metrics, struct error *error);
+
 /* The metric of exactly that name, in any letter case, among those that the table has so far. NULL
  * if there is none, or if the source fails. */
 const struct metric *metrics_get(struct metrics *metrics, const char *name);
@@ -122,6 +127,8 @@ const struct metric *metric_resolve(const struct metric *metric, const char *gro
 
 /* Whether two definitions mean the same. */
 bool metrics_agree(const struct metric *a, const struct metric *b);
+
+bool metric_is_verdict(const struct metric *metric);
 
 /* Whether one of those groups names it. */
 bool metric_is_named_by(const struct metric *metric, const char *groups);

@@ -12,6 +12,7 @@
 /* A running job's series that ends less than this before the job's last reading goes on. */
 #define SERIES_LAG_MS (5 * 60 * 1000)
 
+#define LOOK_BACK 24
 #define MOST_STEP_EDGES 60
 #define BLANKS " \t\r\n"
 
@@ -157,6 +158,39 @@ static int load(struct profile *profile, struct metrics *metrics, const char *id
     return 0;
 }
 
+struct last_job {
+    int64_t start, job_id;
+};
+
+static int keep_last(const struct row *row, void *arg, struct error *error)
+{
+    struct last_job *last = arg;
+    (void)error;
+    if (row->start > last->start || (row->start == last->start && row->job_id > last->job_id))
+        *last = (struct last_job){row->start, row->job_id};
+    return 0;
+}
+
+int profile_find_last(struct source *source, int64_t uid, int64_t now, char id[ROW_ID_SIZE],
+                      struct error *error)
+{
+    struct query query = {.fields = BIT(F_JOB_ID) | BIT(F_START), .any_order = true};
+    struct last_job last = {.start = 1};
+    int result = query_add(&query, FILTER_UID, format_integer(SCRATCH, uid), error);
+
+    /* Look ever further back, so that a user of a million jobs need not read them all. */
+    for (int64_t back = 3600; result == 0 && !last.job_id && back / LOOK_BACK < now;
+         back *= LOOK_BACK) {
+        query.start = back < now ? now - back : 0;
+        result = source_query(source, &query, keep_last, &last, error);
+    }
+    query_clear(&query);
+    if (result == 0 && !last.job_id)
+        return fail(error, "no job of yours has started yet; name a job");
+    format_integer(id, last.job_id);
+    return result;
+}
+
 struct profile *profile_load(struct source *source, struct metrics *metrics, const char *id,
                              size_t attempt, int64_t now, struct error *error)
 {
@@ -238,28 +272,6 @@ size_t profile_largest_steps(const struct profile *profile, const struct row **s
     return count;
 }
 
-/* Setting up and other phases can dilute a job's averages until they hide what its one main step
- * shows plainly. */
-void profile_judge(const struct profile *profile, const struct rules *rules,
-                   struct verdict *verdict)
-{
-    const struct row *step;
-    struct figures figures;
-    struct verdict of_step;
-
-    verdict_judge(verdict, rules, &profile->figures);
-    if (verdict->nfindings > 0 || !profile_is_of_job(profile) ||
-        !amount_is_whole(&profile->job->amounts[Q_INSTRUCTIONS]) ||
-        profile_largest_steps(profile, &step, 1) == 0 ||
-        step_size(step) <= profile->figures.core_seconds.value / 2)
-        return;
-    profile_figures_of_step(profile, step, &figures);
-    figures.gpus = profile->figures.gpus;
-    verdict_judge(&of_step, rules, &figures);
-    if (of_step.nfindings > 0)
-        *verdict = of_step;
-}
-
 void profile_start_timeline(const struct profile *profile, struct timeline *timeline, size_t nbins)
 {
     const struct row *steps[MOST_STEP_EDGES];
@@ -287,6 +299,34 @@ const char *profile_timeline_label(const struct profile *profile, enum quantity 
     return quantities[quantity].rate_label;
 }
 
+struct series_visit {
+    series_visitor *visit;
+    void *arg;
+};
+
+static int unpack_series(const struct row *row, void *arg, struct error *error)
+{
+    const struct series_visit *call = arg;
+    struct series series = {0};
+    int result = series_unpack(&series, row->series);
+
+    if (result == 0)
+        call->visit(row->node, &series, row->start_ms, call->arg);
+    series_release(&series);
+    return result < 0
+               ? fail(error, "the time series of node %s is damaged; run 'jobmeter db check'",
+                      row->node)
+               : 0;
+}
+
+int profile_each_series(const struct profile *profile, series_visitor *visit, void *arg,
+                        struct error *error)
+{
+    return query_job(profile, profile->job->key, QUERY_SERIES,
+                     BIT(F_NODE) | BIT(F_START_MS) | BIT(F_SERIES), unpack_series,
+                     &(struct series_visit){visit, arg}, error);
+}
+
 struct series_reader {
     const struct profile *profile;
     struct timeline *whole;
@@ -309,38 +349,28 @@ static void end_node(struct series_reader *reader)
     reader->own = NULL;
 }
 
-static int add_series(const struct row *row, void *arg, struct error *error)
+static void add_series(const char *node, const struct series *series, int64_t start_ms, void *arg)
 {
     struct series_reader *reader = arg;
-    struct series series = {0};
-    int result = series_unpack(&series, row->series);
 
-    if (strcmp(reader->name, row->node) != 0) {
+    if (strcmp(reader->name, node) != 0) {
         end_node(reader);
-        snprintf(reader->name, sizeof(reader->name), "%s", row->node);
+        snprintf(reader->name, sizeof(reader->name), "%s", node);
         for (size_t i = 0; i < reader->nnodes; i++)
-            if (strcmp(reader->nodes[i].node->name, row->node) == 0)
+            if (strcmp(reader->nodes[i].node->name, node) == 0)
                 reader->own = &reader->nodes[i].timeline;
     }
-    reader->end_ms = row->start_ms + series_length_ms(&series);
-    if (result == 0)
-        timeline_add(reader->whole, &series, row->start_ms);
-    if (result == 0 && reader->own)
-        timeline_add(reader->own, &series, row->start_ms);
-    series_release(&series);
-    return result < 0
-               ? fail(error, "the time series of node %s is damaged; run 'jobmeter db check'",
-                      row->node)
-               : 0;
+    reader->end_ms = start_ms + series_length_ms(series);
+    timeline_add(reader->whole, series, start_ms);
+    if (reader->own)
+        timeline_add(reader->own, series, start_ms);
 }
 
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error)
 {
     struct series_reader reader = {profile, whole, nodes, nnodes, .name = ""};
-    int result =
-        query_job(profile, profile->job->key, QUERY_SERIES,
-                  BIT(F_NODE) | BIT(F_START_MS) | BIT(F_SERIES), add_series, &reader, error);
+    int result = profile_each_series(profile, add_series, &reader, error);
     end_node(&reader);
     return result;
 }

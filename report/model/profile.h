@@ -24,7 +24,8 @@ struct profile {
     struct rows steps;
     struct job_nodes nodes;
     struct job_gpus gpus;
-    struct rows devices; /* after profile_load_devices() */
+    struct rows devices;         /* after profile_load_devices() */
+    struct amount memory_growth; /* after judgement_make() */
 };
 
 struct node_timeline {
@@ -38,7 +39,17 @@ struct profile *profile_load(struct source *source, struct metrics *metrics, con
                              size_t attempt, int64_t now, struct error *error);
 void profile_destroy(struct profile *profile);
 
+/* The id of the job that this user started last. */
+int profile_find_last(struct source *source, int64_t uid, int64_t now, char id[ROW_ID_SIZE],
+                      struct error *error);
+
 int profile_load_devices(struct profile *profile, struct error *error);
+
+/* Visit each series of each node. One node's come together. */
+typedef void series_visitor(const char *node, const struct series *series, int64_t start_ms,
+                            void *arg);
+int profile_each_series(const struct profile *profile, series_visitor *visit, void *arg,
+                        struct error *error);
 
 /* Sum the series of all nodes into a timeline, and give each of some nodes its own. They have had
  * profile_start_timeline(). */
@@ -72,10 +83,6 @@ void profile_figures_of_step(const struct profile *profile, const struct row *st
 
 /* Fill steps with those that held most core time, in their own order. Returns their count. */
 size_t profile_largest_steps(const struct profile *profile, const struct row **steps, size_t most);
-
-/* Judge the job or step. If a job gets no verdict, the step that held most of its core time may. */
-void profile_judge(const struct profile *profile, const struct rules *rules,
-                   struct verdict *verdict);
 
 /* The CPU model of each kind of node. Returns out. */
 char *profile_hardware(const struct profile *profile, char *out, size_t size);

@@ -52,7 +52,10 @@ static const struct metric *find_metric(struct metrics *metrics, const char *nam
         !(metric = metrics_get(metrics, name)))
         fail(error, "unknown figure '%s'; the nearest is '%s'", name,
              metrics_nearest(metrics, name));
-    return metric;
+    if (!metric || !metric_is_verdict(metric->kind >= METRIC_QUALITY ? metric->inputs[0] : metric))
+        return metric;
+    fail(error, "a rule cannot rest on the verdict; 'unless' names other rules");
+    return NULL;
 }
 
 const char *rules_next_placeholder(const char *text, const char **after, char name[NAME_SIZE])
@@ -275,4 +278,22 @@ struct rules *rules_load(const char *path, struct metrics *metrics, struct error
     struct rules *rules = rules_read(file, name, metrics, error);
     fclose(file);
     return rules;
+}
+
+static void add_needs_of_text(struct metrics *metrics, const char *text, struct needs *needs)
+{
+    for (char name[NAME_SIZE]; rules_next_placeholder(text, &text, name);)
+        needs_add(needs, &metrics_get(metrics, name)->needs);
+}
+
+void rules_add_needs(const struct rules *rules, struct needs *needs)
+{
+    for (size_t i = 0; rules && i < rules->count; i++) {
+        const struct rule *rule = &rules->items[i];
+        for (const struct rule_case *when = rule->cases; when < rule->cases + rule->ncases; when++)
+            for (size_t k = 0; k < when->nconditions; k++)
+                needs_add(needs, &when->conditions[k].metric->needs);
+        add_needs_of_text(rules->metrics, rule->evidence, needs);
+        add_needs_of_text(rules->metrics, rule->advice, needs);
+    }
 }

@@ -58,6 +58,9 @@ struct rules *rules_load(const char *path, struct metrics *metrics, struct error
 struct rules *rules_read(FILE *file, const char *name, struct metrics *metrics,
                          struct error *error);
 
+/* Add what it takes to judge by the rules, which may be NULL. */
+void rules_add_needs(const struct rules *rules, struct needs *needs);
+
 /* Find the next {figure} in a rule's text. Returns its opening brace, or NULL if there is none,
  * and sets *after and the name, which is empty for a brace that is not closed. */
 const char *rules_next_placeholder(const char *text, const char **after, char name[NAME_SIZE]);

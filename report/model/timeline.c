@@ -9,19 +9,16 @@
 /* With more than this share of its nodes' time missing, a bin would show a false dip. */
 #define MOST_MISSING 0.02
 
+#define NOTABLE_BYTES 1e6 /* a second */
+
 /* The table calls these details, since most jobs have none. */
 #define DRAWN_OF_GPUS                                                                              \
     (BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_MEMORY_PEAK) | BIT(Q_GPU_MEM_BYTES) | BIT(Q_GPU_FLOPS))
 
-static bool is_drawn(enum quantity quantity)
-{
-    return !quantities[quantity].is_detail || (DRAWN_OF_GPUS | BIT(Q_MEMORY_PEAK)) & BIT(quantity);
-}
-
 size_t timeline_quantities(enum quantity drawn[NQUANTITIES])
 {
     const bit_set sets[] = {standard_quantities(), DRAWN_OF_GPUS,
-                            further_quantities() | BIT(Q_MEMORY_PEAK)};
+                            further_quantities() | TIMELINE_DETAILS};
     size_t count = 0;
     for (size_t i = 0; i < sizeof(sets) / sizeof(*sets); i++)
         for (bit_set left = sets[i] & quantities_with_rates(); left; left &= left - 1)
@@ -115,7 +112,7 @@ void timeline_add(struct timeline *timeline, const struct series *series, int64_
         struct track *track = &timeline->tracks[from->quantity];
         bool is_max = quantities[from->quantity].is_max;
 
-        if (from->device || !is_drawn(from->quantity))
+        if (from->device)
             continue;
         timeline->node_tracks |= BIT(from->quantity);
         for (const struct part *part = parts; part < end; part++) {
@@ -161,4 +158,13 @@ double timeline_read(const struct timeline *timeline, enum quantity quantity, do
         highest = fmax(highest, rates[bin]);
     }
     return highest;
+}
+
+bool timeline_shows(const struct timeline *timeline, enum quantity quantity)
+{
+    double rates[TIMELINE_MAX_BINS];
+
+    if (!(TIMELINE_DETAILS & BIT(quantity)))
+        return timeline->tracks[quantity].nnodes > 0;
+    return timeline_read(timeline, quantity, rates) >= NOTABLE_BYTES;
 }

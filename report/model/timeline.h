@@ -13,6 +13,9 @@
 
 #define TIMELINE_MAX_BINS 240
 
+/* The details that are drawn all the same, where a job has enough of them to see. */
+#define TIMELINE_DETAILS (BIT(Q_MEMORY_PEAK) | BIT(Q_IO_READ_BYTES) | BIT(Q_IO_WRITE_BYTES))
+
 /* All zero before timeline_init(). */
 struct timeline {
     size_t nbins;
@@ -51,5 +54,8 @@ void timeline_end_node(struct timeline *timeline, int64_t unknown_ms);
 /* Fill in each bin's amount a second, or for a maximum its highest value; NAN for a gap. Returns
  * the highest, or NAN if there is none. */
 double timeline_read(const struct timeline *timeline, enum quantity quantity, double *rates);
+
+/* Whether the quantity was counted and, if it is a detail, ever came to much. */
+bool timeline_shows(const struct timeline *timeline, enum quantity quantity);
 
 #endif

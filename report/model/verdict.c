@@ -133,18 +133,34 @@ char *verdict_expand(char out[VERDICT_TEXT_SIZE], const char *text, const struct
 
 char *verdict_why_none(char out[VERDICT_TEXT_SIZE], const struct verdict *verdict)
 {
-    const struct amount *of = verdict->figures.of;
+    const struct amount *cpu_time = &verdict->figures.of[Q_CPU_TIME];
     out[0] = '\0';
     if (verdict->nunchecked == 0)
         return format_append(out, VERDICT_TEXT_SIZE, "Nothing stands out.");
-    if (amount_is_whole(&of[telling_flops(of)]) && amount_is_whole(&of[Q_MEM_BYTES]))
-        format_append(out, VERDICT_TEXT_SIZE, "Nothing stands out in what was counted. ");
-    struct amount lacking = figures_read(&verdict->figures, verdict->lacking, NULL);
-    format_append(out, VERDICT_TEXT_SIZE,
-                  "Evidence (%s) is %s: %s. Not checked:", verdict->lacking->name,
-                  quality_name(lacking.quality), lacking.reason);
+    format_append(out, VERDICT_TEXT_SIZE, "%sNot checked:",
+                  amount_is_whole(cpu_time) ? "Nothing stands out in what was counted. " : "");
     for (size_t i = 0; i < verdict->nunchecked; i++)
         format_append(out, VERDICT_TEXT_SIZE, " %s%c", verdict->unchecked[i]->name,
                       i + 1 < verdict->nunchecked ? ',' : '.');
-    return out;
+    struct amount lacking = figures_read(&verdict->figures, verdict->lacking, NULL);
+    return format_append(out, VERDICT_TEXT_SIZE, " The evidence%s is %s: %s.",
+                         verdict->nunchecked > 1 ? " for the first" : "",
+                         quality_name(lacking.quality), lacking.reason);
+}
+
+struct amount verdict_as_figure(const struct figures *figures, const char **name)
+{
+    struct error error;
+    const struct rules *rules = metrics_rules(figures->metrics, &error);
+    struct verdict verdict;
+
+    if (!rules)
+        return amount_unavailable(error.text);
+    verdict_judge(&verdict, rules, figures);
+    if (verdict.nfindings > 0) {
+        *name = verdict.findings[0]->name;
+        return amount_of(0, QUALITY_MEASURED);
+    }
+    return verdict.nunchecked > 0 ? amount_unavailable("no rule held, and some lacked evidence")
+                                  : amount_not_applicable("nothing stands out");
 }

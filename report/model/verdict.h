@@ -29,4 +29,7 @@ char *verdict_expand(char out[VERDICT_TEXT_SIZE], const char *text, const struct
 /* Why there are no findings, in a sentence or two. Returns out. */
 char *verdict_why_none(char out[VERDICT_TEXT_SIZE], const struct verdict *verdict);
 
+/* The metric "verdict": the name of the first rule of the figures' table that holds. */
+struct amount verdict_as_figure(const struct figures *figures, const char **name);
+
 #endif

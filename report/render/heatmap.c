@@ -242,7 +242,9 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct node_
     for (size_t i = 0; i < count; i++) {
         const struct job_node *lowest, *highest;
         find_extremes(profile, drawn[i], &lowest, &highest);
-        present[i] = lowest != NULL;
+        present[i] = lowest && !(TIMELINE_DETAILS & BIT(drawn[i]));
+        for (size_t k = 0; lowest && k < nrows; k++)
+            present[i] |= timeline_shows(&rows[k].timeline, drawn[i]);
         if (present[i] && (first == count || drawn[i] == most_telling(&profile->figures)))
             first = i;
     }
@@ -259,5 +261,6 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct node_
                     i, i == first ? " checked" : "", i, profile_timeline_label(profile, drawn[i]));
     }
     for (size_t i = 0; i < count; i++)
-        put_panel(out, profile, rows, nrows, drawn[i], i);
+        if (present[i])
+            put_panel(out, profile, rows, nrows, drawn[i], i);
 }

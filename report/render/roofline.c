@@ -13,7 +13,8 @@
 #define TOP 14
 #define BOTTOM 332
 #define MOST_STEPS 8
-#define SAME_SPOT 0.1 /* a step this near the job would lie under its point */
+#define SAME_SPOT 0.1   /* a step this near the job would lie under its point */
+#define IDLE_SHARE 1e-3 /* a step this far below the job would stretch the axes */
 #define MOST_TICKS 7
 #define LABEL_WIDTH 52
 #define LABEL_HEIGHT 14
@@ -119,6 +120,8 @@ static void add_steps(struct plot *plot, const struct profile *profile)
         profile_figures_of_step(profile, steps[i], &figures);
         if (id >= STEP_INTERACTIVE ||
             !plot->find_point(point, &figures, format_append(SCRATCH, FORMAT_SIZE, "step %u", id)))
+            continue;
+        if (plot->has_job && point->rate < IDLE_SHARE * plot->points[0].rate)
             continue;
         plot->npoints += !plot->has_job ||
                          fabs(point->rate / plot->points[0].rate - 1) >= SAME_SPOT ||

@@ -3,24 +3,31 @@
 
 #include <stdlib.h>
 
-int show_write(FILE *out, const struct show_options *options, struct profile *profile,
-               const struct rules *rules, struct error *error)
+static int write_words(FILE *out, const struct show_options *options, const struct profile *profile,
+                       const struct judgement *judgement, struct error *error)
 {
-    struct verdict verdict;
-
-    profile_judge(profile, rules, &verdict);
-    if (options->layout.json) {
-        if (profile_load_devices(profile, error) < 0)
-            return -1;
-        show_json(out, profile, &verdict, options->fields);
-        return 0;
-    }
     struct wording *wording = calloc(1, sizeof(*wording));
     if (!wording)
         return fail(error, "out of memory");
-    wording_init(wording, profile, &verdict, options->fields);
+    wording_init(wording, profile, judgement, options->fields);
     int result = options->layout.html ? show_html(out, wording, error)
                                       : show_text(out, options, wording, error);
     free(wording);
+    return result;
+}
+
+int show_write(FILE *out, const struct show_options *options, struct profile *profile,
+               struct error *error)
+{
+    struct judgement *judgement = judgement_make(profile, error);
+    int result = judgement ? 0 : -1;
+
+    if (result == 0 && options->layout.json)
+        result = profile_load_devices(profile, error);
+    if (result == 0 && options->layout.json)
+        show_json(out, profile, judgement, options->fields);
+    else if (result == 0)
+        result = write_words(out, options, profile, judgement, error);
+    free(judgement);
     return result;
 }

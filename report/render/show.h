@@ -14,7 +14,7 @@ struct show_options {
 
 /* Reads from the profile's source what else that form needs, before it writes anything. */
 int show_write(FILE *out, const struct show_options *options, struct profile *profile,
-               const struct rules *rules, struct error *error);
+               struct error *error);
 
 /* The members of a JSON object that say which job it is, and give its figures and those fields. */
 void emit_profile(struct emitter *json, const struct profile *profile,
@@ -24,7 +24,7 @@ void emit_profile(struct emitter *json, const struct profile *profile,
 int show_text(FILE *out, const struct show_options *options, struct wording *wording,
               struct error *error);
 int show_html(FILE *out, struct wording *wording, struct error *error);
-void show_json(FILE *out, const struct profile *profile, const struct verdict *verdict,
+void show_json(FILE *out, const struct profile *profile, const struct judgement *judgement,
                const struct metric_list *fields);
 
 #endif

@@ -53,24 +53,30 @@ static void put_head(FILE *out, const struct wording *wording)
     put_element(out, "", wording->allocation, "</p>\n</header>\n");
 }
 
-static void put_verdict(FILE *out, struct wording *wording)
+static int put_request(FILE *out, struct wording *wording, struct error *error)
 {
-    const struct verdict *verdict = wording->verdict;
-    const struct figures *figures = &verdict->figures;
+    fputs("<section class=\"request\"><table>\n", out);
+    int rc = table_finish(wording_request(wording), out, &(struct layout){.html = true}, error);
+    fputs("</table></section>\n", out);
+    return rc;
+}
+
+static void put_verdict(FILE *out, const struct wording *wording)
+{
+    const struct judgement *judgement = wording->judgement;
     char text[VERDICT_TEXT_SIZE];
 
-    if (verdict->nfindings == 0)
+    if (judgement->count == 0)
         put_element(out, "<section class=\"verdict\"><h2>No verdict</h2><p>",
-                    verdict_why_none(text, verdict), "</p></section>\n");
-    for (size_t i = 0; i < verdict->nfindings; i++) {
-        const struct rule *rule = verdict->findings[i];
-        fprintf(out, "<section class=\"verdict %s\">", *rule->advice ? "warning" : "good");
-        put_element(out, "<h2>", rule->name, wording->verdict_scope);
-        put_element(out, "</h2><p>", verdict_expand(text, rule->evidence, figures, &wording->marks),
-                    "</p>");
-        if (*rule->advice)
-            put_element(out, "<p><b>Try:</b> ",
-                        verdict_expand(text, rule->advice, figures, &wording->marks), "</p>");
+                    verdict_why_none(text, &judgement->whole), "</p></section>\n");
+    for (size_t i = 0; i < judgement->count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        fprintf(out, "<section class=\"verdict %s\">", *finding->advice ? "warning" : "good");
+        put_element(out, "<h2>", finding->rule->name, finding->scope);
+        fputs(wording->verdict_suffix, out);
+        put_element(out, "</h2><p>", finding->evidence, "</p>");
+        if (*finding->advice)
+            put_element(out, "<p><b>Try:</b> ", finding->advice, "</p>");
         fputs("</section>\n", out);
     }
 }
@@ -166,6 +172,8 @@ static int put_page(FILE *out, struct wording *wording, const struct timelines *
 {
     const struct profile *profile = wording->profile;
     put_head(out, wording);
+    if (profile_is_of_job(profile) && put_request(out, wording, error) < 0)
+        return -1;
     put_verdict(out, wording);
     put_tiles(out, wording);
     if (profile->figures.row->nodes_reported > 0) {

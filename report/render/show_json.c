@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's verdicts and figures for programs. */
+#include <math.h>
+
+#include "report/model/request.h"
 #include "report/render/show.h"
 #include "report/render/show_gpus.h"
 
@@ -16,6 +19,9 @@ void emit_profile(struct emitter *json, const struct profile *profile,
     emit_text(json, "user", profile->job->user);
     emit_text(json, "account", profile->job->account);
     emit_text(json, "state", figures->row->state);
+    bool has_exit = figures->row->end > 0 && figures->row->exit_code >= 0;
+    emit_number(json, "exit_code", has_exit ? (double)figures->row->exit_code : NAN);
+    emit_number(json, "exit_signal", has_exit ? fmax(0, (double)figures->row->exit_signal) : NAN);
     emit_text(json, "energy_scope", scope_name(SCOPE_SCRATCH, energy_scope(figures->of)));
 
     emit_open(json, "figures", '{');
@@ -37,28 +43,47 @@ void emit_profile(struct emitter *json, const struct profile *profile,
     emit_close(json, '}');
 }
 
-static void emit_verdicts(struct emitter *json, const struct profile *profile,
-                          const struct verdict *verdict)
+static void emit_request(struct emitter *json, const struct figures *figures)
 {
-    const struct figures *judged = &verdict->figures;
-    char text[VERDICT_TEXT_SIZE];
+    struct request_line lines[MAX_REQUEST_LINES];
+    size_t count = request_lines(figures, lines);
 
+    emit_open(json, "request", '{');
+    for (const struct request_line *line = lines; line < lines + count; line++) {
+        emit_break(json);
+        emit_open(json, line->name, '{');
+        emit_amount(json, "asked", &line->asked);
+        emit_amount(json, "used", &line->used);
+        emit_amount(json, "share", &line->share);
+        emit_close(json, '}');
+    }
+    emit_close(json, '}');
+}
+
+static void emit_verdicts(struct emitter *json, const struct judgement *judgement)
+{
     emit_open(json, "verdicts", '[');
-    for (size_t i = 0; i < verdict->nfindings; i++) {
-        const struct rule *rule = verdict->findings[i];
+    for (size_t i = 0; i < judgement->count; i++) {
+        const struct finding *finding = &judgement->findings[i];
         emit_break(json);
         emit_open(json, NULL, '{');
-        emit_text(json, "verdict", rule->name);
-        if (judged->row != profile->figures.row)
-            emit_text(json, "step", step_name((uint32_t)judged->row->step_id, SCRATCH));
-        emit_text(json, "evidence", verdict_expand(text, rule->evidence, judged, NULL));
-        emit_text(json, "advice", verdict_expand(text, rule->advice, judged, NULL));
+        emit_text(json, "verdict", finding->rule->name);
+        if (finding->step)
+            emit_text(json, "step", step_name((uint32_t)finding->step->step_id, SCRATCH));
+        if (!isnan(finding->from)) {
+            emit_number(json, "from", finding->from);
+            emit_number(json, "to", finding->to);
+        }
+        if (*finding->scope)
+            emit_number(json, "share", finding->share);
+        emit_text(json, "evidence", finding->evidence);
+        emit_text(json, "advice", finding->advice);
         emit_close(json, '}');
     }
     emit_close(json, ']');
     emit_open(json, "unchecked", '[');
-    for (size_t i = 0; i < verdict->nunchecked; i++)
-        emit_text(json, NULL, verdict->unchecked[i]->name);
+    for (size_t i = 0; i < judgement->whole.nunchecked; i++)
+        emit_text(json, NULL, judgement->whole.unchecked[i]->name);
     emit_close(json, ']');
 }
 
@@ -137,14 +162,16 @@ static void emit_devices(struct emitter *json, const struct profile *profile)
         emit_close(json, ']');
 }
 
-void show_json(FILE *out, const struct profile *profile, const struct verdict *verdict,
+void show_json(FILE *out, const struct profile *profile, const struct judgement *judgement,
                const struct metric_list *fields)
 {
     struct emitter json = {.out = out};
     emit_open(&json, NULL, '{');
     emit_profile(&json, profile, fields);
     emit_footprint(&json, &profile->figures);
-    emit_verdicts(&json, profile, verdict);
+    if (profile_is_of_job(profile))
+        emit_request(&json, &profile->figures);
+    emit_verdicts(&json, judgement);
     if (profile_is_of_job(profile))
         emit_nodes(&json, profile);
     show_gpus_json(&json, profile);

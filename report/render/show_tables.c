@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A job's steps and nodes, a line for each. */
+/* A job's request, steps and nodes, as tables. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/model/request.h"
 #include "report/render/escape.h"
 #include "report/render/wording.h"
 
@@ -103,6 +104,39 @@ struct table *wording_nodes(struct wording *wording)
         figures_of_node(&figures, profile->figures.metrics, &profile->nodes.items[i]);
         table_cell(table, profile->nodes.items[i].name);
         add_cells(table, &columns, &figures, true, &wording->marks);
+    }
+    return table;
+}
+
+static void add_amount(struct table *table, const struct amount *amount, enum form form,
+                       const char *unit, unsigned *marks)
+{
+    table_cell(table, format_marked(format_value(SCRATCH, amount->value, form, unit),
+                                    amount->quality, marks));
+}
+
+struct table *wording_request(struct wording *wording)
+{
+    struct request_line lines[MAX_REQUEST_LINES];
+    size_t count = request_lines(&wording->profile->figures, lines);
+    struct table *table = table_create();
+
+    table_column(table, "", ALIGN_LEFT);
+    table_column(table, "Asked", ALIGN_MARKED);
+    table_column(table, "Used", ALIGN_MARKED);
+    table_column(table, "Share", ALIGN_MARKED);
+    for (const struct request_line *line = lines; line < lines + count; line++) {
+        bool is_per_node = line->form == FORM_MEMORY && wording->profile->figures.nodes > 1;
+        table_cellf(table, "%s%s", line->label, is_per_node ? ", a node" : "");
+        if (line->asked.does_not_apply)
+            table_cell(table, "no limit");
+        else
+            add_amount(table, &line->asked, line->form, line->unit, &wording->marks);
+        add_amount(table, &line->used, line->form, line->unit, &wording->marks);
+        if (line->asked.does_not_apply)
+            table_cell(table, "");
+        else
+            add_amount(table, &line->share, FORM_SHARE, "", &wording->marks);
     }
     return table;
 }

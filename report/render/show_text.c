@@ -30,28 +30,26 @@ static void put_heading(FILE *out, const struct layout *layout, const struct wor
     fprintf(out, "%s\n", layout_style(layout, STYLE_PLAIN));
     put_wrapped(out, wording->status, 0, REPORT_WIDTH);
     put_wrapped(out, wording->allocation, 0, REPORT_WIDTH);
-    fputc('\n', out);
 }
 
-static void put_verdict(FILE *out, const struct layout *layout, struct wording *wording)
+static void put_verdict(FILE *out, const struct layout *layout, const struct wording *wording)
 {
-    const struct verdict *verdict = wording->verdict;
-    const struct figures *figures = &verdict->figures;
+    const struct judgement *judgement = wording->judgement;
     char text[VERDICT_TEXT_SIZE];
 
-    if (verdict->nfindings == 0)
-        put_paragraph(out, "No verdict", verdict_why_none(text, verdict));
-    for (size_t i = 0; i < verdict->nfindings; i++) {
-        const struct rule *rule = verdict->findings[i];
+    fputc('\n', out);
+    if (judgement->count == 0)
+        put_paragraph(out, "No verdict", verdict_why_none(text, &judgement->whole));
+    for (size_t i = 0; i < judgement->count; i++) {
+        const struct finding *finding = &judgement->findings[i];
         fprintf(out, "%-*s%s", LABEL_WIDTH, i == 0 ? "Verdict" : "Also",
-                layout_style(layout, *rule->advice ? STYLE_WARNING : STYLE_GOOD));
-        put_text(out, rule->name);
-        fprintf(out, "%s%s\n", layout_style(layout, STYLE_PLAIN), wording->verdict_scope);
-        put_paragraph(out, "  Evidence",
-                      verdict_expand(text, rule->evidence, figures, &wording->marks));
-        if (*rule->advice)
-            put_paragraph(out, "  Try",
-                          verdict_expand(text, rule->advice, figures, &wording->marks));
+                layout_style(layout, *finding->advice ? STYLE_WARNING : STYLE_GOOD));
+        put_text(out, finding->rule->name);
+        fprintf(out, "%s%s%s\n", layout_style(layout, STYLE_PLAIN), finding->scope,
+                wording->verdict_suffix);
+        put_paragraph(out, "  Evidence", finding->evidence);
+        if (*finding->advice)
+            put_paragraph(out, "  Try", finding->advice);
     }
 }
 
@@ -102,7 +100,7 @@ static void put_timeline(FILE *out, bool utf8, struct wording *wording,
         size_t nnodes = timeline->tracks[drawn[i]].nnodes;
         /* What is partial shows as a gap, and the rest of the line stands. */
         const struct amount *total = &profile->job->amounts[drawn[i]];
-        if (isnan(highest))
+        if (isnan(highest) || !timeline_shows(timeline, drawn[i]))
             continue;
         fprintf(out, "%s%-*s", before, LABEL_WIDTH, profile_timeline_label(profile, drawn[i]));
         put_sparkline(out, utf8, rates, profile_timeline_top(profile, drawn[i], highest));
@@ -125,6 +123,9 @@ static int put_screen(FILE *out, const struct show_options *options, struct word
     size_t shown = options->all_steps ? nsteps : STEPS_SHOWN;
 
     put_heading(out, layout, wording);
+    if (profile_is_of_job(wording->profile) &&
+        put_table(out, layout, wording_request(wording), error) < 0)
+        return -1;
     put_verdict(out, layout, wording);
     if (put_figures(out, wording, error) < 0)
         return -1;

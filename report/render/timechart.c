@@ -120,11 +120,11 @@ static void draw_track(FILE *out, const struct profile *profile, const struct ti
     draw_outline(out, timeline, rates, highest, base, true);
     fprintf(out, "<path class=\"axis\" d=\"M%d %.0fH%d\"/>", CHART_LEFT, base, CHART_RIGHT);
     draw_outline(out, timeline, rates, highest, base, false);
-    if (highest > 0)
-        svg_text(out, "tick", CHART_RIGHT + 8, base - TRACK_HEIGHT + 4,
-                 format_marked(timeline_format(SCRATCH, quantity, highest),
-                               amount_is_whole(total) ? total->quality : QUALITY_MEASURED, NULL));
-    svg_text(out, "tick", CHART_RIGHT + 8, base + 2, "0");
+    /* On the left, which is all that a phone shows at first. */
+    svg_text(out, "tick halo", CHART_LEFT + 4, base - TRACK_HEIGHT - 4,
+             format_marked(timeline_format(SCRATCH, quantity, highest),
+                           amount_is_whole(total) ? total->quality : QUALITY_MEASURED, NULL));
+    svg_text(out, "tick end", CHART_LEFT - 4, base + 2, "0");
 }
 
 void chart_timeline(FILE *out, const struct profile *profile, const struct timeline *timeline)
@@ -135,7 +135,7 @@ void chart_timeline(FILE *out, const struct profile *profile, const struct timel
 
     lay_out_steps(&gantt, profile, timeline, &left_out);
     for (size_t i = 0; i < count; i++)
-        ntracks += timeline->tracks[drawn[i]].nnodes > 0;
+        ntracks += timeline_shows(timeline, drawn[i]);
     if (ntracks == 0 && gantt.nbars == 0) {
         put_note(out, "empty", "Nothing is known of this job over time.");
         return;
@@ -150,7 +150,7 @@ void chart_timeline(FILE *out, const struct profile *profile, const struct timel
     for (size_t i = 0; i < gantt.nbars; i++)
         draw_bar(out, &gantt.bars[i]);
     for (size_t i = 0; i < count; i++) {
-        if (timeline->tracks[drawn[i]].nnodes == 0)
+        if (!timeline_shows(timeline, drawn[i]))
             continue;
         fprintf(out, "<g class=\"rate%zu\">", i);
         draw_track(out, profile, timeline, drawn[i], base += TRACK_HEIGHT + TRACK_GAP);

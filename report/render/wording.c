@@ -2,13 +2,18 @@
 #include "report/render/wording.h"
 
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 #include <time.h>
+
+#include "report/model/request.h"
 
 #define MAX_NODELIST 40
 #define NAMED_NODES 3
 #define UNMEASURED_S 10 /* Slurm's time includes a prolog and a start */
 #define NOTABLE_SHARE 0.01
+#define NOTABLE_BYTES 1e6
+#define SLOW_SHARE 0.95
 
 #define SAY(line, ...) format_append(line, WORDING_SIZE, __VA_ARGS__)
 #define DETAIL(line, ...)                                                                          \
@@ -45,6 +50,10 @@ static void describe_status(struct wording *wording)
             FIGURE(wording, "elapsed"));
     if (subject->end > 0 && (double)subject->slurm_elapsed > 1.1 * subject->elapsed + UNMEASURED_S)
         SAY(line, " measured, of %s", format_seconds(SCRATCH, (double)subject->slurm_elapsed));
+    if (subject->end > 0 && subject->exit_signal > 0 && subject->exit_signal < NSIG)
+        SAY(line, ", by signal %lld", (long long)subject->exit_signal);
+    else if (subject->end > 0 && subject->exit_code >= 0 && row_ending(subject) != ENDING_TIMED_OUT)
+        SAY(line, ", exit code %lld", (long long)subject->exit_code);
     if (profile_is_running(profile))
         SAY(line, ", as of %s ago",
             format_age(SCRATCH, (double)profile->figures.now - (double)subject->end_ms / 1000));
@@ -120,7 +129,9 @@ static void add_detail(struct wording *wording, struct figure_line *line, const 
 enum presence {
     ALWAYS,
     IF_KNOWN,
-    IF_SHARE_NOTABLE
+    IF_SHARE_NOTABLE,
+    IF_BYTES_NOTABLE,
+    IF_SLOW,
 };
 
 /* A line that has a quantity of FLOP is there only if those are the ones that tell most. */
@@ -162,11 +173,19 @@ static const struct line_form {
     {"GPU transfers", "gpu_pcie_bw", NULL, {"over PCIe", "{gpu_link_bw} over NVLink"},
      .presence = IF_KNOWN},
     {"IPC", "ipc", .details = {"at a clock of {clock}"}},
-    {"Peak memory", "memory_peak", .presence = IF_KNOWN},
+    {"Peak memory", "memory_peak", NULL, {"on the fullest node"}, .presence = IF_KNOWN},
+    {"Read", "io_read_bytes", NULL, {"{io_read_rate} through read calls"}, .presence = IF_BYTES_NOTABLE},
+    {"Written", "io_write_bytes", NULL, {"{io_write_rate} through write calls"}, .presence = IF_BYTES_NOTABLE},
+    {"I/O stalls", "io_stall_share", "io_stall_share", {"of the time"}, .presence = IF_SHARE_NOTABLE},
+    {"Memory stalls", "memory_stall_share", "memory_stall_share", {"of the time"}, .presence = IF_SHARE_NOTABLE},
+    {"CPU stalls", "cpu_stall_share", "cpu_stall_share",
+     {"of the time", "{threads_per_cpu} threads ready for each CPU"}, .presence = IF_SHARE_NOTABLE},
+    {"In the kernel", "system_time", "system_share", {"{system_share} of the CPU time"},
+     .presence = IF_SHARE_NOTABLE},
     {"Neighbours", "others_bandwidth", "others_share",
      {"{others_share} of the traffic on the job's sockets"}, .presence = IF_SHARE_NOTABLE},
     {"Slowest node", "slowest_node", NULL,
-     {"{slowest_clock}, {slowest_share} of the others' clock"}, .presence = IF_KNOWN},
+     {"{slowest_clock}, {slowest_share} of the others' clock"}, .presence = IF_SLOW},
     {"FLOP imbalance", "flop_imbalance", "flop_imbalance",
      {"most on {most_flop_node}, least on {least_flop_node}"}, .presence = IF_SHARE_NOTABLE},
     {"CPU imbalance", "cpu_imbalance", "cpu_imbalance",
@@ -206,6 +225,9 @@ static void add_usual_line(struct wording *wording, const struct line_form *form
 
     if ((form->flops && form->flops != telling_flops(figures->of)) ||
         (form->presence == IF_KNOWN && isnan(figures_number(figures, form->figure))) ||
+        (form->presence == IF_BYTES_NOTABLE &&
+         !(figures_number(figures, form->figure) >= NOTABLE_BYTES)) ||
+        (form->presence == IF_SLOW && !(figures_number(figures, "slowest_share") < SLOW_SHARE)) ||
         (form->presence == IF_SHARE_NOTABLE && !(share >= NOTABLE_SHARE)))
         return;
     const char *label =
@@ -245,7 +267,7 @@ static void add_lines(struct wording *wording, const struct metric_list *fields)
     if (fields->count > 0)
         return;
 
-    for (bit_set left = further_quantities(); left; left &= left - 1)
+    for (bit_set left = further_quantities() & ~BIT(Q_SYSTEM_TIME); left; left &= left - 1)
         metric_list_add(&further, metric_of(wording, quantities[first_bit(left)].name));
     figures_list_groups(figures, &further);
     for (size_t i = 0; i < further.count; i++) {
@@ -335,17 +357,12 @@ static void name_absent_nodes(struct wording *wording)
 }
 
 void wording_init(struct wording *wording, const struct profile *profile,
-                  const struct verdict *verdict, const struct metric_list *fields)
+                  const struct judgement *judgement, const struct metric_list *fields)
 {
-    const struct row *judged = verdict->figures.row;
-
     wording->profile = profile;
-    wording->verdict = verdict;
-    if (judged != profile->figures.row)
-        format_append(wording->verdict_scope, FORMAT_SIZE, " in step %s",
-                      step_name((uint32_t)judged->step_id, SCRATCH));
-    if (profile_is_running(profile))
-        format_append(wording->verdict_scope, FORMAT_SIZE, ", so far");
+    wording->judgement = judgement;
+    wording->verdict_suffix = profile_is_running(profile) ? ", so far" : "";
+    wording->marks = judgement->marks;
     describe_status(wording);
     describe_allocation(wording);
     add_lines(wording, fields);

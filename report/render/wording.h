@@ -3,7 +3,7 @@
 #ifndef JOBMETER_WORDING_H
 #define JOBMETER_WORDING_H
 
-#include "report/model/profile.h"
+#include "report/model/judgement.h"
 #include "report/render/table.h"
 
 #define WORDING_SIZE 400
@@ -24,10 +24,10 @@ struct figure_line {
 /* Its texts hold users' text, and need escaping. */
 struct wording {
     const struct profile *profile;
-    const struct verdict *verdict;
-    char verdict_scope[FORMAT_SIZE]; /* to follow the verdict's name: " in step 0", ", so far" */
-    char status[WORDING_SIZE];       /* whose, in what state, when */
-    char allocation[WORDING_SIZE];   /* on what */
+    const struct judgement *judgement;
+    const char *verdict_suffix;    /* to follow each verdict's name and scope: ", so far" */
+    char status[WORDING_SIZE];     /* whose, in what state, when */
+    char allocation[WORDING_SIZE]; /* on what */
     char caveats[MAX_CAVEATS][WORDING_SIZE]; /* why numbers are partial or missing */
     size_t ncaveats;
     unsigned marks;           /* the qualities printed so far, for the legend */
@@ -38,9 +38,9 @@ struct wording {
     struct figure_line lines[2 * MAX_LISTED];
 };
 
-/* The profile and the verdict must outlast the wording, which is all zero before. */
+/* The profile and the judgement must outlast the wording, which is all zero before. */
 void wording_init(struct wording *wording, const struct profile *profile,
-                  const struct verdict *verdict, const struct metric_list *fields);
+                  const struct judgement *judgement, const struct metric_list *fields);
 
 /* The details with commas between. Returns out. */
 char *line_join_details(char out[WORDING_SIZE], const struct figure_line *line);
@@ -48,5 +48,6 @@ char *line_join_details(char out[WORDING_SIZE], const struct figure_line *line);
 /* In show_tables.c. The caller destroys these. The first has that many of the largest steps. */
 struct table *wording_steps(struct wording *wording, size_t most);
 struct table *wording_nodes(struct wording *wording);
+struct table *wording_request(struct wording *wording);
 
 #endif

@@ -88,6 +88,7 @@ static const struct layout {
                      [F_RESERVATION] = "reservation",
                      [F_REQ_CPUS] = "req_cpus",
                      [F_REQ_MEM] = "req_mem",
+                     [F_ALLOC_MEM] = "alloc_mem",
                      [F_SUBMIT] = "time_submit",
                      [F_ELIGIBLE] = "time_eligible",
                      [F_TIMELIMIT] = "timelimit - (timelimit < 0)",

@@ -38,6 +38,7 @@
     X(SUBMIT, submit, INTEGER)                                                                     \
     X(ELIGIBLE, eligible, INTEGER)                                                                 \
     X(TIMELIMIT, timelimit, INTEGER) /* minutes, or one of the two below */                        \
+    X(ALLOC_MEM, alloc_mem, INTEGER) /* MiB on all its nodes; 0 if Slurm sets no limit */          \
     /* Of the job or step, as Slurm tells it. Times are in seconds since the epoch. */             \
     X(STEP_ID, step_id, INTEGER)                                                                   \
     X(NAME, name, TEXT)                                                                            \

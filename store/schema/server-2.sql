@@ -64,6 +64,7 @@ CREATE TABLE former_clusters (until INTEGER PRIMARY KEY, name TEXT NOT NULL);
 ALTER TABLE jobs ADD COLUMN mean_cpus REAL;             -- as Slurm counts them
 ALTER TABLE jobs ADD COLUMN mean_cores REAL;
 ALTER TABLE jobs ADD COLUMN cores_are_estimated INTEGER;
+ALTER TABLE jobs ADD COLUMN alloc_mem INTEGER;          -- MiB on all nodes; 0 without a limit
 ALTER TABLE jobs ADD COLUMN smt_seconds REAL;           -- of cpu_time, on cores' further threads
 ALTER TABLE jobs ADD COLUMN cpu_seconds AS (mean_cpus * elapsed) VIRTUAL;
 ALTER TABLE jobs ADD COLUMN core_seconds AS (mean_cores * elapsed) VIRTUAL;

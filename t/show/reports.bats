@@ -16,8 +16,8 @@ report() {
     run -0 report show 1
     [[ $output == *"Verdict          bandwidth-bound"*Evidence*"76% of the measured peak"*Try* ]]
     [[ $output == *"1.88 kWh, CPU package and DRAM only"* ]]
-    [[ $output == *"Slowest node"*"up to 1.19 TB/s"*mesh*solve*spectra* ]]
-    ((${#lines[@]} <= 32 && $(wc -L <<<"$output") <= 100))
+    [[ $output == *"up to 1.19 TB/s"*mesh*solve*spectra* && $output != *"Slowest node"* ]]
+    ((${#lines[@]} <= 40 && $(wc -L <<<"$output") <= 100))
 }
 
 @test "show's figures are the job's totals over its time and its cores' peaks" {
@@ -79,6 +79,49 @@ make_phases() {
     [[ $output =~ ^M96.0\ 182.0(V182.0H[0-9.]+)+(V120.0H[0-9.]+)+$ && $output == *H317.9V120.0*H688.5 ]]
 }
 
+@test "a job that idles, computes and then streams is judged by phase" {
+    local db=$BATS_TEST_TMPDIR/db
+    jq -nc '1772438400 as $t | {job: {time_start: $t, time_end: ($t + 100), ncpus: 1},
+        steps: [{quantities: {cpu_time: 70, core_time: 100, instructions: 15e10, cycles: 14e10, mem_bytes: 3e11}}]},
+        {series: {cluster: "", node: "n1", job_id: 1, uid: 1000, start_ms: ($t * 1000), lengths_ms: [30000, 40000, 30000],
+            points: {cpu_time: [0, 40, 30], instructions: [0, 12e10, 3e10], cycles: [0, 8e10, 6e10], mem_bytes: [0, 0, 3e11]}}}' |
+        "$BUILD/t/acct/mkdb" "$db"
+    holds "$(jobmeter show --db "$db" 1 --json)" '[.verdicts[] | [.verdict, .from, .to]] ==
+        [["idle cores", 0, 30], ["bandwidth-bound", 70, 100]]'
+    [[ $(jobmeter show --db "$db" 1) == *"bandwidth-bound from 1 min 10 s to 1 min 40 s"*"10.0 GB/s"* ]]
+    holds "$(report show 14 --json)" '[.verdicts[] | [.verdict, .step]] == [["compute-bound", "1"], ["idle cores", "0"]]'
+}
+
+@test "a job without counters shows what it asked for, what it used and how it ended" {
+    run -0 report show 4
+    [[ ${lines[1]} == "COMPLETED after 10 min"* && ${lines[3]} == *Asked*Used* ]]
+    [[ $output =~ Cores\ +64\ +1.3\ +2.0%.*Memory\ +16.0\ GiB\ +458\ MiB.\ +2.8%.*Time\ +16\ min\ +10\ min\ +62% ]]
+    holds "$(report show 4 --json)" '[.verdicts[].verdict] == ["idle cores", "too much memory"] and
+        (.request | .memory.asked.value == 16 * 1073741824 and .time.share.value == 0.625 and .cores.asked.value == 64)'
+    [[ $(report show 4 --html) == *Asked*"16.0 GiB"*"idle cores"* ]]
+    holds "$(report show 8 --json)" '.request.gpus.asked.value == 4'
+    [ "$(report acct -XnP -j 4,2,20_1 -o time_eff,verdict,array_task | xargs -d '\n')" = \
+        "0.625|compute-bound| 0.625|idle cores| 0.625|idle cores|1" ]
+    [ "$(report acct -nP -j 2 -o step | xargs)" = "batch 0" ]
+}
+
+@test "show without an id is the last job that the user started" {
+    local db=$BATS_TEST_TMPDIR/db
+    jq -nc --argjson me "$UID" '([1, $me, 3000], [2, $me, 2000], [3, $me + 1, 4000]) as [$id, $uid, $start] |
+        {job: {job_id: $id, uid: $uid, time_start: $start, time_end: ($start + 5)}}' | "$BUILD/t/acct/mkdb" "$db"
+    holds "$(env -u SLURM_JOB_ID jobmeter show --db "$db" --json)" '.job_id == 1'
+}
+
+@test "--series gives each point with its rate, and nothing for what was not counted" {
+    local db=$BATS_TEST_TMPDIR/db
+    make_phases "$db"
+    run -0 jobmeter show --db "$db" 1 --series
+    [ "${lines[0]}" = node,device,quantity,unit,start,end,amount,rate,counted ]
+    [[ $output == *$'\nn1,,flops,FLOP,1772438455,1772438475,,,0'* ]]
+    holds "$(jobmeter show --db "$db" 1 --series --json)" '[.series[] | select(.quantity == "flops")] |
+        length == 3 and (.[1] | (.rate | near(1e9; 1e-3)) and (.start | near(1772438420.6; 0; 0.001))) and .[2].rate == null'
+}
+
 @test "each quantity with a rate has a timeline, unless the table calls it a detail" {
     local label rows
     rows=$(sed -n '/^#define QUANTITIES/,/clang-format on/p' "$TOP/common/quantity.h" | tr -d '\n' | sed 's/ X(/\n/g')
@@ -111,7 +154,7 @@ make_phases() {
 }
 
 @test "without whole evidence there is no verdict, and a GPU job's idle CPUs get no blame" {
-    for job in 3 4 8 9; do holds "$(report show "$job" --json)" '.verdicts == []'; done
+    for job in 3 8 9; do holds "$(report show "$job" --json)" '.verdicts == []'; done
     run -0 report show 9
     [[ $output == *"No verdict"*"kJ!"*"on 3 nodes"*"! partial"*"energy"*" partial (75% covered)"*"came from n4"* ]]
     report show 9 --nodes | grep -E '^n4 +(10 min +)?(64 +)?- +-( +-)+$'

@@ -88,6 +88,8 @@ static void put_facts(const struct scene *scene, const uint32_t *step_id, const 
     facts.user = "ada";
     facts.account = "physics";
     facts.partition = "main";
+    facts.alloc_mem = scene->nodes * 16384;
+    facts.timelimit = (end - start) / 40 + 1;
     facts.time_submit = facts.time_start = start;
     if (!is_running(scene)) {
         facts.time_end = end;
@@ -111,6 +113,8 @@ static void count(double values[NQUANTITIES], const struct scene *scene, const s
         values[q] = quantities[q].scope == SCOPE_STEP ? 0.05 * work->busy * core_time : NAN;
     values[Q_CORE_TIME] = core_time;
     values[Q_CPU_TIME] = work->busy * core_time;
+    values[Q_MAX_THREAD_TIME] = work->busy * seconds;
+    values[Q_OOM_KILLS] = 0;
     values[Q_MEMORY_PEAK] = 12e9 * work->busy;
     values[Q_AGENT_TIME] = 1e-4 * seconds;
     if (scene->no_counters)

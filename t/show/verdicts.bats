@@ -39,7 +39,7 @@ leads() {
     [[ $(jobmeter acct -X "$caches" -o l2_load_bandwidth) == *" GB/s"* ]]
 }
 
-@test "idle and scalar jobs are named so; a healthy one gets no advice, one without counters no verdict" {
+@test "idle and scalar jobs are named so; a healthy one gets no advice, and idle cores need no counters" {
     idle=$(submit -w n1 -c4 --wrap 'model-idle 2')
     scalar=$(submit -w n1 -c4 --wrap 'srun -c4 model-scalar 2')
     healthy=$(submit -w n2 --exclusive --wrap 'srun -c32 model-mixed 2')
@@ -48,7 +48,7 @@ leads() {
     leads "$scalar.0" "not vectorised"
     judged "$healthy" >/dev/null
     holds "$(jobmeter show "$healthy.0" --json)" '.verdicts == [] and .unchecked == []'
-    holds "$(judged "$uncounted")" '.verdicts == [] and .figures.flops.quality == "unavailable"'
+    holds "$(judged "$uncounted")" '.verdicts[0].verdict == "idle cores" and .figures.flops.quality == "unavailable"'
 }
 
 @test "uneven work is an imbalance" {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/model/profile.h"
+#include "report/model/judgement.h"
 
 #define SECONDS 100
 #define assert_near(value, expected) assert_true(fabs((value) - (expected)) <= 1e-9 * (expected))
@@ -52,11 +52,16 @@ static void measure(struct work work)
     row_init(&row, ROW_JOB);
     row.elapsed = SECONDS;
     row.nnodes = 1;
+    row.cpus = (int64_t)work.cores;
     node_facts = (struct node_facts){1, peaks};
     for (int q = 0; q < NQUANTITIES; q++)
         row.amounts[q] = amount_unavailable("no such event");
     set(Q_CORE_TIME, work.cores);
     set(Q_CPU_TIME, work.cores * work.busy);
+    set(Q_SYSTEM_TIME, 0);
+    set(Q_IO_STALL_TIME, 0);
+    set(Q_CPU_WAIT_TIME, 0);
+    set(Q_MAX_THREAD_TIME, work.busy);
     set(Q_CYCLES, work.cores * work.busy * 2.5e9);
     set(Q_INSTRUCTIONS, work.cores * work.busy * 2.5e9 * work.ipc);
     set(Q_FLOPS, work.cores * work.flops);
@@ -113,6 +118,72 @@ static void each_kind_of_job_gets_its_verdict_and_no_other(void **state)
     assert_string_equal(verdict_on(healthy), "Nothing stands out.");
 }
 
+static void a_job_that_waits_is_told_what_for(void **state)
+{
+    measure((struct work){1, 0.03, 1, 0, 0, 1e6, 0});
+    set(Q_IO_STALL_TIME, 0.9);
+    set(Q_SYSTEM_TIME, 0.028);
+    assert_string_equal(verdict_on_row(), "waiting for I/O");
+    measure(healthy);
+    set(Q_IO_STALL_TIME, 64 * 0.9); /* one thread writes while the others work */
+    assert_string_equal(verdict_on_row(), "Nothing stands out.");
+    set(Q_SYSTEM_TIME, 64 * 0.7);
+    assert_string_equal(verdict_on_row(), "waiting in the kernel");
+    measure(healthy);
+    set(Q_CPU_WAIT_TIME, 3 * 64);
+    assert_string_equal(verdict_on_row(), "more threads than cores");
+}
+
+static void the_busiest_thread_tells_one_core_from_uneven_and_from_idle_cores(void **state)
+{
+    measure((struct work){8, 1.0 / 8, 2, 0, 0, 1e6, 0});
+    assert_string_equal(verdict_on_row(), "idle cores");
+    set(Q_MAX_THREAD_TIME, 1);
+    assert_string_equal(verdict_on_row(), "one core of many");
+    measure((struct work){8, 0.6, 2, 0, 0, 1e6, 0});
+    assert_string_equal(verdict_on_row(), "Nothing stands out.");
+    set(Q_MAX_THREAD_TIME, 1);
+    assert_string_equal(verdict_on_row(), "uneven cores");
+}
+
+static void rules_name_the_request_and_the_end(void **state)
+{
+    measure(dgemm);
+    row.job_id = 7;
+    row.state = "COMPLETED";
+    row.alloc_mem = 2 * 61440;
+    row.nnodes = 2;
+    row.timelimit = 2880;
+    row.amounts[Q_MEMORY_PEAK] = amount_of(6.0 * (1 << 30), QUALITY_MEASURED);
+    assert_string_equal(verdict_on_row(), "compute-bound+too much memory+too much time");
+    assert_near(figures_number(&figures, "mem_eff"), 0.1);
+    assert_near(figures_number(&figures, "time_eff"), SECONDS / 172800.0);
+    assert_string_equal(text_of("verdict"), "compute-bound");
+    row.state = "TIMEOUT";
+    assert_string_equal(verdict_on_row(), "timed out+compute-bound");
+    row.state = "COMPLETED";
+    row.amounts[Q_OOM_KILLS] = amount_of(1, QUALITY_MEASURED);
+    assert_string_equal(verdict_on_row(), "out of memory+compute-bound");
+    row.alloc_mem = 0;
+    assert_string_equal(verdict_on_row(), "out of memory+compute-bound");
+    assert_true(figures_get(&figures, "mem_eff").does_not_apply);
+}
+
+static void only_memory_that_never_levels_off_grows_without_end(void **state)
+{
+    double leak[20], ramp[20], jump[20], small[20];
+    for (int i = 0; i < 20; i++) {
+        leak[i] = i == 19 ? 1e6 : i == 5 ? NAN : 1e8 * (i + 1);
+        ramp[i] = 1e8 * fmin(i, 9);
+        jump[i] = i < 17 ? 1e8 : 1e9;
+        small[i] = 1e5 * i;
+    }
+    assert_true(fabs(growth_without_end(leak, 20, 200) - 1e7) < 1e6);
+    assert_true(growth_without_end(ramp, 20, 200) == 0);
+    assert_true(growth_without_end(jump, 20, 200) == 0);
+    assert_true(growth_without_end(small, 20, 200) == 0);
+}
+
 static void a_neighbour_is_noisy_only_for_a_job_that_needs_memory(void **state)
 {
     assert_string_equal(verdict_on((struct work){8, 1, 0.2, 0.1e9, 0, 1.5e9, 140e9}),
@@ -154,7 +225,7 @@ static void partial_or_missing_numbers_give_no_verdict_and_say_why(void **state)
     for (int q = 0; q < NQUANTITIES; q++)
         if (quantities[q].scope == SCOPE_CPU || quantities[q].scope == SCOPE_SOCKET)
             row.amounts[q] = amount_unavailable("no PMU");
-    assert_non_null(strstr(verdict_on_row(), "Not checked: "));
+    assert_string_equal(verdict_on_row(), "idle cores");
     assert_near(figures_number(&figures, "busy_share"), 0.02);
     assert_true(isnan(figures_number(&figures, "flop_rate")) &&
                 isnan(figures_number(&figures, "socket_load")));
@@ -302,6 +373,7 @@ static void a_bad_rule_names_its_line_and_the_fix(void **state)
         {"[a]\nwhen = slowest_node = 1\n", "is a name"},
         {"[a]\nevidence = {ipc\n", "lacks its closing"},
         {"[a]\nadvice = {clok}\n", "the nearest is 'clock'"},
+        {"[a]\nwhen = verdict\n", "cannot rest on the verdict"},
         {"[a]\nunless = b\n", "no such rule stands above"},
         {"[a]\nwhen = ipc\n", "needs a line 'evidence"},
         {"# nothing\n", "site.ini holds no rule"},
@@ -364,6 +436,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_job_gets_its_verdict_and_no_other),
+        cmocka_unit_test(a_job_that_waits_is_told_what_for),
+        cmocka_unit_test(the_busiest_thread_tells_one_core_from_uneven_and_from_idle_cores),
+        cmocka_unit_test(rules_name_the_request_and_the_end),
+        cmocka_unit_test(only_memory_that_never_levels_off_grows_without_end),
         cmocka_unit_test(a_neighbour_is_noisy_only_for_a_job_that_needs_memory),
         cmocka_unit_test(a_few_cores_are_bandwidth_bound_only_at_their_own_limit),
         cmocka_unit_test(integer_work_and_gpu_jobs_are_not_blamed),

@@ -56,15 +56,13 @@ static void show(FILE *out, struct source *source, struct metrics *metrics, cons
     static const struct layout layouts[] = {{0}, {.html = true}, {.json = true}};
     static const struct metric_list none;
     struct error error;
-    struct rules *rules = rules_load(NULL, metrics, &error);
-    struct profile *profile = rules ? profile_load(source, metrics, id, 0, 100, &error) : NULL;
+    struct profile *profile = profile_load(source, metrics, id, 0, 100, &error);
 
     for (size_t i = 0; i < 3; i++)
         if (!profile ||
-            show_write(out, &(struct show_options){layouts[i], &none}, profile, rules, &error) < 0)
+            show_write(out, &(struct show_options){layouts[i], &none}, profile, &error) < 0)
             fprintf(out, "%s\n", error.text);
     profile_destroy(profile);
-    free(rules);
 }
 
 /* Every report that the viewer can get, as one text to free(). NULL if one fails. */
