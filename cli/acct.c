@@ -102,7 +102,9 @@ static int read_style(struct cell_style *style, const struct report *report,
     static const char letters[] = "KMGTP";
     const char *units = option_value(invocation, OPTION_UNITS);
     const char *letter = units && *units ? strchr(letters, toupper((unsigned char)*units)) : NULL;
-    if (units && !letter)
+    if (units && strcasestr(units, "wh"))
+        return fail(error, "--units sets only a prefix; for kilowatt-hours, use -o energy_kwh");
+    if (units && (!letter || units[1 + strspn(units + 1, "iIbB \t\r")]))
         return fail(error, "--units: '%.60s' is not one of K, M, G, T and P", units);
     *style = (struct cell_style){
         .for_programs = layout_is_for_programs(&report->layout),

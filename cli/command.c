@@ -117,7 +117,8 @@ static int refuse_long_option(const struct invocation *invocation, const char *a
     const struct command_option *option;
     for (size_t i = 0; (option = command_option_at(invocation->command, i)); i++)
         nearest_offer(&nearest, option->name);
-    return usage_error(invocation, "unknown option --%s; the nearest is --%s", typed, nearest.best);
+    return usage_error(invocation, "unknown option --%s%s", typed,
+                       HINT(&nearest, "; the nearest is --", ""));
 }
 
 static int refuse_option(const struct invocation *invocation, int result, const char *argument)

@@ -62,9 +62,9 @@ struct command {
     int (*run)(const struct invocation *invocation);
 };
 
-extern const struct command acct_command, summary_command, show_command, compare_command,
-    top_command, run_command, topology_command, groups_command, verify_command, doctor_command,
-    db_command;
+extern const struct command acct_command, summary_command, show_command, advise_command,
+    mail_command, compare_command, top_command, run_command, topology_command, groups_command,
+    verify_command, doctor_command, db_command;
 
 bool option_given(const struct invocation *invocation, int key);
 

@@ -144,8 +144,8 @@ static const struct action *find_action(const struct invocation *invocation)
             return &actions[i];
         nearest_offer(&nearest, actions[i].name);
     }
-    usage_error(invocation, "there is no action \"%s\"; the nearest is %s", nearest.typed,
-                nearest.best);
+    usage_error(invocation, "there is no action \"%s\"%s", nearest.typed,
+                HINT(&nearest, "; the nearest is ", ""));
     return NULL;
 }
 

@@ -12,9 +12,13 @@
 #include "report/nearest.h"
 
 static const struct command *const commands[] = {
-    &acct_command,   &summary_command, &show_command,     &compare_command,
-    &top_command,    &run_command,     &topology_command, &groups_command,
-    &verify_command, &doctor_command,  &db_command,       NULL,
+    &acct_command,    &summary_command,
+    &show_command,    &advise_command,
+    &compare_command, &top_command,
+    &run_command,     &topology_command,
+    &groups_command,  &verify_command,
+    &doctor_command,  &db_command,
+    &mail_command,    NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -25,8 +29,8 @@ static const struct command *find_command(const char *name)
             return commands[i];
         nearest_offer(&nearest, commands[i]->name);
     }
-    log_line("unknown command '%s'; the nearest is '%s' (see 'jobmeter --help')", name,
-             nearest.best);
+    log_line("unknown command '%s'%s (see 'jobmeter --help')", name,
+             HINT(&nearest, "; the nearest is '", "'"));
     return NULL;
 }
 
@@ -55,6 +59,9 @@ static int dispatch(int argc, char **argv)
         puts(PACKAGE_STRING);
         return EXIT_SUCCESS;
     }
+    /* Slurm's MailProg cannot name a command. */
+    if (strcmp(argv[1], "-s") == 0)
+        return command_execute(&mail_command, argc, argv);
     const struct command *command = find_command(argv[1]);
     return command ? command_execute(command, argc - 1, argv + 1) : EXIT_USAGE;
 }

@@ -20,6 +20,7 @@ enum {
 };
 
 /* X(short name, name) */
+#define MAX_ID_RANGE 10000
 #define STATES(X)                                                                                  \
     X("BF", "BOOT_FAIL")                                                                           \
     X("CA", "CANCELLED")                                                                           \
@@ -101,7 +102,8 @@ static int add_state(struct query *query, enum filter filter, const char *name, 
             return query_add(query, filter, states[i][1], error);
         nearest_offer(&nearest, states[i][1]);
     }
-    return fail(error, "'%.60s' is not a job state: did you mean %s?", name, nearest.best);
+    return fail(error, "'%.60s' is not a job state%s", name,
+                HINT(&nearest, ": did you mean ", "?"));
 }
 
 struct host_adder {
@@ -189,9 +191,27 @@ static int add_list(struct query *query, enum filter filter, const char *list, i
     return 0;
 }
 
+/* "10-14" is each of those ids. */
+static int add_id(struct query *query, enum filter filter, const char *item, struct error *error)
+{
+    const char *dash = item + strspn(item, "0123456789");
+    if (dash == item || *dash != '-' || !is_number(dash + 1))
+        return query_add(query, filter, item, error);
+
+    long long first = strtoll(item, NULL, 10), last = strtoll(dash + 1, NULL, 10);
+    if (first < 1 || first > last || last > UINT32_MAX || last - first >= MAX_ID_RANGE)
+        return fail(error, "'%.60s' is not a range of 1 to %d job ids, such as 10-14", item,
+                    MAX_ID_RANGE);
+    int result = 0;
+    for (long long id = first; result == 0 && id <= last; id++)
+        result = query_add(query, filter, format_integer(SCRATCH, id), error);
+    query->has_id_range = true;
+    return result;
+}
+
 int selection_add_ids(struct query *query, const char *list, struct error *error)
 {
-    return add_list(query, FILTER_ID, list, query_add, error);
+    return add_list(query, FILTER_ID, list, add_id, error);
 }
 
 int selection_add_nodes(struct query *query, const char *list, struct error *error)
@@ -261,7 +281,7 @@ static int read_option(struct query *query, const struct given_option *option, t
         enum filter filter;
         item_adder *add;
     } lists[] = {
-        {'j', FILTER_ID, query_add},        {'u', FILTER_UID, add_owner},
+        {'j', FILTER_ID, add_id},           {'u', FILTER_UID, add_owner},
         {'g', FILTER_GID, add_owner},       {'A', FILTER_ACCOUNT, add_words},
         {'r', FILTER_PARTITION, query_add}, {'q', FILTER_QOS, add_words},
         {'W', FILTER_WCKEY, add_words},     {'C', FILTER_CONSTRAINT, query_add},

@@ -27,11 +27,12 @@ static const struct command_option options[] = {
     {"format", 'o', "FIELDS", "these fields of 'jobmeter acct -e', in place of the usual columns",
      NULL},
     {"fields", 'o', "FIELDS", NULL, NULL},
-    {"waste", OPTION_WASTE, "[cores|energy]",
-     "rank jobs, or with --by the groups, by what they held and did not use", "cores energy"},
+    {"waste", OPTION_WASTE, "[cores|energy|memory]",
+     "rank jobs, or with --by the groups, by what they held and did not use",
+     "cores energy memory"},
     {"top", OPTION_TOP, "N", "how many jobs --waste lists (20)", NULL},
     {"threshold", OPTION_THRESHOLD, "PERCENT",
-     "--waste lists only jobs that used less of their cores, or of their GPUs (75)", NULL},
+     "--waste lists only jobs that used less of what they held (75)", NULL},
     {"co2", OPTION_CO2, "GRAMS", "grams of CO2 for each kWh, in place of the site's factor", NULL},
     {0},
 };
@@ -60,6 +61,12 @@ static int read_selection(struct query *query, const struct invocation *invocati
     return result;
 }
 
+static bool ranks_memory(const struct invocation *invocation)
+{
+    const char *waste = option_value(invocation, OPTION_WASTE);
+    return waste && strcasecmp(waste, "memory") == 0;
+}
+
 /* The summary gets no keys if single jobs are ranked. */
 static int read_kind(struct summary *summary, const struct invocation *invocation,
                      struct error *error)
@@ -69,8 +76,10 @@ static int read_kind(struct summary *summary, const struct invocation *invocatio
     bool ranks = option_given(invocation, OPTION_WASTE);
     bool by_energy = waste && strcasecmp(waste, "energy") == 0;
 
-    if (waste && !by_energy && strcasecmp(waste, "cores") != 0)
-        return fail(error, "--waste: '%.60s' is neither cores nor energy", waste);
+    if (waste && !by_energy && !ranks_memory(invocation) && strcasecmp(waste, "cores") != 0)
+        return fail(error, "--waste: '%.60s' is not one of cores, energy and memory", waste);
+    if (by && ranks_memory(invocation))
+        return fail(error, "--waste=memory ranks single jobs, and does not go with --by");
     if (ranks && option_given(invocation, 'o'))
         return fail(error, "--waste has its own columns, and does not go with -o");
     if (ranks)
@@ -132,10 +141,10 @@ static int sum(const struct invocation *invocation, struct report *report, struc
         return report_refuse_field(report, invocation, error);
     if (summary.nkeys > 0)
         return print_summary(&summary, report, error);
-    return print_ranking((struct waste_ranking){(size_t)top, threshold / 100,
-                                                summary.order == ORDER_WASTED_JOULES,
-                                                .now_ms = summary.now_ms},
-                         report, error);
+    return print_ranking(
+        (struct waste_ranking){(size_t)top, threshold / 100, summary.order == ORDER_WASTED_JOULES,
+                               .now_ms = summary.now_ms, .by_memory = ranks_memory(invocation)},
+        report, error);
 }
 
 static int run(const struct invocation *invocation)

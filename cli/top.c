@@ -62,8 +62,8 @@ static int parse_sort(int *key, const struct invocation *invocation)
             return 0;
         nearest_offer(&nearest, names[*key]);
     }
-    return usage_error(invocation, "cannot sort by '%s'; the nearest key is '%s'", nearest.typed,
-                       nearest.best);
+    return usage_error(invocation, "cannot sort by '%s'%s", nearest.typed,
+                       HINT(&nearest, "; the nearest key is '", "'"));
 }
 
 /* Clear the screen if it is to be redrawn, and return how many rows to print. */

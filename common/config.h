@@ -44,6 +44,7 @@
     X(server, tls_key, PATH, "")                                                                   \
     X(reports, co2_per_kwh, NUMBER, "0")                                                           \
     X(reports, pue, NUMBER, "0")                                                                   \
+    X(reports, mail_program, PATH, "/bin/mail")                                                    \
     X(reports, rules, PATH, "")
 
 typedef char *CONFIG_TEXT;

@@ -3,7 +3,8 @@ systemdunitdir = $(prefix)/lib/systemd/system
 sysusersdir = $(prefix)/lib/sysusers.d
 plugstackdir = $(pkgdatadir)/plugstack.conf.d
 
-systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service
+systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service \
+	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer
 sysusers_DATA = packaging/sysusers.d/jobmeter.conf
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 
@@ -12,7 +13,7 @@ CLEANFILES += $(TEMPLATED)
 $(TEMPLATED): %: $(srcdir)/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	$(SED) -e 's|@sbindir[@]|$(sbindir)|' -e 's|@pkglibdir[@]|$(pkglibdir)|' \
-		-e 's|@SLURM_PATH[@]|$(SLURM_PATH)|' $< >$@
+		-e 's|@bindir[@]|$(bindir)|' -e 's|@SLURM_PATH[@]|$(SLURM_PATH)|' $< >$@
 
 # A site's own configuration is neither replaced nor removed.
 site_conf = $(DESTDIR)$(sysconfdir)/jobmeter/jobmeter.conf

@@ -109,6 +109,7 @@ systemd-sysusers jobmeter.conf
 %files server
 %{_sbindir}/jobmeter-server
 %{_prefix}/lib/systemd/system/jobmeter-server.service
+%{_prefix}/lib/systemd/system/jobmeter-digest.*
 %{_prefix}/lib/sysusers.d/jobmeter.conf
 %{_mandir}/man8/jobmeter-server.8*
 

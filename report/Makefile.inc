@@ -3,6 +3,7 @@ report_libreport_la_SOURCES = \
 	report/format.c report/format.h \
 	report/nearest.c report/nearest.h \
 	report/timespec.c report/timespec.h \
+	report/model/advice.c report/model/advice.h \
 	report/model/balance.c report/model/balance.h \
 	report/model/calendar.c report/model/calendar.h \
 	report/model/comparison.c report/model/comparison.h \
@@ -11,6 +12,8 @@ report_libreport_la_SOURCES = \
 	report/model/figures.c report/model/figures.h \
 	report/model/findings.c report/model/findings.h \
 	report/model/gpu_facts.c report/model/gpu_facts.h \
+	report/model/forerunners.c report/model/forerunners.h \
+	report/model/history.c report/model/history.h \
 	report/model/idle_gpus.c report/model/idle_gpus.h \
 	report/model/job_fields.c report/model/job_fields.h \
 	report/model/job_gpus.c report/model/job_gpus.h \
@@ -33,9 +36,11 @@ report_libreport_la_SOURCES = \
 	report/model/verdict.c report/model/verdict.h \
 	report/model/waste.c report/model/waste.h \
 	report/model/window.c report/model/window.h \
+	report/render/advice_sheet.c report/render/advice_sheet.h \
 	report/render/charts.h \
 	report/render/column.c report/render/column.h \
 	report/render/compare.c report/render/compare.h \
+	report/render/digest.c report/render/digest.h \
 	report/render/emit.c report/render/emit.h \
 	report/render/escape.c report/render/escape.h \
 	report/render/heatmap.c \

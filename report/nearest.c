@@ -2,10 +2,12 @@
 #include "report/nearest.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_COMPARED 48
+#define LEAST_FRAGMENT 3
+#define MOST_SLIPS 3 /* and one for every three letters */
 
 static bool same(char a, char b)
 {
@@ -40,13 +42,24 @@ static size_t edit_distance(const char *a, const char *b)
 
 void nearest_offer(struct nearest *nearest, const char *name)
 {
-    size_t edits = edit_distance(nearest->typed, name);
+    size_t edits = edit_distance(nearest->typed, name), length = strlen(nearest->typed);
+    bool holds_typed = length >= LEAST_FRAGMENT && strcasestr(name, nearest->typed);
     /* A name that holds all that was typed ranks between one slip and two. */
     size_t score = 1 + MAX_COMPARED * 2 * edits;
-    if (strcasestr(name, nearest->typed))
+    if (holds_typed)
         score = least(score, MAX_COMPARED * 3 + edits);
     if (nearest->score == 0 || score < nearest->score) {
         nearest->score = score;
         nearest->best = name;
+        nearest->is_near = holds_typed || edits <= least(MOST_SLIPS, (length + 1) / 3);
     }
+}
+
+char *nearest_hint(char out[HINT_SIZE], const struct nearest *nearest, const char *before,
+                   const char *after)
+{
+    out[0] = '\0';
+    if (nearest->is_near)
+        snprintf(out, HINT_SIZE, "%s%s%s", before, nearest->best, after);
+    return out;
 }

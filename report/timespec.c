@@ -94,7 +94,7 @@ static bool offer_word(struct parser *parser, const struct nearest *nearest)
     return false;
 }
 
-static bool take_unit(struct parser *parser, int64_t count, int *seconds)
+static bool take_unit(struct parser *parser, int *seconds)
 {
     char word[WORD_SIZE];
     size_t length = peek_word(parser, word);
@@ -109,15 +109,45 @@ static bool take_unit(struct parser *parser, int64_t count, int *seconds)
         if (!nearest.best && tolower((unsigned char)*word) == *units[i].name)
             nearest.best = units[i].name;
     }
-    int days_each = strncasecmp(word, "mo", 2) == 0        ? 30
-                    : tolower((unsigned char)*word) == 'y' ? 365
-                                                           : 0;
-    if (days_each)
-        snprintf(parser->offer, sizeof(parser->offer), "now%+llddays",
-                 (long long)count * days_each);
-    else if (!nearest.best)
+    if (!nearest.best)
         nearest.best = "days";
-    return length == 0 || (!days_each && offer_word(parser, &nearest));
+    return length == 0 || offer_word(parser, &nearest);
+}
+
+/* The months in "month", "mo", "years" or "y", which it takes; else 0. */
+static int take_months(struct parser *parser)
+{
+    char word[WORD_SIZE];
+    size_t length = peek_word(parser, word);
+    int months = length >= 2 && strncasecmp(word, "months", length) == 0  ? 1
+                 : length >= 1 && strncasecmp(word, "years", length) == 0 ? 12
+                                                                          : 0;
+    parser->rest += months ? length : 0;
+    return months;
+}
+
+static void set_date(struct parser *parser, int year, int month, int day)
+{
+    parser->time.tm_year = clamp(parser, year, 1970, LAST_YEAR) - 1900;
+    parser->time.tm_mon = clamp(parser, month, 1, 12) - 1;
+    /* Day 0 of the next month is the last of this one. */
+    struct tm last = {.tm_year = parser->time.tm_year, .tm_mon = parser->time.tm_mon + 1};
+    timegm(&last);
+    parser->time.tm_mday = clamp(parser, day, 1, last.tm_mday);
+}
+
+/* By the calendar: a month before 31 March is the last day of February. */
+static int64_t add_months(struct parser *parser, int64_t months)
+{
+    struct parser moved = {0};
+
+    localtime_r(&parser->now, &moved.time);
+    int64_t month = 12 * (moved.time.tm_year + INT64_C(1900)) + moved.time.tm_mon + months;
+    if (month / 12 < 1970 || month / 12 > LAST_YEAR)
+        return months < 0 ? 0 : INT64_MAX;
+    set_date(&moved, (int)(month / 12), (int)(month % 12) + 1, moved.time.tm_mday);
+    moved.time.tm_isdst = -1;
+    return mktime(&moved.time);
 }
 
 /* What follows "now". */
@@ -130,10 +160,12 @@ static bool take_offset(struct parser *parser, int64_t *result)
     if (sign && take_digits(parser, 9, &count) == 0)
         return false;
     skip(parser, " \t");
-    if (sign && !take_unit(parser, (int64_t)sign * count, &unit))
+    int months = sign ? take_months(parser) : 0;
+    if (sign && !months && !take_unit(parser, &unit))
         return false;
     skip(parser, " \t\r\n");
-    *result = parser->now + (int64_t)sign * count * unit;
+    *result = months ? add_months(parser, (int64_t)sign * count * months)
+                     : parser->now + (int64_t)sign * count * unit;
     return *parser->rest == '\0' && *result < (LAST_YEAR - 1970) * INT64_C(365) * 86400;
 }
 
@@ -156,16 +188,6 @@ static bool take_clock(struct parser *parser)
     parser->time.tm_min = clamp(parser, minute, 0, 59);
     parser->time.tm_sec = clamp(parser, second, 0, 59);
     return true;
-}
-
-static void set_date(struct parser *parser, int year, int month, int day)
-{
-    parser->time.tm_year = clamp(parser, year, 1970, LAST_YEAR) - 1900;
-    parser->time.tm_mon = clamp(parser, month, 1, 12) - 1;
-    /* Day 0 of the next month is the last of this one. */
-    struct tm last = {.tm_year = parser->time.tm_year, .tm_mon = parser->time.tm_mon + 1};
-    timegm(&last);
-    parser->time.tm_mday = clamp(parser, day, 1, last.tm_mday);
 }
 
 /* A date that starts with its year. */

@@ -31,8 +31,8 @@ static const struct counters_group *find_group(const struct machine *machine, co
         return group;
     for (size_t i = 0; (group = counters_node_group(machine->node, i)); i++)
         nearest_offer(&nearest, group->name);
-    log_line("unknown group '%.64s'; the nearest is '%s' (see 'jobmeter groups')", name,
-             nearest.best);
+    log_line("unknown group '%.64s'%s (see 'jobmeter groups')", name,
+             HINT(&nearest, "; the nearest is '", "'"));
     return NULL;
 }
 

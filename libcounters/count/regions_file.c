@@ -60,10 +60,8 @@ void regions_report(struct counters_regions *regions, const char *path)
     FILE *out = open_memstream(&text, &length);
     if (!out)
         return;
-    const struct counters_region *region;
-    for (size_t i = 0; (region = counters_regions_get(regions, i)); i++)
-        if (region->calls > 0)
-            put_region(out, regions->plan, regions->regions[i]);
+    for (size_t i = 0; counters_regions_get(regions, i); i++)
+        put_region(out, regions->plan, regions->regions[i]);
     /* One write, so that the lines of processes that end together do not mix. */
     int fd = fclose(out) == 0 ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd >= 0) {
@@ -183,7 +181,7 @@ int regions_add_line(struct counters_regions *regions, char *line)
         return -1;
     region->info.calls += calls;
     region->info.threads += (unsigned)threads;
-    bool together = add_time(region, first_ns, last_ns, seconds);
+    bool together = calls > 0 && add_time(region, first_ns, last_ns, seconds);
     for (size_t i = 0; i < plan->nquantities; i++) {
         bool seen = plan->quantities[i].info.shared && together && (domains & region->domains) &&
                     values[i].quality != COUNTERS_UNAVAILABLE;

@@ -26,7 +26,7 @@ void findings_require(enum findings_kind kind, struct query *query)
             BIT(F_CPU_MODEL) | BIT(F_NODE_CPUS) | BIT(F_NODE_GPUS) | BIT(F_SLURM_ELAPSED);
         query->quantities |= BIT(Q_CYCLES) | BIT(Q_INSTRUCTIONS);
     } else if (kind == FINDINGS_ARRAY) {
-        query->fields |= BIT(F_ARRAY_TASK_ID) | BIT(F_RUNNING);
+        query->fields |= BIT(F_ARRAY_TASK_ID) | BIT(F_RUNNING) | BIT(F_STATE);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "store/query/query.h"
 
 #define MAX_FIGURES 6
-#define NOTE_SIZE 200
+#define NOTE_SIZE 320
 
 enum findings_kind {
     FINDINGS_NONE,
@@ -37,6 +37,9 @@ struct findings {
     int64_t array_id;
     struct task *tasks;
     size_t ntasks;
+    size_t nfailed;
+    int64_t first_failed;
+    char first_failure[NAME_SIZE]; /* its state */
 
     /* A node's: nodes with equal hardware are siblings. Its figures are quotients. */
     char hardware[3 * NAME_SIZE];

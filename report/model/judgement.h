@@ -4,7 +4,7 @@
 #ifndef JOBMETER_JUDGEMENT_H
 #define JOBMETER_JUDGEMENT_H
 
-#include "report/model/profile.h"
+#include "report/model/forerunners.h"
 
 #define MAX_FINDINGS 16
 #define FINDING_SCOPE_SIZE 80
@@ -25,6 +25,7 @@ struct judgement {
     struct finding findings[MAX_FINDINGS]; /* each name once; the first leads */
     size_t count;
     unsigned marks; /* the qualities in their texts */
+    struct forerunners forerunners;
 };
 
 /* Judge by the rules of the profile's table of metrics. This reads the job's timeline, and gives

@@ -19,7 +19,6 @@
 #include "libcounters/files/metric_table.h"
 #include "report/model/facts.h"
 #include "report/model/rules.h"
-#include "report/nearest.h"
 
 #define OF_A_GROUP (BIT(F_EXTRAS) | BIT(F_GROUP))
 #define MAX_METRICS 4096
@@ -469,7 +468,7 @@ static const char *first_that_starts(const struct metrics *metrics, const char *
     return NULL;
 }
 
-const char *metrics_nearest(const struct metrics *metrics, const char *name)
+struct nearest metrics_nearest(const struct metrics *metrics, const char *name)
 {
     static const char *const synonyms[][2] = {
         {"efficiency", "cpu_eff"}, {"gflops", "flop_rate"}, {"joules", "energy"},
@@ -479,13 +478,13 @@ const char *metrics_nearest(const struct metrics *metrics, const char *name)
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (*name && strncasecmp(synonyms[i][0], name, strlen(name)) == 0)
-            return synonyms[i][1];
+            return (struct nearest){name, synonyms[i][1], .is_near = true};
     for (const struct metric *metric = metrics->first; metric; metric = metric->next)
         nearest_offer(&nearest, metric->name);
     for (const struct job_field *field = job_fields; field->name; field++)
         if (field->style != AS_SACCT_ONLY)
             nearest_offer(&nearest, field->name);
-    return nearest.best;
+    return nearest;
 }
 
 const struct metric *metrics_find(struct metrics *metrics, const char *name,
@@ -508,10 +507,12 @@ const struct metric *metrics_find(struct metrics *metrics, const char *name,
         if (ask_source(metrics, &extras, add_extras, error) < 0)
             return NULL;
     }
-    if (!(metric = metrics_get(metrics, name)))
-        fail(error, "no field is called '%.60s': did you mean %s? 'jobmeter acct -e' lists them",
-             name, metrics_nearest(metrics, name));
-    return metric;
+    if ((metric = metrics_get(metrics, name)))
+        return metric;
+    struct nearest nearest = metrics_nearest(metrics, name);
+    fail(error, "no field is called '%.60s':%s 'jobmeter acct -e' lists them", name,
+         HINT(&nearest, " did you mean ", "?"));
+    return NULL;
 }
 
 int metrics_find_list(struct metrics *metrics, struct metric_list *list, const char *names,

@@ -12,6 +12,7 @@
 #include "report/format.h"
 #include "report/model/job_fields.h"
 #include "report/model/source.h"
+#include "report/nearest.h"
 
 #define MAX_LISTED 256
 
@@ -109,7 +110,7 @@ int metrics_find_list(struct metrics *metrics, struct metric_list *list, const c
 bool metrics_source_failed(const struct metrics *metrics);
 
 /* The known name that is most like this one. */
-const char *metrics_nearest(const struct metrics *metrics, const char *name);
+struct nearest metrics_nearest(const struct metrics *metrics, const char *name);
 
 /* Each metric in turn, starting after NULL. Job fields, and NAME_quality and its like, are
  * unlisted.

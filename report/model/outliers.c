@@ -14,6 +14,19 @@
 #define LEAST_TASKS 4 /* for any to be an outlier */
 #define NAMED_OUTLIERS 3
 
+static void note_failure(struct findings *array, const struct row *row)
+{
+    static const char *const failures[] = {"FAILED",    "TIMEOUT",   "OUT_OF_MEMORY", "NODE_FAIL",
+                                           "CANCELLED", "BOOT_FAIL", "DEADLINE"};
+    for (size_t i = 0; i < sizeof(failures) / sizeof(*failures); i++) {
+        if (strcmp(row->state, failures[i]) == 0 &&
+            (array->nfailed++ == 0 || row->array_task_id < array->first_failed)) {
+            array->first_failed = row->array_task_id;
+            stpcpy(array->first_failure, failures[i]);
+        }
+    }
+}
+
 int outliers_add(struct findings *array, const struct row *row, struct error *error)
 {
     const struct amount *energy = &row->amounts[Q_ENERGY];
@@ -22,6 +35,7 @@ int outliers_add(struct findings *array, const struct row *row, struct error *er
         return fail(error, "out of memory");
     array->tasks = tasks;
     array->array_id = row->array_job_id;
+    note_failure(array, row);
     array->tasks[array->ntasks++] = (struct task){
         .id = row->array_task_id,
         .seconds = is_cut_short(row) ? NAN : row->elapsed,
@@ -62,6 +76,11 @@ static void mark_outliers(struct findings *array, bool by_energy, double *scratc
 
 void outliers_find(struct findings *array, double *scratch)
 {
+    if (array->nfailed > 0)
+        format_append(array->note, NOTE_SIZE, "%zu of %zu tasks did not complete (%s%lld_%lld: %s)",
+                      array->nfailed, array->ntasks, array->nfailed > 1 ? "first " : "",
+                      (long long)array->array_id, (long long)array->first_failed,
+                      array->first_failure);
     mark_outliers(array, false, scratch);
     mark_outliers(array, true, scratch);
     qsort(array->tasks, array->ntasks, sizeof(*array->tasks), farthest_first);
@@ -69,7 +88,10 @@ void outliers_find(struct findings *array, double *scratch)
         array->ntasks--;
     for (size_t i = 0; i < array->ntasks && i < NAMED_OUTLIERS; i++)
         format_append(array->note, NOTE_SIZE, "%s%lld_%lld took %s times the median %s",
-                      i ? ", " : "", (long long)array->array_id, (long long)array->tasks[i].id,
+                      i              ? ", "
+                      : *array->note ? "; "
+                                     : "",
+                      (long long)array->array_id, (long long)array->tasks[i].id,
                       format_plain(SCRATCH, 1 + array->tasks[i].excess),
                       array->tasks[i].by_energy ? "energy" : "time");
     if (array->ntasks > NAMED_OUTLIERS)

@@ -45,6 +45,8 @@ int requested_ids_read(struct requested_ids *requested, const struct query *quer
     for (size_t i = 0; i < texts->count; i++)
         if (read_id(&requested->ids[i], texts->items[i], error) < 0)
             return -1;
+    if (query->has_id_range)
+        return 0;
     qsort(requested->ids, texts->count, sizeof(*requested->ids), compare_ids);
     for (size_t i = 0; i < texts->count; i++)
         if (i == 0 || compare_ids(&requested->ids[requested->count - 1], &requested->ids[i]) != 0)

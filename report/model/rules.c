@@ -49,9 +49,10 @@ static const struct metric *find_metric(struct metrics *metrics, const char *nam
 {
     const struct metric *metric = metrics_get(metrics, name);
     if (!metric && metrics_load_groups(metrics, error) == 0 &&
-        !(metric = metrics_get(metrics, name)))
-        fail(error, "unknown figure '%s'; the nearest is '%s'", name,
-             metrics_nearest(metrics, name));
+        !(metric = metrics_get(metrics, name))) {
+        struct nearest nearest = metrics_nearest(metrics, name);
+        fail(error, "unknown figure '%s'%s", name, HINT(&nearest, "; the nearest is '", "'"));
+    }
     if (!metric || !metric_is_verdict(metric->kind >= METRIC_QUALITY ? metric->inputs[0] : metric))
         return metric;
     fail(error, "a rule cannot rest on the verdict; 'unless' names other rules");

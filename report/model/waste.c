@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/model/waste.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "report/model/request.h"
 
 static int largest_first(const void *left, const void *right)
 {
@@ -51,7 +54,7 @@ static int judge(struct waste_ranking *ranking, const struct row *row, const str
     if (unused <=
         (1 - ranking->threshold) * (has_gpus ? waste->held_gpu_seconds : waste->held_seconds))
         return 0;
-    ranking->scopes |= energy_scope(row->amounts);
+    ranking->scopes |= ranking->by_memory ? 0 : energy_scope(row->amounts);
     return keep(
         has_gpus ? &ranking->with_gpus : &ranking->without_gpus, ranking->most,
         (struct ranked_job){*waste, ranking->by_energy ? waste->energy.value : unused, NULL}, row,
@@ -68,6 +71,21 @@ static int judge_nodes(struct waste_ranking *ranking, struct error *error)
     return result;
 }
 
+/* The peak of the fullest node stands for all nodes and all the time, so this is the least waste.
+ */
+static bool row_memory_waste(const struct row *row, double share, struct waste *waste)
+{
+    struct amount asked = row_memory_asked(row), used = row->amounts[Q_MEMORY_PEAK];
+    double node_seconds = share * row->elapsed * (double)row->nnodes;
+
+    *waste =
+        (struct waste){node_seconds * asked.value, node_seconds * fmax(0, asked.value - used.value),
+                       used.quality > asked.quality ? used.quality : asked.quality,
+                       amount_not_applicable("memory is ranked without energy")};
+    return waste->quality < QUALITY_PARTIAL && waste->held_seconds > 0 &&
+           row_ending(row) != ENDING_OUT_OF_MEMORY;
+}
+
 static int add_row(const struct row *row, void *arg, struct error *error)
 {
     struct waste_ranking *ranking = arg;
@@ -76,7 +94,7 @@ static int add_row(const struct row *row, void *arg, struct error *error)
 
     if (share == 0)
         return 0;
-    bool is_known = row_waste(row, share, &waste);
+    bool is_known = (ranking->by_memory ? row_memory_waste : row_waste)(row, share, &waste);
     if (row->kind == ROW_JOB)
         return judge(ranking, row, is_known ? &waste : NULL, error);
 
@@ -98,6 +116,11 @@ int waste_ranking_load(struct waste_ranking *ranking, struct source *source,
     query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_ACCOUNT) | BIT(F_NAME);
     query.quantities = total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY) |
                                     BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME));
+    if (ranking->by_memory) {
+        query.kind = QUERY_JOBS;
+        query.fields |= MEMORY_REQUEST_FIELDS | ENDING_FIELDS;
+        query.quantities |= BIT(Q_MEMORY_PEAK) | ENDING_QUANTITIES;
+    }
     ranking->window = (struct period){query.start * 1000, query.end * 1000};
     if (source_query(source, &query, add_row, ranking, error) < 0 ||
         judge_nodes(ranking, error) < 0)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The jobs that left the most cores, or GPUs, unused. */
+/* The jobs that left the most cores, GPUs or memory unused. */
 #ifndef JOBMETER_WASTE_H
 #define JOBMETER_WASTE_H
 
@@ -20,6 +20,7 @@ struct waste_ranking {
     double threshold; /* a job that used this share of its cores or GPUs, or more, is not listed */
     bool by_energy;
     int64_t now_ms;
+    bool by_memory; /* all jobs are then without_gpus, and their waste is in byte-seconds */
 
     struct period window;
     struct ranked_jobs with_gpus, without_gpus; /* their hours cannot be compared */

@@ -79,6 +79,13 @@ static void put_verdict(FILE *out, const struct wording *wording)
             put_element(out, "<p><b>Try:</b> ", finding->advice, "</p>");
         fputs("</section>\n", out);
     }
+    if (!*wording->departure)
+        return;
+    put_element(out, "<section class=\"verdict warning\"><h2>Unusual</h2><p>", wording->departure,
+                "</p>");
+    if (*wording->differences)
+        put_element(out, "<p><b>What differed:</b> ", wording->differences, "</p>");
+    fputs("</section>\n", out);
 }
 
 static void put_tiles(FILE *out, const struct wording *wording)

@@ -87,6 +87,28 @@ static void emit_verdicts(struct emitter *json, const struct judgement *judgemen
     emit_close(json, ']');
 }
 
+static void emit_forerunners(struct emitter *json, const struct forerunners *earlier)
+{
+    emit_break(json);
+    emit_open(json, "forerunners", '{');
+    emit_number(json, "count", (double)earlier->count);
+    emit_open(json, "departures", '[');
+    for (size_t i = 0; i < earlier->ndepartures; i++) {
+        emit_open(json, NULL, '{');
+        emit_text(json, "figure", earlier->departures[i].metric->name);
+        emit_number(json, "value", earlier->departures[i].value);
+        emit_number(json, "median", earlier->departures[i].median);
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+    emit_text(json, "usual", earlier->usual_id);
+    emit_open(json, "differences", '[');
+    for (size_t i = 0; i < earlier->ndifferences; i++)
+        emit_text(json, NULL, earlier->differences[i]);
+    emit_close(json, ']');
+    emit_close(json, '}');
+}
+
 static void emit_footprint(struct emitter *json, const struct figures *figures)
 {
     emit_break(json);
@@ -172,6 +194,7 @@ void show_json(FILE *out, const struct profile *profile, const struct judgement 
     if (profile_is_of_job(profile))
         emit_request(&json, &profile->figures);
     emit_verdicts(&json, judgement);
+    emit_forerunners(&json, &judgement->forerunners);
     if (profile_is_of_job(profile))
         emit_nodes(&json, profile);
     show_gpus_json(&json, profile);

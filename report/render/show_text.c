@@ -51,6 +51,10 @@ static void put_verdict(FILE *out, const struct layout *layout, const struct wor
         if (*finding->advice)
             put_paragraph(out, "  Try", finding->advice);
     }
+    if (*wording->departure)
+        put_paragraph(out, "Unusual", wording->departure);
+    if (*wording->differences)
+        put_paragraph(out, "  What differed", wording->differences);
 }
 
 static int put_table(FILE *out, const struct layout *layout, struct table *table,

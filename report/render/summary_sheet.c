@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "report/model/job_id.h"
+#include "report/model/request.h"
 #include "report/render/escape.h"
 #include "report/render/sheet.h"
 #include "report/timespec.h"
@@ -94,9 +95,8 @@ static void put_waste_legend(const struct sheet *sheet)
           sheet->json.out);
 }
 
-static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job, bool with_gpus)
+static void begin_job_line(struct sheet *sheet, const struct row *row)
 {
-    const struct row *row = job->row;
     char id[ROW_ID_SIZE], name[4 * SHOWN_NAME];
 
     text_shorten(name, sizeof(name), row->name, SHOWN_NAME);
@@ -106,7 +106,35 @@ static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job, bo
     sheet_text(sheet, "user", "user", row->user);
     sheet_text(sheet, "account", "account", row->account);
     sheet_text(sheet, "name", "name", layout_is_for_programs(&sheet->layout) ? row->name : name);
-    put_waste(sheet, &job->waste, energy_scope(row->amounts), !with_gpus, with_gpus);
+}
+
+static void put_memory_waste(struct sheet *sheet, const struct ranked_job *job)
+{
+    const struct waste *waste = &job->waste;
+    struct amount asked = row_memory_asked(job->row), peak = job->row->amounts[Q_MEMORY_PEAK];
+    struct amount share = {peak.value / asked.value, 1, .quality = waste->quality};
+
+    begin_job_line(sheet, job->row);
+    if (layout_is_for_programs(&sheet->layout)) {
+        sheet_amount(sheet, "memory_asked", NULL, "B", asked);
+        sheet_amount(sheet, "memory_peak", NULL, "B", peak);
+        sheet_number(sheet, "mem_eff", NULL, "%", share.value);
+        sheet_number(sheet, "wasted_byte_seconds", NULL, "", waste->unused_seconds);
+    } else {
+        sheet_text(sheet, "memory_asked", "asked", format_memory(SCRATCH, asked.value));
+        sheet_text(sheet, "memory_peak", "peak", format_memory(SCRATCH, peak.value));
+        sheet_amount(sheet, "mem_eff", "used", "%", share);
+        sheet_amount(
+            sheet, "wasted_byte_seconds", "wasted GiB-hours", "h",
+            (struct amount){waste->unused_seconds / (1024 * MIB), .quality = waste->quality});
+    }
+    sheet_close(sheet);
+}
+
+static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job, bool with_gpus)
+{
+    begin_job_line(sheet, job->row);
+    put_waste(sheet, &job->waste, energy_scope(job->row->amounts), !with_gpus, with_gpus);
     sheet_close(sheet);
 }
 
@@ -121,6 +149,17 @@ static void put_ranked_jobs(struct sheet *sheet, const struct ranked_jobs *jobs,
         put_ranked_job(sheet, &jobs->items[i], with_gpus);
 }
 
+static void put_memory_ranking(struct sheet *sheet, const struct ranked_jobs *jobs)
+{
+    struct row nothing;
+
+    row_init(&nothing, ROW_JOB);
+    if (!sheet->layout.json)
+        put_memory_waste(sheet, &(struct ranked_job){.row = &nothing}); /* the header */
+    for (size_t i = 0; i < jobs->count; i++)
+        put_memory_waste(sheet, &jobs->items[i]);
+}
+
 /* People get a table for each kind of job, and programs one list. */
 static int put_rankings(struct sheet *sheet, const struct waste_ranking *ranking,
                         struct error *error)
@@ -128,6 +167,10 @@ static int put_rankings(struct sheet *sheet, const struct waste_ranking *ranking
     bool has_gpus = ranking->with_gpus.count > 0,
          is_one_list = layout_is_for_programs(&sheet->layout);
 
+    if (ranking->by_memory) {
+        put_memory_ranking(sheet, &ranking->without_gpus);
+        return 0;
+    }
     if (has_gpus)
         put_ranked_jobs(sheet, &ranking->with_gpus, true);
     if (has_gpus && ranking->without_gpus.count == 0)
@@ -159,6 +202,13 @@ int waste_ranking_write(FILE *out, const struct layout *layout, const struct was
         emit_end(&sheet.json);
     } else if (sheet_print(&sheet, error) < 0) {
         return -1;
+    } else if (layout_has_prose(layout) && ranking->by_memory) {
+        fputc('\n', out);
+        put_marks(out, sheet.legend.marks);
+        fprintf(out,
+                "Memory is of each node, and what lay above the job's peak counts as wasted.\n"
+                "%zu judged, %zu not. 'jobmeter advise JOB' says how much to ask for.\n",
+                ranking->judged, ranking->not_judged);
     } else if (layout_has_prose(layout)) {
         put_waste_legend(&sheet);
         fprintf(out, "%zu judged, %zu not. 'jobmeter show JOB' says what to try.\n",

@@ -90,6 +90,33 @@ static void describe_allocation(struct wording *wording)
         SAY(line, "; %s", hardware);
 }
 
+static void describe_departure(struct wording *wording)
+{
+    const struct forerunners *earlier = &wording->judgement->forerunners;
+
+    for (size_t i = 0; i < earlier->ndepartures; i++) {
+        const struct departure *departure = &earlier->departures[i];
+        const struct metric *metric = departure->metric;
+        if (i == 0 || strcmp(departure->word, departure[-1].word) != 0)
+            SAY(wording->departure, "%sMuch %s than its %zu earlier runs: ", i ? ". " : "",
+                departure->word, earlier->count);
+        else
+            SAY(wording->departure, "; ");
+        SAY(wording->departure, "%s%s, %s times their median of %s", FIGURE(wording, metric->name),
+            metric->form == FORM_MEMORY ? " of memory" : "",
+            format_fixed(SCRATCH, departure->value / departure->median, 1),
+            format_value(SCRATCH, departure->median, metric->form, metric->unit));
+    }
+    SAY(wording->departure, "%s", gap(wording->departure, "."));
+    if (*earlier->usual_id)
+        format_append(wording->differences, sizeof(wording->differences), "%s job %s%c",
+                      earlier->ndifferences ? "Against" : "Nothing that was counted, against",
+                      earlier->usual_id, earlier->ndifferences ? ':' : '.');
+    for (size_t i = 0; i < earlier->ndifferences; i++)
+        format_append(wording->differences, sizeof(wording->differences), " %s",
+                      earlier->differences[i]);
+}
+
 static struct figure_line *add_line(struct wording *wording, const char *label,
                                     const struct metric *metric, struct amount *amount)
 {
@@ -365,6 +392,7 @@ void wording_init(struct wording *wording, const struct profile *profile,
     wording->marks = judgement->marks;
     describe_status(wording);
     describe_allocation(wording);
+    describe_departure(wording);
     add_lines(wording, fields);
     add_caveats(wording);
     name_absent_nodes(wording);

@@ -28,6 +28,8 @@ struct wording {
     const char *verdict_suffix;    /* to follow each verdict's name and scope: ", so far" */
     char status[WORDING_SIZE];     /* whose, in what state, when */
     char allocation[WORDING_SIZE]; /* on what */
+    char departure[WORDING_SIZE];  /* from its earlier runs; empty if there is none */
+    char differences[8 * WORDING_SIZE];
     char caveats[MAX_CAVEATS][WORDING_SIZE]; /* why numbers are partial or missing */
     size_t ncaveats;
     unsigned marks;           /* the qualities printed so far, for the legend */

@@ -69,6 +69,7 @@ struct query {
     int64_t rollup_version;
     struct range within; /* if max is set, only the members of that period; it does not travel */
 
+    bool has_id_range; /* so an id that selects nothing is no mistake; for the client alone */
     bool steps;
     bool jobs_of_steps; /* a job whose steps alone are named still has its row */
     bool duplicates;    /* every attempt, not only an id's last */

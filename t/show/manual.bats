@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # bats sets stderr
 load ../lib
 
-COMMANDS=(acct summary show compare top run topology groups verify doctor db)
+COMMANDS=(acct summary show advise compare top run topology groups verify doctor db mail)
 MAN=$BUILD/stage/share/man
 export JOBMETER_CONF=/dev/null
 
@@ -55,6 +55,8 @@ offers() {
     [ "$output" = "jobmeter: unknown command 'shwo'; the nearest is 'show' (see 'jobmeter --help')" ]
     run -2 jobmeter show --htlm=x
     [ "$output" = "jobmeter: unknown option --htlm; the nearest is --html (see 'jobmeter show --help')" ]
+    run -2 jobmeter db restore
+    [[ $output != *nearest* ]]
     run -2 jobmeter show --rules
     [[ $output == *"--rules needs a value: FILE"* ]]
     run -2 jobmeter show --json=yes

@@ -154,7 +154,8 @@ make_phases() {
 }
 
 @test "without whole evidence there is no verdict, and a GPU job's idle CPUs get no blame" {
-    for job in 3 8 9; do holds "$(report show "$job" --json)" '.verdicts == []'; done
+    for job in 3 9; do holds "$(report show "$job" --json)" '.verdicts == []'; done
+    holds "$(report show 8 --json)" '[.verdicts[].verdict] == ["too much memory"]'
     run -0 report show 9
     [[ $output == *"No verdict"*"kJ!"*"on 3 nodes"*"! partial"*"energy"*" partial (75% covered)"*"came from n4"* ]]
     report show 9 --nodes | grep -E '^n4 +(10 min +)?(64 +)?- +-( +-)+$'

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A program with regions: "spin" takes 20 ms of CPU time three times, and "nap" sleeps once. */
+/* A program with regions: "spin" takes 20 ms of CPU time three times, and "nap" sleeps once.
+ * An argument starts one more, which never ends. */
 #include <stdio.h>
 #include <time.h>
 
@@ -13,7 +14,7 @@ static void spin(void)
         continue;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct counters_error error;
     struct counters_regions *regions = counters_regions_open(NULL, &error);
@@ -30,6 +31,8 @@ int main(void)
     counters_region_begin(regions, "nap, \"short\"");
     nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
     counters_region_end(regions, "nap, \"short\"");
+    if (argc > 1)
+        counters_region_begin(regions, argv[1]);
     counters_regions_close(regions);
     return 0;
 }

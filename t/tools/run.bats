@@ -126,6 +126,9 @@ END
         and (.[0].quantities.cpu_time.value | . > 0.11 and . < 0.5) and .[1].elapsed >= 0.05'
     jobmeter run --csv "$marked" | grep '^region,"nap, ""short""",[0-9.]*,calls,1,'
     jobmeter run -o - "$marked" | grep -E '^  spin +3 +1 '
+    holds "$(jobmeter run -m --json "$marked" slove)" '.regions[2] | .name == "slove" and .calls == 0 and
+        .quantities.cpu_time.reason == "the region never ended"'
+    [[ $(jobmeter run -m "$marked" slove 2>&1) == *slove*"never ended"* ]]
     run -0 jobmeter run -m true
     [[ $output == *"reported no regions"* ]]
 }

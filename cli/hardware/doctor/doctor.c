@@ -50,8 +50,8 @@ static unsigned choose_parts(const struct invocation *invocation)
         while (part < NPARTS && strcasecmp(nearest.typed, parts[part].name) != 0)
             nearest_offer(&nearest, parts[part++].name);
         if (part == NPARTS) {
-            usage_error(invocation, "unknown part '%s'; the nearest is '%s'", nearest.typed,
-                        nearest.best);
+            usage_error(invocation, "unknown part '%s'%s", nearest.typed,
+                        HINT(&nearest, "; the nearest is '", "'"));
             return 0;
         }
         chosen |= 1U << part;
