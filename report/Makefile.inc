@@ -31,6 +31,7 @@ report_libreport_la_SOURCES = \
 	report/model/source.c report/model/source.h \
 	report/model/spread.c report/model/spread.h \
 	report/model/summary.c report/model/summary.h \
+	report/model/summary_sort.c \
 	report/model/timeline.c report/model/timeline.h \
 	report/model/usage.c report/model/usage.h \
 	report/model/verdict.c report/model/verdict.h \

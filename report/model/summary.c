@@ -18,7 +18,7 @@
 #define MAX_EDGES 40000
 
 const char *const summary_key_names[NSUMMARY_KEYS] = {
-    "user", "account", "partition", "qos", "array", "node", "day", "month", "year"};
+    "user", "account", "partition", "qos", "name", "array", "node", "day", "month", "year"};
 
 struct calendar_period {
     struct period period;
@@ -42,8 +42,8 @@ static int add_key(struct summary *summary, const char *name, struct error *erro
     for (; key < NSUMMARY_KEYS && strcasecmp(name, summary_key_names[key]) != 0; key++)
         nearest_offer(&nearest, summary_key_names[key]);
     if (key == NSUMMARY_KEYS)
-        return fail(error, "--by: jobs cannot be summed by '%s': did you mean %s?", name,
-                    nearest.best);
+        return fail(error, "--by: jobs cannot be summed by '%s'%s", name,
+                    HINT(&nearest, ": did you mean ", "?"));
     if (has_key(summary, key))
         return 0;
     if (summary->nkeys == MAX_SUMMARY_KEYS)
@@ -186,6 +186,8 @@ static const char *label_of(enum summary_key key, const struct row *row,
         return row->partition;
     case BY_QOS:
         return row->qos;
+    case BY_NAME:
+        return row->name;
     case BY_ARRAY:
         return row->array_job_id > 0 ? format_integer(number, row->array_job_id) : "";
     case BY_NODE:
@@ -424,7 +426,8 @@ static int allow_sums(const struct summary *summary, struct query *query, struct
     char text[FORMAT_SIZE];
 
     if (summary->needs.nodes || summary->needs.fields & BIT(F_EXTRAS) ||
-        has_key(summary, BY_ARRAY) || query->filters[FILTER_ID].count > 0)
+        has_key(summary, BY_ARRAY) || has_key(summary, BY_NAME) ||
+        query->filters[FILTER_ID].count > 0)
         return 0;
     while (is_by_period(summary) && (edge = calendar_end(edge, unit_of(summary))) < query->end) {
         if (query->filters[FILTER_EDGE].count == MAX_EDGES)
@@ -460,9 +463,13 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
                  struct error *error)
 {
     static const bit_set fields[NSUMMARY_KEYS] = {
-        [BY_USER] = BIT(F_UID) | BIT(F_USER), [BY_ACCOUNT] = BIT(F_ACCOUNT),
-        [BY_PARTITION] = BIT(F_PARTITION),    [BY_QOS] = BIT(F_QOS),
-        [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),     [BY_NODE] = BIT(F_NODE),
+        [BY_USER] = BIT(F_UID) | BIT(F_USER),
+        [BY_ACCOUNT] = BIT(F_ACCOUNT),
+        [BY_PARTITION] = BIT(F_PARTITION),
+        [BY_QOS] = BIT(F_QOS),
+        [BY_NAME] = BIT(F_NAME),
+        [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),
+        [BY_NODE] = BIT(F_NODE),
     };
     struct query query = summary_query(jobs);
 

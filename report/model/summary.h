@@ -19,6 +19,7 @@ enum summary_key {
     BY_ACCOUNT,
     BY_PARTITION,
     BY_QOS,
+    BY_NAME,
     BY_ARRAY,
     /* Idle time has these too. */
     BY_NODE,
@@ -31,7 +32,7 @@ enum summary_key {
 extern const char *const summary_key_names[NSUMMARY_KEYS];
 
 enum summary_order {
-    ORDER_NATURAL, /* by name; users, accounts, partitions or QOS alone by their use */
+    ORDER_NATURAL, /* by name; users, accounts, partitions, QOS or job names alone by their use */
     ORDER_WASTED_SECONDS,
     ORDER_WASTED_JOULES,
 };
@@ -73,6 +74,20 @@ int summary_set_keys(struct summary *summary, const char *list, struct error *er
 int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
                  struct error *error);
 void summary_clear(struct summary *summary);
+
+/* What lines can be sorted by: one of the summary's keys, the number of jobs, or a metric. */
+struct summary_sort {
+    const struct metric *metric; /* or NULL */
+    int key;                     /* without a metric: its place among the keys, or -1 for jobs */
+    bool descends;
+};
+
+/* Read a name such as "-energy" before summary_load(), and add what it needs. */
+int summary_read_sort(struct summary *summary, struct summary_sort *sort, const char *name,
+                      struct error *error);
+
+/* Reorder the lines. Those without a value, and idle time, come last. In summary_sort.c. */
+int summary_sort(struct summary *summary, const struct summary_sort *sort, struct error *error);
 
 /* Whether idle time has every key, and so is a column rather than lines of its own. */
 bool summary_has_idle_column(const struct summary *summary);

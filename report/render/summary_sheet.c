@@ -29,7 +29,7 @@ static void put_window(struct sheet *sheet, struct period window, int64_t now_ms
         emit_number(&sheet->json, "start", (double)window.start_ms / 1000);
         emit_number(&sheet->json, "end", (double)window.end_ms / 1000);
     } else if (layout_has_prose(&sheet->layout) && window.start_ms) {
-        fprintf(sheet->json.out, "From %s to %s\n\n",
+        fprintf(sheet->json.out, "From %s to %s, the end not included\n\n",
                 time_format(start, window.start_ms / 1000, "%F %T %Z"),
                 time_format(end, window.end_ms / 1000, "%F %T %Z"));
     }

@@ -46,7 +46,7 @@ make_week() {
 @test "the table has an idle line, a total, coverage and the scope of its CO2" {
     make_week
     run -0 summary --by account -S 2026-03-27 -E 2026-03-28 --co2 500
-    [[ ${lines[0]} == "From 2026-03-27 00:00:00 CET to 2026-03-28 00:00:00 CET" ]]
+    [[ ${lines[0]} == "From 2026-03-27 00:00:00 CET to 2026-03-28 00:00:00 CET, the end not included" ]]
     [[ ${lines[5]} =~ ^\(idle\).*\ 720\ Wh\ +0.360\ +100%$ ]]
     [[ ${lines[6]} =~ ^\(total\)\ +5\ +48.0\ +50%.*\ 2.40\ kWh\*\ +1.20\*\ +100%$ ]]
     [[ $output == *"Energy covers CPU package only."*"500 g a kWh"* ]]

@@ -125,3 +125,15 @@ advises() {
     [[ $output == "To: ann"*"Your jobs since 2026-02-26"*"memory unused"*anns*"To: bob"*bobs* ]]
     [[ ${output%To: bob*} != *bobs* && ${output#*To: bob} != *anns* && ! -e sent ]]
 }
+
+@test "summary sums by name, sorts, and takes in a last day, month or year with --through" {
+    runs '{"s": 10, "mib": 1, "facts": {"name": "a"}}' '{"s": 30, "mib": 1, "facts": {"name": "b"}}' \
+        '{"s": 5, "mib": 1, "facts": {"name": "c"}}'{,}
+    names() {
+        jobmeter summary --db "$DB" --by name -nP "$@" | cut -d '|' -f 1,2 | xargs
+    }
+    [ "$(names --through 2026 --sort=-cpu_time)" = "b|1 a|1 c|2" ]
+    [ "$(names --through 2026-03 --sort=-jobs)" = "c|2 b|1 a|1" ]
+    [ "$(names --through 2026-03-03 --sort name)" = "a|1 b|1" ]
+    [ "$(names -E 2026-03-03)" = "a|1" ]
+}
