@@ -150,7 +150,7 @@ static void read_timelimit(struct facts *facts, void *member, char *text)
         facts->timelimit = strchr(text, ':') ? limit / 60 : limit;
 }
 
-/* The MiB in a list such as "cpu=4,mem=1.50G,node=1". */
+/* The MiB in a list such as "cpu=4,mem=1.50G,node=1", which is empty until the job starts. */
 static void read_memory(struct facts *facts, void *member, char *text)
 {
     static const char units[] = "MGTP";
@@ -158,7 +158,7 @@ static void read_memory(struct facts *facts, void *member, char *text)
     char *end;
 
     (void)member;
-    if (strncmp(text, "cpu=", strlen("cpu=")) != 0)
+    if (!strstr(text, "cpu="))
         return;
     double size = memory ? strtod(memory + strlen(",mem="), &end) : 0;
     if (memory && *end && (unit = strchr(units, *end)))

@@ -47,7 +47,7 @@
     X(slowest_share, "nodes clock", .nodes = true)                                                 \
     X(slowest_node, "slowest_share", 0)                                                            \
     X(slowest_clock, "slowest_share", 0)                                                           \
-    X(memory_asked, "", .fields = MEMORY_REQUEST_FIELDS)                                           \
+    X(memory_asked, "", .fields = MEMORY_REQUEST_FIELDS | BIT(F_CPUS))                             \
     X(time_limit, "", .fields = BIT(F_TIMELIMIT))                                                  \
     X(completed, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                     \
     X(timed_out, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                     \

@@ -5,8 +5,8 @@
 
 #include "report/model/figures.h"
 
-/* What the functions below read of a row. */
-#define MEMORY_REQUEST_FIELDS (BIT(F_ALLOC_MEM) | BIT(F_REQ_MEM) | BIT(F_NNODES) | BIT(F_CPUS))
+/* What the functions below read of a row, besides its CPUs. */
+#define MEMORY_REQUEST_FIELDS (BIT(F_ALLOC_MEM) | BIT(F_REQ_MEM) | BIT(F_NNODES))
 #define ENDING_FIELDS BIT(F_STATE)
 #define ENDING_QUANTITIES BIT(Q_OOM_KILLS)
 

@@ -127,7 +127,7 @@ static int put_screen(FILE *out, const struct show_options *options, struct word
     size_t shown = options->all_steps ? nsteps : STEPS_SHOWN;
 
     put_heading(out, layout, wording);
-    if (profile_is_of_job(wording->profile) &&
+    if (profile_is_of_job(wording->profile) && options->fields->count == 0 &&
         put_table(out, layout, wording_request(wording), error) < 0)
         return -1;
     put_verdict(out, layout, wording);

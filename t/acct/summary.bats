@@ -229,7 +229,7 @@ node n5: hungrier: idle power 50% above its siblings'" ]
     holds "$(summary --waste --json)" '.jobs == []'
     refuses 'did you mean account?' summary --by acount
     refuses 'at most 3 keys' summary --by user,account,day,node
-    refuses 'neither cores nor energy' summary --waste=time
+    refuses 'not one of cores, energy and memory' summary --waste=time
     refuses 'did you mean --waste=energy?' summary --waste energy
     refuses 'no job 5 is on record' summary --by array -j 5
     make_db 'job({job_id: 4, time_start: 1772409600, time_end: 1772409700}; {})'

@@ -11,8 +11,8 @@
 #include "server/listing.h"
 #include "server/program.h"
 
-#define SACCT_TAIL "4|4|2||4000M|n[1-2]|main|physics|normal||||"
-#define SQUEUE_TAIL "0|4|1-2|n1|main|(null)|(null)|(null)|(null)|(null)|x|\n"
+#define SACCT_TAIL "4|4|2||4000M|billing=4,cpu=4,mem=8000M,node=2|n[1-2]|main|physics|normal||||"
+#define SQUEUE_TAIL "0|4|1-2|cpu=4,mem=1.50G,node=1|n1|main|(null)|(null)|(null)|(null)|(null)|x|\n"
 
 static struct facts got[4];
 static size_t count;
@@ -55,6 +55,7 @@ static void a_name_with_bars_and_newlines_stays_one_field(void **state)
     assert_true(got[0].job_id == 12 && got[0].array_job_id == 10 && got[0].array_task_id == 2);
     assert_true(got[0].cancelled_by == 0 && got[0].exit_signal == 15 && got[0].timelimit == 60);
     assert_true(got[0].slurm_elapsed == 93784 && got[0].suspended == 30 && got[0].nnodes == 2);
+    assert_int_equal(got[0].alloc_mem, 8000);
 }
 
 static void every_form_of_id_is_read(void **state)
@@ -86,6 +87,7 @@ static void squeues_expected_times_and_flags_are_not_facts(void **state)
     assert_string_equal(got[0].state, "PENDING");
     assert_true(got[0].time_start == FACT_UNKNOWN && got[0].timelimit == 60 && !got[0].account);
     assert_string_equal(got[1].state, "RUNNING");
+    assert_int_equal(got[1].alloc_mem, 1536);
     assert_true(got[1].time_end == FACT_UNKNOWN && got[1].timelimit == 1440);
     assert_true(got[2].exit_code == 3 && got[3].exit_code == 3 && got[3].time_end == 9);
 }

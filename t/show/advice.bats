@@ -51,7 +51,7 @@ advises() {
         '{"s": 1810, "mib": 50, "facts": {"name": "slow", "state": "TIMEOUT", "alloc_mem": 2048, "timelimit": 30}}' \
         '{"s": 60, "mib": 50, "facts": {"name": "broken", "state": "FAILED"}}'
     advises "--mem=4100M --time=30" 1
-    advises "--mem=2G --time=01:05:00" 2
+    advises "--mem=2G --time=01:00:00" 2
     run -1 jobmeter advise --db "$DB" 3
     [[ $output == *"failed or were stopped"* ]]
 }

@@ -47,7 +47,8 @@ leads() {
     leads "$idle" "idle cores"
     leads "$scalar.0" "not vectorised"
     judged "$healthy" >/dev/null
-    holds "$(jobmeter show "$healthy.0" --json)" '.verdicts == [] and .unchecked == []'
+    # Modelled work has no threads to count.
+    holds "$(jobmeter show "$healthy.0" --json)" '.verdicts == [] and .unchecked - ["more threads than cores"] == []'
     holds "$(judged "$uncounted")" '.verdicts[0].verdict == "idle cores" and .figures.flops.quality == "unavailable"'
 }
 

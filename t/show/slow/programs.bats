@@ -4,7 +4,7 @@
 load ../../lib
 
 setup_file() {
-    [ -w /sys/fs/cgroup/cpuset/cpuset.cpus ] && [ -w /sys/fs/cgroup/memory ] || skip "needs root and cgroup v1"
+    [[ -w /sys/fs/cgroup/cpuset/cpuset.cpus && -w /sys/fs/cgroup/memory ]] || skip "needs root and cgroup v1"
     "$TOP/scripts/deps" programs
     # Slurm gives its MailProg no environment of ours.
     printf '#!/bin/sh\nexec env JOBMETER_CONF="$(cat %s)" %s "$@"\n' "$BATS_FILE_TMPDIR/conf" "$BUILD/stage/bin/jobmeter" \
