@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libcounters/base.h"
 #include "report/model/gpu_facts.h"
 #include "report/model/request.h"
 #include "report/model/verdict.h"
@@ -53,6 +54,7 @@
     X(timed_out, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                     \
     X(out_of_memory, "", .fields = ENDING_FIELDS, .quantities = ENDING_QUANTITIES)                 \
     X(memory_growth, "", 0)                                                                        \
+    X(has_topdown, "", .fields = BIT(F_GROUP))                                                     \
     X(verdict, "", 0)
 
 enum fact {
@@ -286,6 +288,8 @@ static struct amount compute_from_row(const struct figures *figures, enum fact f
         return fact_known(figures, strcmp(row->state, "TIMEOUT") == 0);
     case FACT_out_of_memory:
         return fact_known(figures, row_ending(row) == ENDING_OUT_OF_MEMORY);
+    case FACT_has_topdown:
+        return fact_known(figures, list_has(figures->groups, "TOPDOWN"));
     case FACT_memory_growth:
         return figures->memory_growth ? *figures->memory_growth
                                       : amount_not_applicable("only show reads a job's timeline");
@@ -344,6 +348,7 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
     case FACT_timed_out:
     case FACT_out_of_memory:
     case FACT_memory_growth:
+    case FACT_has_topdown:
     case FACT_verdict:
         return compute_from_row(figures, (enum fact)fact, cell);
     default:

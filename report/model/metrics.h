@@ -117,10 +117,12 @@ struct nearest metrics_nearest(const struct metrics *metrics, const char *name);
  */
 const struct metric *metrics_next(struct metrics *metrics, const struct metric *previous);
 
+bool metric_is_verdict(const struct metric *metric);
+
 /* Whether it is not the same for every job: it comes from a group, or rests on what one counts. */
 static inline bool metric_is_of_a_group(const struct metric *metric)
 {
-    return metric->needs.fields & BIT(F_EXTRAS);
+    return metric->needs.fields & BIT(F_EXTRAS) && !metric_is_verdict(metric);
 }
 
 /* What the name means where the groups of that list were counted. NULL if they disagree. */
@@ -128,8 +130,6 @@ const struct metric *metric_resolve(const struct metric *metric, const char *gro
 
 /* Whether two definitions mean the same. */
 bool metrics_agree(const struct metric *a, const struct metric *b);
-
-bool metric_is_verdict(const struct metric *metric);
 
 /* Whether one of those groups names it. */
 bool metric_is_named_by(const struct metric *metric, const char *groups);

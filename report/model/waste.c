@@ -78,10 +78,10 @@ static bool row_memory_waste(const struct row *row, double share, struct waste *
     struct amount asked = row_memory_asked(row), used = row->amounts[Q_MEMORY_PEAK];
     double node_seconds = share * row->elapsed * (double)row->nnodes;
 
-    *waste =
-        (struct waste){node_seconds * asked.value, node_seconds * fmax(0, asked.value - used.value),
-                       used.quality > asked.quality ? used.quality : asked.quality,
-                       amount_not_applicable("memory is ranked without energy")};
+    *waste = (struct waste){.held_seconds = node_seconds * asked.value,
+                            .unused_seconds = node_seconds * fmax(0, asked.value - used.value),
+                            .quality = used.quality > asked.quality ? used.quality : asked.quality,
+                            .energy = amount_not_applicable("memory is ranked without energy")};
     return waste->quality < QUALITY_PARTIAL && waste->held_seconds > 0 &&
            row_ending(row) != ENDING_OUT_OF_MEMORY;
 }

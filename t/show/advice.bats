@@ -137,3 +137,12 @@ advises() {
     [ "$(names --through 2026-03-03 --sort name)" = "a|1 b|1" ]
     [ "$(names -E 2026-03-03)" = "a|1" ]
 }
+
+@test "top-down gets a verdict in plain words, and the node's own figures get lines" {
+    jq -nc '{job: {time_start: 1000, time_end: 1100, ncpus: 1}, steps: [{counter_group: "TOPDOWN", quantities: {cpu_time: 100,
+        core_time: 100, slots: 1e12, slots_retiring: 2e11, slots_frontend: 3e11, slots_backend: 3e11, net_rx_bytes: 5e9,
+        energy_node: 36e3}}]}' | "$BUILD/t/acct/mkdb" "$DB"
+    holds "$(jobmeter show --db "$DB" 1 --json)" '[.verdicts[].verdict] == ["waiting for instructions", "mispredicted branches"]'
+    [ "$(jobmeter acct --db "$DB" -XnP -j 1 -o verdict)" = "waiting for instructions" ]
+    [[ $(jobmeter show --db "$DB" 1) == *"Network in"*"50.0 MB/s"*"Node energy"*"360 W"* ]]
+}
