@@ -31,17 +31,14 @@ static unsigned char *put_number(unsigned char *at, wide number)
     return at;
 }
 
-static bool take_number(const unsigned char **at, const unsigned char *end, wide *number)
+/* The bytes must end with a number's last. A double has all the bits that a number was made of. */
+static inline double take_number(const unsigned char **at)
 {
-    *number = 0;
-    for (unsigned shift = 0; *at < end && shift < 128; shift += 7) {
-        unsigned char byte = *(*at)++;
+    double number = 0, weight = 1;
 
-        *number |= (wide)(byte % MORE) << shift;
-        if (byte < MORE)
-            return true;
-    }
-    return false;
+    for (; **at >= MORE; weight *= MORE)
+        number += weight * (*(*at)++ - MORE);
+    return number + weight * *(*at)++;
 }
 
 size_t details_pack(const struct amount of[NQUANTITIES], unsigned char packed[DETAILS_SIZE])
@@ -69,20 +66,19 @@ size_t details_pack(const struct amount of[NQUANTITIES], unsigned char packed[DE
 bool details_unpack(const unsigned char *packed, size_t size, struct details *details)
 {
     const unsigned char *end;
-    wide number;
+    double present;
 
     details->present = 0;
     if (size == 0)
         return true;
     end = packed + size;
-    if (!take_number(&packed, end, &number))
+    if (end[-1] >= MORE || !((present = take_number(&packed)) < 0x1p53))
         return false;
-    details->present = (uint64_t)number << COLUMN_QUANTITIES;
+    details->present = (uint64_t)present << COLUMN_QUANTITIES;
     for (uint64_t left = details->present; left; left &= left - 1) {
-        if (!take_number(&packed, end, &number))
+        if (packed == end)
             return false;
-        /* The processor converts a narrow number itself, which is much faster. */
-        details->stored[first_bit(left)] = number >> 63 ? (double)number : (double)(int64_t)number;
+        details->stored[first_bit(left)] = take_number(&packed);
     }
     return packed == end;
 }

@@ -57,7 +57,7 @@ post() {
 }
 
 @test "what was rejected takes at most 256 MiB, and its series go first" {
-    unreadable='.records[0].state = "paused" | .series[0].points = "!" * 1500'
+    unreadable='.records[0].state = "paused" | .series[0].points = "!" * 6000'
     post 6 "$unreadable"
     batch=$(peer batch n1 7 1000 | jq -c "$unreadable")
     peer post /v2/batch <<<"$batch"
