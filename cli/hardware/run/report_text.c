@@ -136,7 +136,8 @@ static void add_row(struct run_report *report, struct table *table, const struct
     if (reading->scope == READING_REGION) {
         table_cellf(table, "%lu", reading->calls);
         table_cellf(table, "%u", reading->threads);
-        table_cell(table, format_seconds(SCRATCH, reading->seconds));
+        table_cell(table,
+                   reading->calls ? format_seconds(SCRATCH, reading->seconds) : "never ended");
     }
     for (size_t i = 0; i < ncolumns; i++) {
         size_t cursor = columns[i] - 1;

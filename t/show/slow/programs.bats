@@ -67,7 +67,7 @@ HOLD_300M='/usr/bin/python3 -c "import time; b = b\"x\" * (300 << 20); time.slee
 @test "dd waits for I/O when it syncs, and in the kernel when it copies" {
     [ "$(stat -f -c %T "$CLUSTER/work")" != tmpfs ] || skip "needs a temporary folder on a disk"
     # On a busy machine it would wait for its CPU instead.
-    gets "waiting for I/O" "$(submit --wrap 'timeout 15 nice -n -20 dd if=/dev/zero of=synced bs=4k oflag=dsync; true')"
+    gets "waiting for I/O" "$(submit --wrap 'timeout 15 chrt -f 1 dd if=/dev/zero of=synced bs=4k oflag=dsync; true')"
     gets "waiting in the kernel" "$(submit --wrap 'timeout 8 dd if=/dev/zero of=/dev/null bs=1M; true')"
 }
 
