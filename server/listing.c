@@ -150,21 +150,38 @@ static void read_timelimit(struct facts *facts, void *member, char *text)
         facts->timelimit = strchr(text, ':') ? limit / 60 : limit;
 }
 
-/* The MiB in a list such as "cpu=4,mem=1.50G,node=1", which is empty until the job starts. */
-static void read_memory(struct facts *facts, void *member, char *text)
+/* "1.50G" in MiB. */
+static int64_t mebibytes(const char *text)
 {
     static const char units[] = "MGTP";
-    const char *memory = strstr(text, ",mem="), *unit;
     char *end;
+    double size = strtod(text, &end);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+
+    if (unit)
+        size *= (double)(INT64_C(1) << 10 * (unit - units));
+    return end > text && size >= 0 && size <= (double)MAX_NUMBER ? (int64_t)size : FACT_UNKNOWN;
+}
+
+/* "cpu=4,mem=1.50G,node=1". It has no memory where Slurm does not allocate that. */
+static void read_memory(struct facts *facts, void *member, char *text)
+{
+    const char *memory = strstr(text, ",mem=");
 
     (void)member;
-    if (!strstr(text, "cpu="))
-        return;
-    double size = memory ? strtod(memory + strlen(",mem="), &end) : 0;
-    if (memory && *end && (unit = strchr(units, *end)))
-        size *= (double)(INT64_C(1) << 10 * (unit - units));
-    if (size >= 0 && size <= (double)MAX_NUMBER)
-        facts->alloc_mem = (int64_t)size;
+    if (memory)
+        facts->alloc_mem = mebibytes(memory + strlen(",mem="));
+}
+
+/* squeue does not say whether this is for each node or for each CPU. */
+static void read_least_memory(struct facts *facts, void *member, char *text)
+{
+    int64_t size = mebibytes(text);
+
+    (void)member;
+    if (facts->alloc_mem == FACT_UNKNOWN && size != FACT_UNKNOWN && facts->nnodes > 0 &&
+        (size == 0 || facts->ncpus == facts->nnodes) && size <= MAX_NUMBER / facts->nnodes)
+        facts->alloc_mem = size * facts->nnodes;
 }
 
 /* The sealed time comes first, and what users write last. */
@@ -196,6 +213,7 @@ static const struct field {
     {read_number, AT(ntasks), {"NTasks", NULL, "NumTasks"}},
     {read_text, AT(req_mem), {"ReqMem"}},
     {read_memory, 0, {"AllocTRES", "tres-alloc"}},
+    {read_least_memory, 0, {NULL, "MinMemory"}},
     {read_text, AT(nodelist), {"NodeList", "NodeList", "Nodes"}},
     {read_text, AT(partition), {"Partition", "Partition"}},
     {read_text, AT(account), {"Account", "Account"}},

@@ -12,7 +12,8 @@
 #include "server/program.h"
 
 #define SACCT_TAIL "4|4|2||4000M|billing=4,cpu=4,mem=8000M,node=2|n[1-2]|main|physics|normal||||"
-#define SQUEUE_TAIL "0|4|1-2|cpu=4,mem=1.50G,node=1|n1|main|(null)|(null)|(null)|(null)|(null)|x|\n"
+#define SQUEUE_TAIL                                                                                \
+    "0|4|1-2|cpu=4,mem=1.50G,node=1|384M|n1|main|(null)|(null)|(null)|(null)|(null)|x|\n"
 
 static struct facts got[4];
 static size_t count;
