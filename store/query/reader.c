@@ -22,7 +22,7 @@
 
 #define FORMAT_2_FIELDS                                                                            \
     ((ALLOCATION_FIELDS & ~BIT(F_ELAPSED) & ~BIT(F_CPUS)) | BIT(F_IDLE_UNTIL) | BIT(F_STEADY_MS) | \
-     BIT(F_JOB_CPUS))
+     BIT(F_JOB_CPUS) | BIT(F_ALLOC_MEM))
 
 /* Until Slurm has told of a job or step, the nodes that reported stand in for its list. */
 #define REPORTING_NODES(condition)                                                                 \
