@@ -17,7 +17,7 @@ static bool may_yet_be_measured(const struct step *step)
 static bool is_metered(enum quantity q)
 {
     return (quantities[q].scope == SCOPE_SOCKET && q != Q_MEM_OTHERS_BYTES) ||
-           quantities[q].scope == SCOPE_NONE || q == Q_ENERGY_GPU;
+           quantities[q].scope == SCOPE_NONE || q == Q_ENERGY_GPU || q == Q_ENERGY_NODE;
 }
 
 void unmeasured_take(struct node *node, struct step *step)

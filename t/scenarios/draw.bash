@@ -156,6 +156,24 @@ draw_job() {
     jobs+=("$kind|$options|$script")
 }
 
+# One cluster in five has GPUs, and six jobs for them. Slurm does not let jobs take turns on a GPU.
+draw_gpus() {
+    local i count work seconds
+    if $gang || ! one_in 5; then return 0; fi
+    cluster_arguments+=(--gpus 3)
+    for ((i = 0; i < 6; i++)); do
+        pick count 1 1 2
+        pick work gemm dgemm triad idle
+        between seconds 3 6
+        work="srun --gres=gpu:$count model-gpu $work --gpus 1 $seconds"
+        if one_in 2; then
+            jobs+=("gpu|--gres=gpu:$count|$work")
+        else
+            jobs+=("salloc|--gres=gpu:$count|sleep 2; $work; sleep 2")
+        fi
+    done
+}
+
 # draw_scenario SEED
 draw_scenario() {
     local seed=$(($1 * 7919 + 13)) i
@@ -165,6 +183,7 @@ draw_scenario() {
     draw_slurm
     draw_faults
     for ((i = 0; i < JOBS_IN_A_SCENARIO; i++)); do draw_job; done
+    draw_gpus
     if has_fault full-outbox; then
         jobs[0]='many-steps|-c 2|srun model-dgemm 2; for i in $(seq 80); do srun true; done'
     fi

@@ -6,6 +6,7 @@ include "truth";
 def TOLERANCE: {measured: 0.01, scaled: 0.03, apportioned: 0.35};
 def COVERAGE_TOLERANCE: 0.05;
 def LAUNCH_SECONDS: 0.5; # for which a step holds its cores before its tasks run
+def GPU_IDLE_WATTS: 120;
 def TOTALS: "cpu_time", "instructions", "cycles", "flops", "mem_bytes", "energy";
 def RATES: {flop_rate: "flops", mem_bw: "mem_bytes", power: "energy"};
 
@@ -154,6 +155,25 @@ def threads_per_cpu($slurm_cpus; $kind):
         | [placements | group_by(.node)[] | map(.cpus) | max] | if $kind == "resize" then max else add end
         | (. // 0) / $slurm_cpus)] | max;
 
+def gpus_of($id): first(table($squeue)[] | select(.[0] == "\($id)"))[6] | capture(":(?<n>[0-9]+)$").n // 0 | tonumber;
+
+# A job's GPUs, like its cores, draw their idle power all the time. Their FLOP are estimated with the
+# model's own weights, so that only sampling and bookkeeping are judged, to a tenth of a second.
+def judge_gpus($what; $id; $seconds):
+    . as $line | [$gpu_tasks[] | select(.job == $id) | .work // .] as $work | (gpus_of($id) * $seconds) as $held
+    | {gpu_time: $held, energy_gpu: (GPU_IDLE_WATTS * $held + sum($work[].gpu_active_energy)),
+       gpu_flops: sum($work[].gpu_flops), gpu_mem_bytes: sum($work[].gpu_mem_bytes)}
+    | to_entries[] as {$key, $value} | $line[$key] | select(.value)
+    | ((TOLERANCE[.quality] // 0.05) + 0.1 / $seconds) as $tolerance
+    | (if $key | IN("gpu_time", "energy_gpu") then LAUNCH_SECONDS * $value / $seconds else 0 end) as $launch
+    | outcome("\($what) \($key)"; .value; if is_whole then $value * (1 - $tolerance) - $launch else 0 end; $value * (1 + $tolerance); $value);
+
+# Take the GPUs' part out of a line's energy, as judge_gpus has judged it.
+def without_gpus:
+    if .energy_gpu.value == null then .
+    elif .energy | is_whole then .energy.value -= .energy_gpu.value | .power.value = .energy.value / .seconds.value
+    else (.energy, .power) = {quality: "unavailable", reason: "not judged"} end;
+
 def judge_job($what; $tasks; $slurm; $kind):
     ($tasks | thread_seconds($slurm; 0; $kind)) as $before_resize
     | ($tasks | threads_per_cpu($slurm.cpus; $kind)) as $per_cpu
@@ -161,8 +181,9 @@ def judge_job($what; $tasks; $slurm; $kind):
         | .threads_per_cpu = $per_cpu) as $truth
     | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
     | (.seconds | judge_seconds($what; $slurm; $kind)),
-      judge_line($what; $truth; {allocation: $doubt, was_suspended: (suspension_doubt(0; $kind) > 0),
-          energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))});
+      (select($tasks != [] and gpus_of($tasks[0].job) > 0) | judge_gpus($what; $tasks[0].job; $slurm.seconds)),
+      (without_gpus | judge_line($what; $truth; {allocation: $doubt, was_suspended: (suspension_doubt(0; $kind) > 0),
+          energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))}));
 
 # The shell and srun of the batch step run on a numbered step's CPUs too. A step that is bound to
 # one thread of a core may hold both.
@@ -171,7 +192,7 @@ def judge_step($what; $tasks; $kind):
     | ($tasks | map(select(.step == $step))) as $own
     | select($own != [] and $seconds)
     | ($own | truth(sum(placements[].cpus) * $seconds)) as $truth
-    | .metrics as $line | TOTALS as $name
+    | (.metrics | without_gpus) as $line | TOTALS as $name
     | select($name != "energy" or ($scenario.bound and all($tasks[] | select(.step >= 0 and .step != $step);
         .start > ($own | map(.end) | max) or .end < ($own | map(.start) | min))))
     | $line[$name] | judge("\($what) \($name)"; $name; 1; $truth; sum($tasks[] | select(.step < 0).work[$name])
@@ -236,14 +257,13 @@ def judge_rows:
 # it a second.
 def judge_meters:
     $after[] as $last | node($last.node) as $first
-    | def meter($name): if $name == "energy" then .energy_package + if .meters_dram then .energy_dram else 0 end else .[$name] end;
-    ("energy", "mem_bytes") as $name
-    | (($last | meter($name)) - ($first | meter($name)) * (1 - $first.agent_age / $first.time)) as $meter
+    | ("energy_package", "energy_dram", "mem_bytes") as $name
+    | (($last | .[$name]) - ($first | .[$name]) * (1 - $first.agent_age / $first.time)) as $meter
     | [$nodes_file[0].groups[], $nodes_file[0].idle_groups[] | select(.node == $last.node).quantities[$name]]
     | select(any(.value)) | all(is_whole) as $is_whole | sum(.[].value) as $value
     | {quality: (if $is_whole then "meter" else "partial" end)}
     | outcome("summary \($last.node) and its idle line, \($name)"; $value;
-        if $is_whole then 0.99 * $meter - ($first | meter($name) / .time) else 0 end; 1.01 * $meter; if $is_whole then $meter else 0 end);
+        if $is_whole then 0.99 * $meter - ($first | .[$name] / .time) else 0 end; 1.01 * $meter; if $is_whole then $meter else 0 end);
 
 # The sum over all jobs is that of acct's rows.
 def judge_sums:
