@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct store *store;
     static unsigned uses;
-    struct listing listing = {size ? data[0] % NLISTING_KINDS : 0, "|", ""};
+    struct listing listing = {.kind = size ? data[0] % NLISTING_KINDS : 0, .delimiter = "|"};
     char *text = size > 1 ? malloc(size - 1) : NULL;
 
     if (!text)
