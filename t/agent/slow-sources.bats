@@ -84,7 +84,7 @@ helpers() {
 @test "while the agent is switched off, a step's survivors are still looked for" {
     agent_setup host
     agent_start
-    hold 1 0 0 "(timeout 1 sh -c 'while :; do :; done'; touch $CLUSTER/worked; exec sleep 3) &"' :'
+    hold 1 0 0 "($BUILD/t/cluster/burn 0.5; touch $CLUSTER/worked; exec sleep 3) &"' :'
     agent_reload 'enabled = no'
     wait_until test -e "$CLUSTER/worked"
     release 1 0

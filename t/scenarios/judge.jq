@@ -152,7 +152,7 @@ def RESIZE_SECONDS: if $scenario.accounting or $scenario.contain then 1 else 3 e
 # Slurm may count one CPU for a task and still give it a whole core, as under CR_CPU.
 def threads_per_cpu($slurm_cpus; $kind):
     [threads_of(1), (select($scenario.bound and $scenario.select != "linear")
-        | [placements | group_by(.node)[] | map(.cpus) | max] | if $kind == "resize" then max else add end
+        | [(group_by(.restarts) | last // []) | placements | group_by(.node)[] | map(.cpus) | max] | if $kind == "resize" then max else add end
         | (. // 0) / $slurm_cpus)] | max;
 
 def gpus_of($id): first(table($squeue)[] | select(.[0] == "\($id)"))[6] | capture(":(?<n>[0-9]+)$").n // 0 | tonumber;
@@ -248,9 +248,13 @@ def judge_heterogeneous:
 
 # ---- The cluster ----
 
+# A slurmctld that is restarted has slurmdbd forget who cancelled a job.
+def rows($text):
+    table($text | if any($scenario.faults[]; startswith("slurmctld")) then gsub("CANCELLED by [0-9]+"; "CANCELLED") else . end);
+
 def judge_rows:
-    (table($sacct) - table($acct_rows) | .[] | {what: "acct", wrong: "lacks sacct's row \(join("|"))"}),
-    (table($acct_rows) - table($sacct) | .[] | {what: "acct", wrong: "has a row that sacct lacks: \(join("|"))"}),
+    (rows($sacct) - rows($acct_rows) | .[] | {what: "acct", wrong: "lacks sacct's row \(join("|"))"}),
+    (rows($acct_rows) - rows($sacct) | .[] | {what: "acct", wrong: "has a row that sacct lacks: \(join("|"))"}),
     (table($squeue)[] | select(.[0] | tonumber | IN($acct_file[0].jobs[].job_id) | not) | {what: "acct", wrong: "lacks job \(.[0])"});
 
 # A node's jobs and its idle line add up to its meters, since its agent first started. That may take
