@@ -27,6 +27,7 @@ void job_sum_init(struct job_sum *sum)
     sum->counted.is_of_one_job = sum->of_steps.is_of_one_job = true;
     sum->sure = sum->at_most = (struct losses){0};
     sum->reasons = (struct tally){0};
+    sum->lost_work = false;
     sum->unwatched = 0;
     sum->why_unwatched = NULL;
 }
@@ -80,6 +81,7 @@ void job_sum_lose(struct job_sum *sum, const struct loss *loss)
     struct losses *losses = loss->is_at_most ? &sum->at_most : &sum->sure;
     struct amount gap = amount_unavailable(loss->reason);
 
+    sum->lost_work |= !loss->is_extern;
     if (loss->cpus > 0)
         losses->cpu_seconds += loss->cpus * loss->node_seconds;
     else
@@ -113,7 +115,9 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     double lost = fmin(all, room), unwatched = fmin(sum->unwatched, room - lost);
 
     if (sum->reasons.has_loss) {
-        total_add_gap(&sum->counted, sum->reasons.reason, lost);
+        /* Slurm may list an extern step that it never launched, as after a quick requeue. */
+        if (sum->lost_work || allocation_idle_share(allocation, job, extent, 0) > 0)
+            total_add_gap(&sum->counted, sum->reasons.reason, lost);
         total_add_gap(&sum->of_steps, sum->reasons.reason, lost);
     }
     if (sum->why_unwatched)

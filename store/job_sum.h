@@ -17,6 +17,7 @@ struct loss {
     double node_seconds;
     double cpus;     /* Slurm's, on each node; 0 for as many as the job has */
     bool is_at_most; /* other steps' records may cover some of it */
+    bool is_extern;  /* it owned only what no other step did */
 };
 
 /* Losses added up. Slurm's CPUs can be put in cores only when the allocation is known. */
@@ -30,6 +31,7 @@ struct job_sum {
     struct total of_steps; /* what the kernel keeps for each step, such as CPU time */
     struct losses sure, at_most;
     struct tally reasons;
+    bool lost_work;   /* and not only extern steps */
     double unwatched; /* core-seconds of scripts, at most */
     const char *why_unwatched;
 };

@@ -202,7 +202,8 @@ static void lose(struct job *job, struct step *step, const char *reason, double 
     double nodes = fmax(1, fmax((double)step->grant.nodes, (double)extent->nodes));
     double others = nodes - (double)extent->nodes;
     struct loss loss = {reason, node_seconds, (double)step->grant.cpus / nodes,
-                        step->id < 0 || node_seconds >= UNKNOWN_SECONDS};
+                        step->id < 0 || node_seconds >= UNKNOWN_SECONDS,
+                        (uint32_t)step->id == STEP_EXTERN && extent->nodes == 0};
 
     if (others > 0 && extent->cpus < step->grant.cpus)
         loss.cpus = fmax(loss.cpus, (double)(step->grant.cpus - extent->cpus) / others);
@@ -230,7 +231,7 @@ static void add_gaps(struct job *job, struct step *step, size_t unfinished)
     /* Slurm may have forgotten the step, or never told of it. Its job's time then bounds the loss.
      */
     if (isnan(step->grant.elapsed) && extent->running > 0)
-        job_sum_lose(&job->sum, &(struct loss){NO_FINAL_RECORD, UNKNOWN_SECONDS, 0, true});
+        job_sum_lose(&job->sum, &(struct loss){NO_FINAL_RECORD, UNKNOWN_SECONDS, 0, true, false});
     lose(job, step, NO_FINAL_RECORD,
          fmin(length * (double)extent->nodes - extent->node_seconds, length * (double)unfinished));
 }
@@ -429,9 +430,10 @@ static void write_job(struct job *job)
 
     /* Only sacct can tell that a node without a record ran no step. */
     if (absent > 0 && !job->has_all_steps)
-        job_sum_lose(&job->sum, &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true});
+        job_sum_lose(&job->sum,
+                     &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true, false});
     if (extent.lacks_records)
-        job_sum_lose(&job->sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true});
+        job_sum_lose(&job->sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true, false});
     /* Steps that overlap can each stay within their cores, and together go beyond them. */
     given.smt_seconds =
         fmax(job->smt_seconds, fmin(extent.cpu_time - given.core_seconds,
@@ -486,7 +488,7 @@ void totals_update_job(struct store *store, int64_t id, bool every_step)
     for (step.id = (int64_t)INT32_MIN - 1; next_step(&job, &step);) {
         /* Steps are numbered from 0, but the parts of a heterogeneous job share the numbers. */
         if (step.id > next_number && !job.has_all_steps && !job.is_heterogeneous)
-            job_sum_lose(&job.sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true});
+            job_sum_lose(&job.sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true, false});
         next_number = step.id < 0 ? 0 : step.id + 1;
         step.stale |= every_step;
         add_step(&job, &step);

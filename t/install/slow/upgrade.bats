@@ -53,7 +53,7 @@ sql_is() {
 
     upgrade bin sbin
     restart agent-n1
-    wait_until sql_is "SELECT min(revision) > 64 AND max(elapsed) > 4 FROM records" 1
+    wait_until job_is "$id" '.steps[] | select(.step == "0").quantities.cycles.reason | test("restarted")'
     touch upgraded
     holds "$(job_json "$id")" ".state == \"COMPLETED\" and (step(\"0\") | .running == false and (.quantities |
         (.cycles | .quality == \"partial\" and (.reason | test(\"restarted\")) and .coverage > 0.8 and
