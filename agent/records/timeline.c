@@ -88,7 +88,7 @@ static void take_growth(const struct node *node, struct step *step, struct step_
         *drawn = (struct drawn){fmax(value, drawn->value), tally->weight, tally->missed};
     }
     /* The timeline of memory is its level, which can fall, and not the peak so far. */
-    if (step->tasks.memory.level > 0)
+    if (step->tasks.memory.level > 0 && !step->policy.is_unmeasured)
         of[Q_MEMORY_PEAK] = (struct step_growth){step->tasks.memory.level, 1, QUALITY_MEASURED};
 }
 

@@ -27,7 +27,7 @@ run_job() {
     holds "$(job_json "$asked")" '.quantities.flops.quality == "measured" and .quantities.energy.value > 0'
     holds "$(jobmeter acct -j "$left" --json)" '.jobs[0] | all(., .steps[]; all(.quantities[]; .value == null)) and
         (.quantities.energy.reason | test("--jobmeter=on"))'
-    wait_until sql_is 'SELECT DISTINCT job_id FROM series JOIN jobs ON id = job' "$asked"
+    sql_is 'SELECT DISTINCT job_id FROM series JOIN jobs ON id = job' "$asked"
 
     has_all() {
         jobmeter summary -a --by user --json | jq -e ".not_measured.quantities.energy.value >

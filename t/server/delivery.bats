@@ -119,7 +119,7 @@ waiting() {
 }
 
 @test "what a full outbox dropped shows in /metrics, and it dropped no total" {
-    configure agent outbox_size 1M
+    configure agent outbox_size 2M # for 500 records of 3 kB, but not for all their series
     daemon_kill server
     peer deliver "$NODE" jobs "$FIRST-$((FIRST + 499))" await problem
     server_up

@@ -46,7 +46,7 @@ setup() {
 @test "each message that the troubleshooting page quotes is in the source" {
     local message count=0
     while read -r message; do
-        grep -rqF -- "$message" "$TOP"/{agent,archs,common,libcounters,plugin} || {
+        grep -rqF -- "$message" "$TOP"/{agent,archs,common,libcounters,plugin,server} || {
             echo "$message" && return 1
         }
         count=$((count + 1))
