@@ -11,7 +11,9 @@
 
 /* Slurm's elapsed time is the difference of two whole seconds, and includes the launch. */
 #define ROUNDING_SECONDS 1.5
-#define RESIZE_NOTICED_SECONDS 5.0
+
+/* In a step as short as this, a node times a suspension better than Slurm's whole seconds do. */
+#define SHORT_STEP_SECONDS 30
 
 /* Nodes start and end a job's steps a moment apart. */
 #define LAUNCH_SECONDS 0.5
@@ -115,12 +117,13 @@ static struct grant with_unseen_resize(struct grant job, const struct extent *ex
  * back knows better if it had an extern step. */
 static struct grant with_resize_by_nodes(struct grant job, const struct extent *extent)
 {
-    double given_back = (double)(job.most_cpus - job.cpus);
-    double by_nodes = given_back * extent->narrowest;
+    double nodes = (double)(job.most_nodes - job.nodes);
 
-    if (job.most_nodes > job.nodes && extent->nodes_with_script >= job.most_nodes &&
-        fabs(by_nodes - job.earlier_cpu_seconds) <= given_back * RESIZE_NOTICED_SECONDS)
-        job.earlier_cpu_seconds = by_nodes;
+    if (nodes > 0 && extent->nodes_with_script == job.most_nodes && !(job.suspended > 0) &&
+        job.has_ended)
+        job.earlier_cpu_seconds =
+            (double)(job.most_cpus - job.cpus) / nodes *
+            fmax(0, extent->node_seconds - (double)job.nodes * extent->longest);
     return job;
 }
 
@@ -148,6 +151,8 @@ static double suspension_of_step(const struct grant *step, const struct extent *
     double suspended =
         fmin(most, fmax(0, fmax(or_zero(told), or_zero(extent->longest - job->elapsed))));
 
+    if (extent->tells_suspensions && extent->longest < SHORT_STEP_SECONDS)
+        return extent->suspended;
     return extent->suspended > most ? or_as_nodes_saw(suspended, extent) : suspended;
 }
 

@@ -56,6 +56,7 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
         extent->cpu_time += span->cpu_time;
         has_script |= span->is_script;
         extent->lacks_records |= span->job_steps > count;
+        extent->tells_suspensions |= span->job_steps > 0;
         extent->suspended = fmax(extent->suspended, span->suspended);
         extent->running += span->running;
         extent->start_ms = MIN(extent->start_ms, span->start_ms);

@@ -50,8 +50,9 @@ struct extent {
     int64_t nodes_sized; /* those that have */
     double threads_per_core;
     int64_t nodes_with_script;
-    bool lacks_records; /* a node has recorded more of the job's steps than have come */
-    double suspended;   /* the most that a node saw of one step */
+    bool lacks_records;     /* a node has recorded more of the job's steps than have come */
+    bool tells_suspensions; /* as a node of release 0.1.0 does not */
+    double suspended;       /* the most that a node saw of one step */
     int64_t running;
 };
 

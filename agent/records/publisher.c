@@ -294,6 +294,8 @@ struct publisher *publisher_create(struct node *node, struct delivery *delivery,
     publisher->live = live;
     publisher->reported_at = publisher->calibrated_at = attribute_read_at(node);
     idle_record_begin(&publisher->idle, node);
+    /* So that the time from here on is known to be missing if the agent is killed soon. */
+    idle_record_put(&publisher->idle, node, delivery);
     put_node_report(publisher, false);
     delivery_commit(delivery);
     return publisher;

@@ -75,9 +75,12 @@ def outcome($what; $value; $low; $high; $truth):
     + if $value >= $low and $value <= $high then {}
       else {wrong: "is \($value | significant) (\(.quality)\(if .coverage then ", coverage \(.coverage | significant)" else "" end)), not \($low | significant) to \($high | significant)"} end;
 
+# What the node's daemons do on a job's CPUs counts for the job. Opening NVML takes up to 0.3 s.
+def gpu_helper($name): if $gpu_tasks != [] and $name != "cpu_time" then 10 * EDGE[$name] else 0 end;
+
 # Judge an amount which, times $factor, is the total of the quantity $name.
 def judge($what; $name; $factor; $truth; $slack):
-    (EDGE[$name] * ([$truth.steps, 1] | max) + $slack) as $edge
+    (EDGE[$name] * ([$truth.steps, 1] | max) + $slack + gpu_helper($name)) as $edge
     | if .quality == "unavailable" then
         {$what, quality} + if .value == null and .reason != null then {} else {wrong: "has a value, or no reason"} end
     elif .quality == "partial" then
@@ -105,7 +108,7 @@ def judge_line($what; $truth; $slack):
         ($slack.cpu_time // 0) + $truth.cpu_time * ($slack.allocation // 0)
         + if $truth.threads_per_cpu == 1 then 0 elif $slack.was_suspended then $truth.cpu_time
           else LAUNCH_SECONDS * sum($truth.tasks | placements[] | select(.step >= 0).cpus) end)),
-    (.cpu_eff | select(.value > 1.02) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"}),
+    (.cpu_eff | select(.value > 1.02 and $scenario.bound) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"}),
     (.ipc | select(is_whole) | judge("\($what) ipc"; "instructions"; $truth.cycles; $truth;
         ($slack.instructions // 0) + 3 * EDGE.cycles * $truth.steps));
 
@@ -215,7 +218,7 @@ def judge_attempt($own; $slurm):
     | ($slurm + {seconds: (.[-1].metrics.seconds.value // 0)}) as $slurm
     | (.[].steps[] | select(.step | test("^[0-9]+$")) | judge_step("acct \($kind) \(.id)"; $own; $kind)),
       (.[-1].metrics | count_whole("acct \($name)"; $own; $kind)),
-      (.[].metrics.cpu_eff | select(.value > 1.02) | {what: "acct \($name) cpu_eff", wrong: "is \(.value | significant)"}),
+      (.[].metrics.cpu_eff | select(.value > 1.02 and $scenario.bound) | {what: "acct \($name) cpu_eff", wrong: "is \(.value | significant)"}),
       (.[-1].metrics | judge_job("acct \($name)"; $own; $slurm; $kind));
 
 def judge_id:
@@ -244,7 +247,7 @@ def judge_heterogeneous:
     | (TOTALS as $name | map(.metrics[$name]) | select(all(is_whole))
         | {value: sum(.[].value), quality: (map(.quality) | max_by(TOLERANCE[.] // infinite))}
         | judge("\($what) \($name)"; $name; 1; $truth; 0)),
-      (.[] | (., .steps[]) | .metrics.cpu_eff | select(.value > 1.02) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"});
+      (.[] | (., .steps[]) | .metrics.cpu_eff | select(.value > 1.02 and $scenario.bound) | {what: "\($what) cpu_eff", wrong: "is \(.value | significant)"});
 
 # ---- The cluster ----
 

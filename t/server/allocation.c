@@ -209,6 +209,18 @@ static void a_node_tells_of_a_suspension_that_slurm_does_not(void **state)
     put_job(SOURCE_SQUEUE, 5, 1, 4);
     put_record(stopped);
     assert_rows(GIVEN "jobs", "5.0|20.0|20.0");
+
+    /* Slurm counts a step as suspended that was launched too late to be stopped. */
+    struct facts job = with_cpus(job_facts(SOURCE_SACCT, 2, 0, 0, 10, 1), 4);
+    struct record ran = sample_record(2, 0, "n1", T0, 8);
+
+    job.suspended = 7;
+    job.slurm_elapsed = 3;
+    ran.job_steps = 1;
+    ran.amounts.of[Q_CPU_TIME].value = 0;
+    put_facts(job);
+    put_record(ran);
+    assert_rows("SELECT elapsed FROM steps WHERE step_id = 0", "8.0");
 }
 
 static void a_suspension_since_1970_is_not_believed(void **state)
