@@ -291,7 +291,7 @@ static const char *why_not_counted(const struct cpu *cpu, const struct step *ste
                          : NO_MEMORY_REASON;
 }
 
-/* A step that was launched as Slurm suspended its job can work on, and then has its meters' share. */
+/* A step that was launched as Slurm suspended its job can work on, and needs its claim. */
 static bool shows_work(const struct share *share)
 {
     return share->reading && share->reading->activity[ACTIVITY_CYCLES] * share->fraction >

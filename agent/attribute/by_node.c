@@ -49,9 +49,11 @@ struct node_meters {
     struct node_source sources[MAX_SOURCES];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): self is the name of a variable */
 #define FOR_EACH_SOURCE(self, meters)                                                              \
     for (struct node_source *self = (meters)->sources; self < (meters)->sources + (meters)->count; \
          self++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_power(const struct node_source *self)
 {

@@ -125,8 +125,11 @@ void share_bytes(struct node *node, const struct node_interval *interval,
 {
     double seconds = interval->until - interval->from, read_at = interval->until + interval->delay;
     double first_edge = next_edge(node, interval->from, read_at);
+    double until = interval->from;
 
-    for (double from = interval->from, until; from < interval->until; from = until) {
+    while (until < interval->until) {
+        double from = until;
+
         until = next_edge(node, from, interval->until);
         struct piece piece = {from, until - from, (until - from) / seconds,
                               .lateness = read_at - first_edge};

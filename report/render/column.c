@@ -15,12 +15,10 @@ static int width_of(const struct metric *metric)
     if (metric_is_verdict(metric))
         return -26;
     if (metric->kind == METRIC_QUANTITY || metric->kind == METRIC_QUALITY ||
-        !strcmp(metric->name, "quality"))
+        metric->form == FORM_MEMORY || !strcmp(metric->name, "quality"))
         width = 11;
     else if (metric->form == FORM_NAME)
         width = 16;
-    else if (metric->form == FORM_MEMORY)
-        width = 11;
     else if (metric->form == FORM_SI || metric->form == FORM_ANY)
         width = strcmp(metric->unit, "s") == 0 ? 11 : 7 + (int)strlen(metric->unit);
     return width > length ? width : length;
