@@ -82,7 +82,7 @@ teardown() {
     sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "UPDATE jobs SET constraints = printf('%.*c', 5000, 'x') || 'y'"
     server_afresh
     before=$(cpu_ms server)
-    daemon_define client jobmeter acct -a -S 2020-01-01 -C "$(printf 'xxy,%.0s' {1..99})z"
+    daemon_define client jobmeter acct -a -o JobID -S 2020-01-01 -C "$(printf 'xxy,%.0s' {1..99})z"
     daemon_start client
     has_worked() { (($(cpu_ms server) > before + 100)); }
     wait_until has_worked

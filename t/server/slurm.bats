@@ -39,7 +39,7 @@ agent_up() {
 }
 
 flops_on_n2() {
-    jobmeter show "$1" --json | jq -e '.nodes[] | select(.node == "n2").figures.flops.value | select(. > 0)'
+    jobmeter show "$1" --json | jq -en 'input.nodes[] | select(.node == "n2").figures.flops.value | select(. > 0)'
 }
 
 @test "a node that loses its state folder mid-job costs only its unsent part, marked partial" {
