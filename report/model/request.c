@@ -26,11 +26,15 @@ struct amount row_memory_asked(const struct row *row)
                      is_even ? QUALITY_MEASURED : QUALITY_ESTIMATED);
 }
 
+/* Slurm's backfill scheduler writes a year into a job that has no limit. */
+#define YEAR_MINUTES 525600
+
 struct amount row_time_limit(const struct row *row)
 {
     if (row->kind != ROW_JOB)
         return amount_not_applicable(OF_A_JOB);
-    if (row->timelimit == ROW_UNLIMITED || row->timelimit == ROW_PARTITION_LIMIT)
+    if (row->timelimit == ROW_UNLIMITED || row->timelimit == ROW_PARTITION_LIMIT ||
+        row->timelimit == YEAR_MINUTES)
         return amount_not_applicable("the job has no time limit of its own");
     if (row->timelimit <= 0)
         return amount_unavailable("Slurm has not told the job's time limit");

@@ -159,6 +159,9 @@ static void rules_name_the_request_and_the_end(void **state)
     assert_near(figures_number(&figures, "mem_eff"), 0.1);
     assert_near(figures_number(&figures, "time_eff"), SECONDS / 172800.0);
     assert_string_equal(text_of("verdict"), "compute-bound");
+    row.timelimit = 365L * 24 * 60;
+    assert_string_equal(verdict_on_row(), "compute-bound+too much memory");
+    row.timelimit = 2880;
     row.state = "TIMEOUT";
     assert_string_equal(verdict_on_row(), "timed out+compute-bound");
     row.state = "COMPLETED";
