@@ -127,12 +127,13 @@ halfway() {
     done
 }
 
+# The two signs take turns on one counter, so a second or so of work can pass before its sign's turn.
 @test "FLOP are partial where AMX or FP16 work was seen, and the other quantities stand" {
     local cpu work
     for cpu in spr gnr; do
         for work in --amx=0.5 --fp16=2; do
             node "$cpu,fast,cores=2"
-            check "$(measure -a -- model-mixed $work --truth "$NODE/truth" 100)" '
+            check "$(measure -a -- model-mixed $work --truth "$NODE/truth" 10000)" '
                 has_quality("flops"; "partial"), says("flops"; "AMX or FP16"),
                 has_quality("instructions", "cycles", "flops_scalar"; "measured"),
                 (.quantities.flops.value /= .quantities.flops.coverage | within("flops"; 0.001))'
