@@ -46,24 +46,36 @@ static void put_waste_figure(struct sheet *sheet, const char *name, const char *
                      (struct amount){number, .quality = waste->quality});
 }
 
+struct waste_columns {
+    const char *held, *held_heading, *used, *wasted;
+};
+
+static void put_wasted_time(struct sheet *sheet, const struct waste *waste,
+                            const struct waste_columns *names, double held_seconds,
+                            double unused_seconds)
+{
+    double held = held_seconds > 0 ? held_seconds : NAN;
+
+    put_waste_figure(sheet, names->held, names->held_heading, "h", waste, held);
+    put_waste_figure(sheet, names->used, "busy", "%", waste, 1 - unused_seconds / held);
+    put_waste_figure(sheet, names->wasted, "wasted hours", "h", waste,
+                     isnan(held) ? NAN : unused_seconds);
+}
+
 static void put_core_waste(struct sheet *sheet, const struct waste *waste)
 {
-    double held = waste->held_seconds > 0 ? waste->held_seconds : NAN;
+    static const struct waste_columns names = {"core_seconds", "core-hours", "used_share",
+                                               "wasted_core_seconds"};
 
-    put_waste_figure(sheet, "core_seconds", "core-hours", "h", waste, held);
-    put_waste_figure(sheet, "used_share", "busy", "%", waste, 1 - waste->unused_seconds / held);
-    put_waste_figure(sheet, "wasted_core_seconds", "wasted hours", "h", waste,
-                     isnan(held) ? NAN : waste->unused_seconds);
+    put_wasted_time(sheet, waste, &names, waste->held_seconds, waste->unused_seconds);
 }
 
 static void put_gpu_waste(struct sheet *sheet, const struct waste *waste)
 {
-    double held = waste->held_gpu_seconds > 0 ? waste->held_gpu_seconds : NAN;
+    static const struct waste_columns names = {"gpu_seconds", "GPU-hours", "gpu_util",
+                                               "wasted_gpu_seconds"};
 
-    put_waste_figure(sheet, "gpu_seconds", "GPU-hours", "h", waste, held);
-    put_waste_figure(sheet, "gpu_util", "busy", "%", waste, 1 - waste->unused_gpu_seconds / held);
-    put_waste_figure(sheet, "wasted_gpu_seconds", "wasted hours", "h", waste,
-                     isnan(held) ? NAN : waste->unused_gpu_seconds);
+    put_wasted_time(sheet, waste, &names, waste->held_gpu_seconds, waste->unused_gpu_seconds);
 }
 
 /* Programs get the GPUs' columns last, so that the others stay in their places. */
