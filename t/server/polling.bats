@@ -30,6 +30,10 @@ sweeps_reach() {
     (($(sweeps) >= $1))
 }
 
+slices_reach() {
+    (($(grep -v -e --jobs "$ASKED" | grep -o -- '--starttime=[^:]*' | sort -u | wc -l) >= $1))
+}
+
 # after SECONDS: go to that long after the start, and let the server sweep.
 after() {
     echo "$1" >"$CLOCK_STEP_FILE.new"
@@ -54,7 +58,8 @@ after() {
     done | sacct_knows
     server_up
     wait_until sql_is 'SELECT count(*) FROM jobs' 24
-    (($(grep -v -e --jobs "$ASKED" | grep -o -- '--starttime=[^:]*' | sort -u | wc -l) >= 4))
+    # The last slice's jobs may be found by their ids before the sweep that covers them.
+    wait_until slices_reach 4
     sql_is "SELECT value FROM meta WHERE key = 'swept_until'" "$since"
 }
 
