@@ -10,6 +10,7 @@ report_libreport_la_SOURCES = \
 	report/model/energy_scope.c report/model/energy_scope.h \
 	report/model/facts.c report/model/facts.h \
 	report/model/figures.c report/model/figures.h \
+	report/model/filters.c report/model/filters.h \
 	report/model/findings.c report/model/findings.h \
 	report/model/gpu_facts.c report/model/gpu_facts.h \
 	report/model/forerunners.c report/model/forerunners.h \

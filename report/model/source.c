@@ -13,7 +13,6 @@
 #include "store/query/wire.h"
 
 #define NAMES_CACHED 1024
-#define MAX_NAME_ENTRY (1024 * 1024) /* a group's entry lists all its members */
 
 struct source {
     const struct config *config;

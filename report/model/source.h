@@ -7,6 +7,8 @@
 #include "common/config.h"
 #include "store/module.h"
 
+#define MAX_NAME_ENTRY (1024 * 1024) /* a group's entry lists all its members */
+
 /* The configuration's server takes this process's user for the viewer. The configuration must
  * outlast the source. */
 struct source *source_open_server(const struct config *config, struct error *error);
