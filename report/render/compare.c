@@ -45,6 +45,7 @@ static int put_table(FILE *out, const struct layout *layout, const struct compar
         for (size_t k = 0; k < 2; k++) {
             struct amount amount = figures_format(both[k], metric, &cell, &legend.marks);
             table_cell(table, cell.text);
+            table_explain(table, &amount);
             legend_note(&legend, comparison_label(pair, i), &amount);
             legend_note_sources(&legend, metric->needs.quantities, &amount);
             if (metric->needs.quantities & BIT(Q_ENERGY) && !pair->scopes_differ)
@@ -55,10 +56,10 @@ static int put_table(FILE *out, const struct layout *layout, const struct compar
     if (table_finish(table, out, layout, error) < 0)
         return -1;
     fputc('\n', out);
-    put_legend(out, &legend);
+    legend_write(out, layout, &legend);
     for (size_t i = 0; i < pair->nnotes; i++) {
         fputs(layout_style(layout, STYLE_WARNING), out);
-        put_wrapped(out, pair->notes[i], 0, REPORT_WIDTH);
+        put_paragraph(out, layout, 0, pair->notes[i]);
         fputs(layout_style(layout, STYLE_PLAIN), out);
     }
     return 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/render/escape.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -248,4 +249,15 @@ void put_html(FILE *out, const char *text)
         else
             text = put_character(out, text);
     }
+}
+
+char *url_append(char *out, size_t size, const char *text)
+{
+    for (char *end = strchr(out, '\0'); *text && end + sizeof("%HH") <= out + size; text++) {
+        unsigned char byte = (unsigned char)*text;
+        bool is_plain = byte < 0x80 && (isalnum(byte) || strchr("-._~,", byte));
+
+        end += sprintf(end, is_plain ? "%c" : "%%%02X", byte);
+    }
+    return out;
 }

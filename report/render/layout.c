@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/render/layout.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "report/render/escape.h"
 
 #define MAX_WORD 512
+#define MAX_PROSE 2048
 
 const char *layout_style(const struct layout *layout, enum style style)
 {
@@ -50,4 +52,32 @@ void put_wrapped(FILE *out, const char *text, size_t indent, size_t width)
         column += columns;
     }
     fputc('\n', out);
+}
+
+void put_prose(FILE *out, const struct layout *layout, const char *format, ...)
+{
+    char text[MAX_PROSE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    if (layout->html && !text[strspn(text, "\n")])
+        return;
+    fputs(layout->html ? "<p class=\"note\">" : "", out);
+    for (char *rest = text; rest;) {
+        (layout->html ? put_html : put_text)(out, strsep(&rest, "\n"));
+        fputs(rest ? "\n" : "", out);
+    }
+    fputs(layout->html ? "</p>\n" : "", out);
+}
+
+void put_paragraph(FILE *out, const struct layout *layout, size_t indent, const char *text)
+{
+    if (layout->html) {
+        put_prose(out, layout, "%s", text);
+        return;
+    }
+    put_repeated(out, ' ', indent);
+    put_wrapped(out, text, indent, REPORT_WIDTH);
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "report/format.h"
-#include "report/render/layout.h"
 
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount)
 {
@@ -26,7 +25,7 @@ void legend_note_sources(struct legend *legend, bit_set sources, const struct am
         legend->has_gpu_flops = true;
 }
 
-void put_marks(FILE *out, unsigned marks)
+static void write_marks(FILE *out, const struct layout *layout, unsigned marks)
 {
     static const char *const meanings[NQUALITIES] = {
         [QUALITY_SCALED] = ": multiplexed",
@@ -35,19 +34,19 @@ void put_marks(FILE *out, unsigned marks)
         [QUALITY_PARTIAL] = ": time or nodes missing",
         [QUALITY_UNAVAILABLE] = "",
     };
-    const char *gap = "";
-    for (enum quality quality = QUALITY_SCALED; quality < NQUALITIES; quality++) {
-        if (marks & 1U << quality) {
-            fprintf(out, "%s%s %s%s", gap, quality_mark(quality), quality_name(quality),
-                    meanings[quality]);
-            gap = "  ";
-        }
-    }
-    if (*gap)
-        fputc('\n', out);
+    char line[256] = "";
+    for (enum quality quality = QUALITY_SCALED; quality < NQUALITIES; quality++)
+        if (marks & 1U << quality)
+            format_append(line, sizeof(line), "%s%s %s%s",
+                          !*line         ? ""
+                          : layout->html ? "; "
+                                         : "  ",
+                          quality_mark(quality), quality_name(quality), meanings[quality]);
+    if (*line)
+        put_prose(out, layout, "%s\n", line);
 }
 
-void put_scopes(FILE *out, scope_set scopes)
+static void write_scopes(FILE *out, const struct layout *layout, scope_set scopes)
 {
     char line[1024] = "";
     const char *before = scopes & (scopes - 1) ? "Energy covers, by job: " : "Energy covers ";
@@ -55,7 +54,7 @@ void put_scopes(FILE *out, scope_set scopes)
         format_append(line, sizeof(line), "%s%s", before,
                       scope_words(SCOPE_SCRATCH, BIT(first_bit(left))));
     if (scopes)
-        put_wrapped(out, format_append(line, sizeof(line), "."), 0, REPORT_WIDTH);
+        put_paragraph(out, layout, 0, format_append(line, sizeof(line), "."));
 }
 
 void legend_note_age(struct legend *legend, double seconds)
@@ -64,13 +63,13 @@ void legend_note_age(struct legend *legend, double seconds)
     legend->age = seconds > legend->age ? seconds : legend->age;
 }
 
-void put_legend(FILE *out, const struct legend *legend)
+void legend_write(FILE *out, const struct layout *layout, const struct legend *legend)
 {
     bool told[MAX_REASONS] = {false};
 
-    put_marks(out, legend->marks);
+    write_marks(out, layout, legend->marks);
     if (legend->has_gpu_flops)
-        put_wrapped(out, GPU_FLOP_NOTE, 0, REPORT_WIDTH);
+        put_paragraph(out, layout, 0, GPU_FLOP_NOTE);
     for (size_t i = 0; i < legend->nreasons; i++) {
         const char *text = legend->reasons[i].text;
         char line[1024] = "";
@@ -83,11 +82,11 @@ void put_legend(FILE *out, const struct legend *legend)
                 told[k] = true;
             }
         }
-        fputs("  ", out);
-        put_wrapped(out, format_append(line, sizeof(line), ": %s", text), 2, REPORT_WIDTH);
+        put_paragraph(out, layout, 2, format_append(line, sizeof(line), ": %s", text));
     }
     if (legend->has_running)
-        fprintf(out, "%c still running: the values are up to %s old; the field age says for each\n",
-                RUNNING_MARK, format_age(SCRATCH, legend->age));
-    put_scopes(out, legend->scopes);
+        put_prose(out, layout,
+                  "%c still running: the values are up to %s old; the field age says for each\n",
+                  RUNNING_MARK, format_age(SCRATCH, legend->age));
+    write_scopes(out, layout, legend->scopes);
 }

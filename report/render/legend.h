@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "report/model/energy_scope.h"
+#include "report/render/layout.h"
 
 #define MAX_REASONS 16
 #define RUNNING_MARK '+'
@@ -43,10 +44,18 @@ static inline bool legend_is_empty(const struct legend *legend)
 }
 
 /* The marks, a line for each reason with the headings that share it, and the scopes. */
-void put_legend(FILE *out, const struct legend *legend);
+void legend_write(FILE *out, const struct layout *layout, const struct legend *legend);
 
-/* The first and the last of those. Each prints nothing if there is nothing to say. */
-void put_marks(FILE *out, unsigned marks);
-void put_scopes(FILE *out, scope_set scopes);
+/* The same as plain text, and its first line alone. Nothing is printed if there is nothing to say.
+ */
+static inline void put_legend(FILE *out, const struct legend *legend)
+{
+    legend_write(out, &(struct layout){0}, legend);
+}
+
+static inline void put_marks(FILE *out, unsigned marks)
+{
+    put_legend(out, &(struct legend){.marks = marks});
+}
 
 #endif

@@ -69,6 +69,12 @@ char *sheet_format(char out[FORMAT_SIZE], struct sheet *sheet, const char *unit,
                          sheet->in_header ? NULL : &sheet->legend.marks);
 }
 
+static void explain(struct sheet *sheet, const struct amount *amount)
+{
+    if (sheet->layout.html && !sheet->in_header)
+        table_explain(sheet->table, amount);
+}
+
 void sheet_amount(struct sheet *sheet, const char *name, const char *heading, const char *unit,
                   struct amount amount)
 {
@@ -83,6 +89,7 @@ void sheet_amount(struct sheet *sheet, const char *name, const char *heading, co
     } else if (heading) {
         put_table_cell(sheet, name, heading, ALIGN_MARKED,
                        sheet_format(text, sheet, unit, &amount));
+        explain(sheet, &amount);
     }
 }
 
@@ -92,13 +99,15 @@ void sheet_figure(struct sheet *sheet, const struct figures *figures, const stru
     struct amount amount =
         figures_format(figures, metric, &cell, sheet->in_header ? NULL : &sheet->legend.marks);
 
-    if (!layout_is_for_programs(&sheet->layout))
+    if (!layout_is_for_programs(&sheet->layout)) {
         put_table_cell(sheet, metric->name, metric->name,
                        metric->form == FORM_NAME ? ALIGN_LEFT : ALIGN_MARKED, cell.text);
-    else if (metric->form == FORM_NAME)
+        explain(sheet, &amount);
+    } else if (metric->form == FORM_NAME) {
         sheet_text(sheet, metric->name, NULL, amount_has_value(&amount) ? cell.text : "");
-    else
+    } else {
         sheet_amount(sheet, metric->name, NULL, "", amount);
+    }
 }
 
 void sheet_open(struct sheet *sheet, const char *name)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Lines of named values, described once and written as a table, as CSV, for -P or as JSON.
- * JSON goes to the stream at once, an object a line; the rest waits for sheet_print(). */
+/* Lines of named values, described once and written as a table, as HTML, as CSV, for -P or as
+ * JSON. JSON goes to the stream at once, an object a line; the rest waits for sheet_print(). */
 #ifndef JOBMETER_SHEET_H
 #define JOBMETER_SHEET_H
 

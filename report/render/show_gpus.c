@@ -50,9 +50,10 @@ static void add_gpu(struct table *table, struct wording *wording, const struct j
 
         if (!has_column(profile, i))
             continue;
-        figures_format(&own.figures, metrics_get(own.figures.metrics, columns[i][1]), &cell,
-                       &wording->marks);
+        struct amount amount = figures_format(
+            &own.figures, metrics_get(own.figures.metrics, columns[i][1]), &cell, &wording->marks);
         table_cell(table, cell.text);
+        table_explain(table, &amount);
     }
 }
 
@@ -105,10 +106,9 @@ int show_gpus_html(FILE *out, struct wording *wording, struct error *error)
 
     if (count == 0)
         return 0;
-    fputs("<section class=\"wide\"><h2>GPUs</h2><table>\n", out);
+    fputs("<section><h2>GPUs</h2>\n", out);
     int result =
         table_finish(gpu_table(wording, ON_A_PAGE), out, &(struct layout){.html = true}, error);
-    fputs("</table>\n", out);
     if (count > ON_A_PAGE)
         put_note(out, "note", "These are the least busy of %zu GPUs.", count);
     if (amount_has_value(&profile->figures.of[Q_GPU_SM_TIME]))

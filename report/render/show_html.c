@@ -55,9 +55,9 @@ static void put_head(FILE *out, const struct wording *wording)
 
 static int put_request(FILE *out, struct wording *wording, struct error *error)
 {
-    fputs("<section class=\"request\"><table>\n", out);
+    fputs("<section class=\"request\">\n", out);
     int rc = table_finish(wording_request(wording), out, &(struct layout){.html = true}, error);
-    fputs("</table></section>\n", out);
+    fputs("</section>\n", out);
     return rc;
 }
 
@@ -126,9 +126,8 @@ static void put_lines(FILE *out, const struct wording *wording)
 static int put_steps(FILE *out, struct wording *wording, struct error *error)
 {
     struct table *table = wording_steps(wording, STEPS_SHOWN);
-    fputs("<section class=\"wide\"><h2>Steps</h2><table>\n", out);
+    fputs("<section><h2>Steps</h2>\n", out);
     int rc = table_finish(table, out, &(struct layout){.html = true}, error);
-    fputs("</table>\n", out);
     if (wording->profile->steps.count > STEPS_SHOWN)
         put_note(out, "note", "These are the largest of %zu steps.", wording->profile->steps.count);
     fputs("</section>\n", out);

@@ -52,9 +52,11 @@ static void add_cells(struct table *table, const struct metric_list *list,
 {
     for (size_t i = 0; i < list->count; i++) {
         struct cell cell = {.text = ""};
+        struct amount amount = {0};
         if (holds_cores || !list->items[i]->needs.nodes)
-            figures_format(figures, list->items[i], &cell, marks);
+            amount = figures_format(figures, list->items[i], &cell, marks);
         table_cell(table, cell.text);
+        table_explain(table, &amount);
     }
 }
 
@@ -113,6 +115,7 @@ static void add_amount(struct table *table, const struct amount *amount, enum fo
 {
     table_cell(table, format_marked(format_value(SCRATCH, amount->value, form, unit),
                                     amount->quality, marks));
+    table_explain(table, amount);
 }
 
 struct table *wording_request(struct wording *wording)

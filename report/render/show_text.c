@@ -13,7 +13,7 @@
 #define STEPS_SHOWN 5
 #define NAME_WIDTH 70
 
-static void put_paragraph(FILE *out, const char *label, const char *text)
+static void put_labelled(FILE *out, const char *label, const char *text)
 {
     fprintf(out, "%-*s", LABEL_WIDTH, label);
     put_wrapped(out, text, LABEL_WIDTH, REPORT_WIDTH);
@@ -39,7 +39,7 @@ static void put_verdict(FILE *out, const struct layout *layout, const struct wor
 
     fputc('\n', out);
     if (judgement->count == 0)
-        put_paragraph(out, "No verdict", verdict_why_none(text, &judgement->whole));
+        put_labelled(out, "No verdict", verdict_why_none(text, &judgement->whole));
     for (size_t i = 0; i < judgement->count; i++) {
         const struct finding *finding = &judgement->findings[i];
         fprintf(out, "%-*s%s", LABEL_WIDTH, i == 0 ? "Verdict" : "Also",
@@ -47,14 +47,14 @@ static void put_verdict(FILE *out, const struct layout *layout, const struct wor
         put_text(out, finding->rule->name);
         fprintf(out, "%s%s%s\n", layout_style(layout, STYLE_PLAIN), finding->scope,
                 wording->verdict_suffix);
-        put_paragraph(out, "  Evidence", finding->evidence);
+        put_labelled(out, "  Evidence", finding->evidence);
         if (*finding->advice)
-            put_paragraph(out, "  Try", finding->advice);
+            put_labelled(out, "  Try", finding->advice);
     }
     if (*wording->departure)
-        put_paragraph(out, "Unusual", wording->departure);
+        put_labelled(out, "Unusual", wording->departure);
     if (*wording->differences)
-        put_paragraph(out, "  What differed", wording->differences);
+        put_labelled(out, "  What differed", wording->differences);
 }
 
 static int put_table(FILE *out, const struct layout *layout, struct table *table,

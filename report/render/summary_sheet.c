@@ -29,9 +29,9 @@ static void put_window(struct sheet *sheet, struct period window, int64_t now_ms
         emit_number(&sheet->json, "start", (double)window.start_ms / 1000);
         emit_number(&sheet->json, "end", (double)window.end_ms / 1000);
     } else if (layout_has_prose(&sheet->layout) && window.start_ms) {
-        fprintf(sheet->json.out, "From %s to %s, the end not included\n\n",
-                time_format(start, window.start_ms / 1000, "%F %T %Z"),
-                time_format(end, window.end_ms / 1000, "%F %T %Z"));
+        put_prose(sheet->json.out, &sheet->layout, "From %s to %s, the end not included\n\n",
+                  time_format(start, window.start_ms / 1000, "%F %T %Z"),
+                  time_format(end, window.end_ms / 1000, "%F %T %Z"));
     }
 }
 
@@ -97,14 +97,20 @@ static void put_waste(struct sheet *sheet, const struct waste *waste, scope_set 
         put_gpu_waste(sheet, waste);
 }
 
-static void put_waste_legend(const struct sheet *sheet)
+static void put_marks_alone(const struct sheet *sheet)
 {
     fputc('\n', sheet->json.out);
-    put_marks(sheet->json.out, sheet->legend.marks);
-    fputs("Wasted energy is a job's energy times the share of its cores that it left unused.\n"
-          "For a job with GPUs, those count instead. If that use is not all known, a job is not "
-          "judged.\n",
-          sheet->json.out);
+    legend_write(sheet->json.out, &sheet->layout, &(struct legend){.marks = sheet->legend.marks});
+}
+
+static void put_waste_legend(const struct sheet *sheet)
+{
+    put_marks_alone(sheet);
+    put_prose(
+        sheet->json.out, &sheet->layout,
+        "Wasted energy is a job's energy times the share of its cores that it left unused.\n"
+        "For a job with GPUs, those count instead. If that use is not all known, a job is not "
+        "judged.\n");
 }
 
 static void begin_job_line(struct sheet *sheet, const struct row *row)
@@ -215,17 +221,16 @@ int waste_ranking_write(FILE *out, const struct layout *layout, const struct was
     } else if (sheet_print(&sheet, error) < 0) {
         return -1;
     } else if (layout_has_prose(layout) && ranking->by_memory) {
-        fputc('\n', out);
-        put_marks(out, sheet.legend.marks);
-        fprintf(out,
-                "Memory is of each node, and what lay above the job's peak counts as wasted.\n"
-                "%zu judged, %zu not. 'jobmeter advise JOB' says how much to ask for.\n",
-                ranking->judged, ranking->not_judged);
+        put_marks_alone(&sheet);
+        put_prose(out, layout,
+                  "Memory is of each node, and what lay above the job's peak counts as wasted.\n"
+                  "%zu judged, %zu not. 'jobmeter advise JOB' says how much to ask for.\n",
+                  ranking->judged, ranking->not_judged);
     } else if (layout_has_prose(layout)) {
         put_waste_legend(&sheet);
-        fprintf(out, "%zu judged, %zu not. 'jobmeter show JOB' says what to try.\n",
-                ranking->judged, ranking->not_judged);
-        put_scopes(out, ranking->scopes);
+        put_prose(out, layout, "%zu judged, %zu not. 'jobmeter show JOB' says what to try.\n",
+                  ranking->judged, ranking->not_judged);
+        legend_write(out, layout, &(struct legend){.scopes = ranking->scopes});
     }
     return 0;
 }
@@ -439,22 +444,22 @@ static void put_summary_json(struct writer *writer)
     emit_end(json);
 }
 
-static void put_notes(FILE *out, const struct summary *summary)
+static void put_notes(FILE *out, const struct layout *layout, const struct summary *summary)
 {
     const char *gap = "\n";
     for (size_t i = 0; i < summary->count; i++) {
         const struct summary_line *line = summary->lines[i];
         if (!line->findings || !*line->findings->note)
             continue;
-        fprintf(out, "%s%s ", gap, summary_key_names[summary->keys[0]]);
-        put_text(out, line->labels[0]);
-        fprintf(out, ": %s\n", line->findings->note);
+        put_prose(out, layout, "%s%s %s: %s\n", gap, summary_key_names[summary->keys[0]],
+                  line->labels[0], line->findings->note);
         gap = "";
     }
 }
 
 static void put_summary_legend(FILE *out, struct writer *writer)
 {
+    const struct layout *layout = &writer->sheet.layout;
     struct legend *legend = &writer->sheet.legend;
     double co2_per_kwh = metrics_co2_per_kwh(writer->summary->metrics);
     bool shows_energy = !writer->fields;
@@ -464,15 +469,15 @@ static void put_summary_legend(FILE *out, struct writer *writer)
     legend->scopes = shows_energy ? total_of(writer->summary)->scopes : 0;
     if (writer->summary->order != ORDER_NATURAL) {
         put_waste_legend(&writer->sheet);
-        put_scopes(out, legend->scopes);
+        legend_write(out, layout, &(struct legend){.scopes = legend->scopes});
         return;
     }
     if (!legend_is_empty(legend))
         fputc('\n', out);
-    put_legend(out, legend);
+    legend_write(out, layout, legend);
     if (co2_per_kwh > 0 && legend->scopes && !writer->fields)
-        fprintf(out, "CO2 is of that energy alone, at %s g a kWh.\n",
-                format_number(SCRATCH, co2_per_kwh));
+        put_prose(out, layout, "CO2 is of that energy alone, at %s g a kWh.\n",
+                  format_number(SCRATCH, co2_per_kwh));
 }
 
 int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
@@ -502,7 +507,7 @@ int summary_write(FILE *out, const struct layout *layout, const struct summary *
     if (sheet_print(&writer.sheet, error) < 0)
         return -1;
     if (writer.for_people && summary->order == ORDER_NATURAL)
-        put_notes(out, summary);
+        put_notes(out, layout, summary);
     if (layout_has_prose(layout))
         put_summary_legend(out, &writer);
     return 0;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/grow.h"
 #include "report/format.h"
 #include "report/render/escape.h"
 
@@ -14,7 +15,13 @@ struct table {
     FILE *stream; /* writes cells: the headings, then each row, every cell terminated */
     char *cells;
     size_t size;
-    size_t ncolumns;
+    size_t ncolumns, ncells;
+    struct explained {
+        size_t cell;
+        const char *reason;
+    } * explained;
+    size_t nexplained;
+    bool lacks_memory;
     unsigned char alignments[TABLE_MAX_COLUMNS];
     size_t widths[TABLE_MAX_COLUMNS];
 };
@@ -35,6 +42,7 @@ void table_destroy(struct table *table)
         return;
     fclose(table->stream);
     free(table->cells);
+    free(table->explained);
     free(table);
 }
 
@@ -50,8 +58,10 @@ void table_column(struct table *table, const char *heading, enum alignment align
 
 void table_cell(struct table *table, const char *text)
 {
-    if (table)
-        fwrite_unlocked(text, 1, strlen(text) + 1, table->stream);
+    if (!table)
+        return;
+    fwrite_unlocked(text, 1, strlen(text) + 1, table->stream);
+    table->ncells++;
 }
 
 void table_cellf(struct table *table, const char *format, ...)
@@ -62,7 +72,32 @@ void table_cellf(struct table *table, const char *format, ...)
     va_start(arguments, format);
     vfprintf(table->stream, format, arguments);
     va_end(arguments);
-    fputc('\0', table->stream);
+    table_cell(table, "");
+}
+
+void table_explain(struct table *table, const struct amount *amount)
+{
+    if (!table || !amount->reason || amount->quality == QUALITY_MEASURED)
+        return;
+    struct explained *all = grow(table->explained, table->nexplained, sizeof(*all));
+
+    table->lacks_memory |= !all;
+    if (all)
+        (table->explained = all)[table->nexplained++] =
+            (struct explained){table->ncells - 1, amount->reason};
+}
+
+/* The quality whose mark ends a cell of a marked column. */
+static enum quality quality_of_cell(const char *cell, size_t length)
+{
+    if (length == 1 && *cell == *quality_mark(QUALITY_UNAVAILABLE))
+        return QUALITY_UNAVAILABLE;
+    for (enum quality quality = QUALITY_SCALED; length > 0 && quality < QUALITY_UNAVAILABLE;
+         quality++) {
+        if (cell[length - 1] == *quality_mark(quality))
+            return quality;
+    }
+    return QUALITY_MEASURED;
 }
 
 /* The blank that stands where a cell of a marked column has no mark. */
@@ -70,11 +105,8 @@ static size_t missing_mark(const struct table *table, size_t column, const char 
 {
     if (table->alignments[column] != ALIGN_MARKED)
         return 0;
-    for (int quality = QUALITY_SCALED; *cell && quality < QUALITY_UNAVAILABLE; quality++) {
-        if (cell[strlen(cell) - 1] == *quality_mark((enum quality)quality))
-            return 0;
-    }
-    return 1;
+    enum quality quality = quality_of_cell(cell, strlen(cell));
+    return quality == QUALITY_MEASURED || quality == QUALITY_UNAVAILABLE;
 }
 
 static void measure(struct table *table, const char *first)
@@ -118,37 +150,99 @@ static const char *print_delimited(const struct table *table, FILE *out, const c
     return cell;
 }
 
-static const char *print_html(const struct table *table, FILE *out, const char *cell)
+static void put_marked_html(FILE *out, const char *text, const char *reason)
 {
-    const char *tag = cell == table->cells ? "th" : "td";
-    fputs("<tr>", out);
-    for (size_t i = 0; i < table->ncolumns && cell < table->cells + table->size; i++) {
-        fprintf(out, "<%s%s>", tag, table->alignments[i] == ALIGN_LEFT ? "" : " class=\"number\"");
-        put_html(out, cell);
-        fprintf(out, "</%s>", tag);
-        cell += strlen(cell) + 1;
+    char value[2 * FORMAT_SIZE];
+    size_t length = strlen(text);
+
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    enum quality quality = quality_of_cell(text, length);
+    if (quality == QUALITY_MEASURED || length > sizeof(value)) {
+        put_html(out, text);
+        return;
     }
-    fputs("</tr>", out);
-    return cell;
+    snprintf(value, sizeof(value), "%.*s", (int)length - 1, text);
+    put_html(out, value);
+    fprintf(out, "<abbr%s title=\"%s%s", *value ? " class=\"mark\"" : "", quality_name(quality),
+            reason ? ": " : "");
+    put_html(out, reason ? reason : "");
+    fprintf(out, "\">%s</abbr>", quality_mark(quality));
+}
+
+void put_html_cell(FILE *out, const struct layout *layout, const struct table_place *place,
+                   enum alignment alignment, const char *reason)
+{
+    const char *text = place->row ? place->row[place->column] : place->heading;
+    const char *tag = place->row ? "td" : "th";
+    char href[LINK_SIZE];
+
+    *href = '\0';
+    if (layout->find_link && *text)
+        layout->find_link(href, place, layout->link_arg);
+    fprintf(out, "<%s%s>", tag, alignment == ALIGN_LEFT ? "" : " class=\"number\"");
+    if (*href) {
+        fputs("<a href=\"", out);
+        put_html(out, href);
+        fputs("\">", out);
+    }
+    if (place->row && alignment == ALIGN_MARKED)
+        put_marked_html(out, text, reason);
+    else
+        put_html(out, text);
+    fprintf(out, "%s</%s>", *href ? "</a>" : "", tag);
+}
+
+static int print_html(const struct table *table, FILE *out, const struct layout *layout)
+{
+    const struct explained *next = table->explained;
+    const char **cells = calloc(table->ncells + table->ncolumns, sizeof(*cells));
+    const char *text = table->cells;
+
+    if (!cells)
+        return -1;
+    for (size_t i = 0; i < table->ncells + table->ncolumns; i++) {
+        cells[i] = i < table->ncells ? text : "";
+        text += i < table->ncells ? strlen(text) + 1 : 0;
+    }
+    fputs(HTML_TABLE_BEGIN, out);
+    for (size_t i = 0; i < table->ncells; i++) {
+        size_t column = i % table->ncolumns;
+        struct table_place place = {cells[column], i == column ? NULL : cells + i - column, column};
+        bool is_explained = next && next < table->explained + table->nexplained && next->cell == i;
+
+        fputs(column == 0 ? "<tr>" : "", out);
+        put_html_cell(out, layout, &place, table->alignments[column],
+                      is_explained ? next++->reason : NULL);
+        fputs(column + 1 == table->ncolumns ? "</tr>\n" : "", out);
+    }
+    fputs(HTML_TABLE_END, out);
+    free(cells);
+    return 0;
+}
+
+static int too_large(struct error *error)
+{
+    return fail(error, "the table does not fit in memory; ask for less");
 }
 
 int table_print(struct table *table, FILE *out, const struct layout *layout, struct error *error)
 {
-    if (!table || fflush(table->stream) != 0 || ferror(table->stream) ||
+    if (!table || fflush(table->stream) != 0 || ferror(table->stream) || table->lacks_memory ||
         table->ncolumns > TABLE_MAX_COLUMNS)
-        return fail(error, "the table does not fit in memory; ask for less");
+        return too_large(error);
     if (table->ncolumns == 0)
         return 0;
+    if (layout->html)
+        return print_html(table, out, layout) < 0 ? too_large(error) : 0;
 
     const char *cell = table->cells;
     for (size_t i = 0; layout->no_header && i < table->ncolumns; i++)
         cell += strlen(cell) + 1;
-    if (!layout->html && !layout->csv && !layout->delimiter)
+    if (!layout->csv && !layout->delimiter)
         measure(table, cell);
     while (cell < table->cells + table->size) {
-        if (layout->html) {
-            cell = print_html(table, out, cell);
-        } else if (layout->csv || layout->delimiter) {
+        if (layout->csv || layout->delimiter) {
             cell = print_delimited(table, out, cell, layout);
         } else if (cell == table->cells) {
             fputs(layout_style(layout, STYLE_BOLD), out);

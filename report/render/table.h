@@ -4,7 +4,7 @@
 #ifndef JOBMETER_TABLE_H
 #define JOBMETER_TABLE_H
 
-#include "common/log.h"
+#include "common/amount.h"
 #include "report/render/layout.h"
 
 #define TABLE_MAX_COLUMNS 4096
@@ -27,9 +27,21 @@ void table_column(struct table *table, const char *heading, enum alignment align
 void table_cell(struct table *table, const char *text);
 void table_cellf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Say why the last cell has its mark, which HTML then tells under the pointer. The amount's reason
+ * must outlast the table. */
+void table_explain(struct table *table, const struct amount *amount);
+
 int table_print(struct table *table, FILE *out, const struct layout *layout, struct error *error);
 
 /* The same, and then destroy it. */
 int table_finish(struct table *table, FILE *out, const struct layout *layout, struct error *error);
+
+/* The parts of a table in HTML, for rows that are written as they come. Rows are <tr> elements. */
+#define HTML_TABLE_BEGIN "<div class=\"table\" tabindex=\"0\"><table>\n"
+#define HTML_TABLE_END "</table></div>\n"
+
+/* The reason, which may be NULL, is that of the mark at the end of the text. */
+void put_html_cell(FILE *out, const struct layout *layout, const struct table_place *place,
+                   enum alignment alignment, const char *reason);
 
 #endif

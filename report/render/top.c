@@ -96,12 +96,15 @@ static void put_item(struct view *view, const struct live_item *item)
     sheet_close(sheet);
 }
 
-static void put_sum(struct view *view, const char *plural, const struct live_sum *sum)
+static void put_sum(struct view *view, const char *start, const char *plural,
+                    const struct live_sum *sum)
 {
-    FILE *out = view->sheet.json.out;
-    fprintf(out, "%zu %.*s", sum->count, (int)strlen(plural) - (sum->count == 1), plural);
+    char line[1024] = "";
+
+    format_append(line, sizeof(line), "%s%zu %.*s", start, sum->count,
+                  (int)strlen(plural) - (sum->count == 1), plural);
     if (sum->nsilent > 0)
-        fprintf(out, " (%zu silent)", sum->nsilent);
+        format_append(line, sizeof(line), " (%zu silent)", sum->nsilent);
     const char *before = ": ";
     for (enum live_rate i = 0; i < (view->has_gpus ? NLIVE_RATES : LIVE_GPUS); i++) {
         const struct amount *total = &sum->rates[i];
@@ -110,24 +113,22 @@ static void put_sum(struct view *view, const char *plural, const struct live_sum
         if (!amount_has_value(total))
             continue;
         view->sheet.legend.has_gpu_flops |= i == LIVE_GPU_FLOPS;
-        fprintf(out, "%s%s%s", i == LIVE_GPUS ? "\n  " : before,
-                sheet_format(SCRATCH, &view->sheet, rate_columns[i].unit, total),
-                rate_columns[i].in_a_sum[view->has_gpus]);
+        format_append(line, sizeof(line), "%s%s%s",
+                      i == LIVE_GPUS && !view->sheet.layout.html ? "\n  " : before,
+                      sheet_format(SCRATCH, &view->sheet, rate_columns[i].unit, total),
+                      rate_columns[i].in_a_sum[view->has_gpus]);
         before = ", ";
     }
-    fputc('\n', out);
+    put_prose(view->sheet.json.out, &view->sheet.layout, "%s\n", line);
 }
 
 static void put_totals(struct view *view, const struct live *live)
 {
     FILE *out = view->sheet.json.out;
     struct live_sum items = live_sum_of_items(live);
-    if (live->has_cluster) {
-        fputs("The cluster has ", out);
-        put_sum(view, of_nodes.plural, &live->cluster);
-        fputs("You may see ", out);
-    }
-    put_sum(view, view->subject->plural, &items);
+    if (live->has_cluster)
+        put_sum(view, "The cluster has ", of_nodes.plural, &live->cluster);
+    put_sum(view, live->has_cluster ? "You may see " : "", view->subject->plural, &items);
     fputc('\n', out);
 }
 
@@ -141,7 +142,7 @@ static void put_cluster_json(struct view *view, const struct live_sum *cluster)
     sheet_close(sheet);
 }
 
-static void put_holder(FILE *out, const struct gpu_holder *job)
+static void put_holder(FILE *out, const struct layout *layout, const struct gpu_holder *job)
 {
     char line[1024] = "";
     double least = INFINITY;
@@ -158,19 +159,19 @@ static void put_holder(FILE *out, const struct gpu_holder *job)
     }
     if (job->count > GPUS_NAMED)
         format_append(line, sizeof(line), " and %zu more", job->count - GPUS_NAMED);
-    fputs("  ", out);
-    put_wrapped(out, format_append(line, sizeof(line), ", for %s", format_age(SCRATCH, least)), 2,
-                REPORT_WIDTH);
+    put_paragraph(out, layout, 2,
+                  format_append(line, sizeof(line), ", for %s", format_age(SCRATCH, least)));
 }
 
-static void put_idle_gpus(FILE *out, const struct idle_gpus *idle)
+static void put_idle_gpus(FILE *out, const struct layout *layout, const struct idle_gpus *idle)
 {
     if (idle->count > 0)
-        fputs("\nIdle GPUs, held and running no kernel:\n", out);
+        put_prose(out, layout, "\nIdle GPUs, held and running no kernel:\n");
     for (size_t i = 0; i < idle->count && i < HOLDERS_NAMED; i++)
-        put_holder(out, &idle->jobs[i]);
+        put_holder(out, layout, &idle->jobs[i]);
     if (idle->count > HOLDERS_NAMED)
-        fprintf(out, "  These are the first of %zu jobs; --json lists all.\n", idle->count);
+        put_prose(out, layout, "  These are the first of %zu jobs; --json lists all.\n",
+                  idle->count);
 }
 
 static void emit_idle_gpus(struct emitter *json, const struct idle_gpus *idle)
@@ -212,10 +213,10 @@ static int put_table(struct view *view, const struct live *live, size_t count, s
     if (sheet_print(sheet, error) < 0)
         return -1;
     if (layout_has_prose(&sheet->layout))
-        put_idle_gpus(sheet->json.out, &live->idle_gpus);
+        put_idle_gpus(sheet->json.out, &sheet->layout, &live->idle_gpus);
     if (layout_has_prose(&sheet->layout) && !legend_is_empty(&sheet->legend)) {
         fputc('\n', sheet->json.out);
-        put_legend(sheet->json.out, &sheet->legend);
+        legend_write(sheet->json.out, &sheet->layout, &sheet->legend);
     }
     return 0;
 }

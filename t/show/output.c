@@ -163,6 +163,31 @@ static void a_slip_or_a_fragment_finds_its_name(void **state)
     assert_string_equal(nearest_to("raw"), "ConsumedEnergyRaw");
 }
 
+static void link_to_job(char href[LINK_SIZE], const struct table_place *place, void *arg)
+{
+    if (place->row && strcmp(place->heading, "power") == 0)
+        url_append(strcpy(href, "jobs?a&name="), LINK_SIZE, place->row[0]);
+}
+
+static void a_table_in_html_has_links_and_the_reasons_of_its_marks(void **state)
+{
+    struct table *table = table_create();
+
+    table_column(table, "name", ALIGN_LEFT);
+    table_column(table, "power", ALIGN_MARKED);
+    table_cell(table, "<a b>!");
+    table_cell(table, "5 W!");
+    table_explain(table,
+                  &(struct amount){.quality = QUALITY_PARTIAL, .reason = "a \"meter\" died"});
+    assert_prints(
+        table_finish(table, out, &(struct layout){.html = true, .find_link = link_to_job}, NULL),
+        HTML_TABLE_BEGIN "<tr><th>name</th><th class=\"number\">power</th></tr>\n"
+                         "<tr><td>&#60;a b&#62;!</td><td class=\"number\"><a "
+                         "href=\"jobs?a&#38;name=%3Ca%20b%3E%21\">"
+                         "5 W<abbr class=\"mark\" title=\"partial: a &#34;meter&#34; "
+                         "died\">!</abbr></a></td></tr>\n" HTML_TABLE_END);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +200,7 @@ int main(void)
         cmocka_unit_test(text_cannot_move_the_split_between_fields),
         cmocka_unit_test(a_spreadsheet_finds_no_formula),
         cmocka_unit_test(json_keeps_valid_text_and_html_holds_no_markup),
+        cmocka_unit_test(a_table_in_html_has_links_and_the_reasons_of_its_marks),
         cmocka_unit_test(a_table_aligns_digits_and_has_other_layouts),
         cmocka_unit_test(a_slip_or_a_fragment_finds_its_name),
     };
