@@ -168,7 +168,7 @@ static int add_id(struct query *query, enum filter filter, const char *item, str
 
 int filter_add_list(struct query *query, enum filter filter, const char *list, struct error *error)
 {
-    static item_adder *const adders[NFILTERS] = {
+    item_adder *const adders[NFILTERS] = {
         [FILTER_ID] = add_id,         [FILTER_UID] = add_owner,  [FILTER_GID] = add_owner,
         [FILTER_ACCOUNT] = add_words, [FILTER_QOS] = add_words,  [FILTER_WCKEY] = add_words,
         [FILTER_STATE] = add_state,   [FILTER_NODE] = add_hosts,

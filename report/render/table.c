@@ -195,29 +195,31 @@ void put_html_cell(FILE *out, const struct layout *layout, const struct table_pl
 
 static int print_html(const struct table *table, FILE *out, const struct layout *layout)
 {
-    const struct explained *next = table->explained;
-    const char **cells = calloc(table->ncells + table->ncolumns, sizeof(*cells));
+    size_t ncolumns = table->ncolumns, nexplained = 0;
+    const char **headings = calloc(2 * ncolumns, sizeof(*headings));
     const char *text = table->cells;
 
-    if (!cells)
+    if (!headings)
         return -1;
-    for (size_t i = 0; i < table->ncells + table->ncolumns; i++) {
-        cells[i] = i < table->ncells ? text : "";
-        text += i < table->ncells ? strlen(text) + 1 : 0;
-    }
     fputs(HTML_TABLE_BEGIN, out);
-    for (size_t i = 0; i < table->ncells; i++) {
-        size_t column = i % table->ncolumns;
-        struct table_place place = {cells[column], i == column ? NULL : cells + i - column, column};
-        bool is_explained = next && next < table->explained + table->nexplained && next->cell == i;
+    for (size_t first = 0; first + ncolumns <= table->ncells; first += ncolumns) {
+        const char **row = first == 0 ? headings : headings + ncolumns;
 
-        fputs(column == 0 ? "<tr>" : "", out);
-        put_html_cell(out, layout, &place, table->alignments[column],
-                      is_explained ? next++->reason : NULL);
-        fputs(column + 1 == table->ncolumns ? "</tr>\n" : "", out);
+        for (size_t i = 0; i < ncolumns; i++, text += strlen(text) + 1)
+            row[i] = text;
+        fputs("<tr>", out);
+        for (size_t i = 0; i < ncolumns; i++) {
+            bool is_explained =
+                nexplained < table->nexplained && table->explained[nexplained].cell == first + i;
+
+            put_html_cell(out, layout, &(struct table_place){headings[i], first ? row : NULL, i},
+                          table->alignments[i],
+                          is_explained ? table->explained[nexplained++].reason : NULL);
+        }
+        fputs("</tr>\n", out);
     }
     fputs(HTML_TABLE_END, out);
-    free(cells);
+    free(headings);
     return 0;
 }
 
