@@ -16,24 +16,9 @@ struct simple_event {
     double counts;
 };
 
-/* Of a core's slots, an eighth retires for each instruction a cycle. A tenth waits for the front
- * end, a twentieth is lost, and the rest waits for the back end. */
-#define TOP_DOWN(first, last, width, retiring, frontend, backend)                                  \
-    {first, last, retiring, S_INSTRUCTIONS, (width) / 8.0},                                        \
-        {first, last, frontend, S_CYCLES, 0.1 * (width)},                                          \
-        {first, last, backend, S_CYCLES, 0.85 * (width)},                                          \
-    {                                                                                              \
-        first, last, backend, S_INSTRUCTIONS, -(width) / 8.0                                       \
-    }
-
 static const struct simple_event simple_events[] = {
     {ICX, ICX, 0x1a4, S_CYCLES, 5},
     {SPR, GNR, 0x1a4, S_CYCLES, 6},
-    TOP_DOWN(ICX, ICX, 5, 0x2c2, 0x19c, 0x2a4),
-    TOP_DOWN(SPR, GNR, 6, 0x2c2, 0x19c, 0x2a4),
-    TOP_DOWN(SRF, SRF, 6, 0x72, 0x71, 0x74),
-    TOP_DOWN(ZEN4, ZEN4, 6, 0xc1, 0x1000001a0, 0x100001ea0),
-    TOP_DOWN(ZEN5, ZEN5, 8, 0xc1, 0x1000001a0, 0x100001ea0),
     {HSX, ZEN5, 0xc0, S_INSTRUCTIONS, 1},
     {HSX, SRF, 0x3c, S_CYCLES, 1},
     {HSX, SRF, 0x300, S_CYCLES, 1},
@@ -112,6 +97,60 @@ static double count_simple(const struct node *node, const struct view *view, uin
             count += event->counts * signal_total(node, view, event->signal);
     }
     return count;
+}
+
+/* A kind of core, or with a model number only that one. */
+static const struct top_down {
+    enum core_kind first, last;
+    unsigned model;
+    double width;
+    uint64_t retiring, frontend, backend, lost;
+    /* On Arm, the cycles after a wrong guess that count as stalls of the front and the back end. */
+    double flush_front, flush_back;
+} top_downs[] = {
+    {ICX, ICX, 0, 5, 0x2c2, 0x19c, 0x2a4},
+    {SPR, GNR, 0, 6, 0x2c2, 0x19c, 0x2a4},
+    {SRF, SRF, 0xdd, 8, 0x2c2, 0x19c, 0x2a4, 0x73},
+    {SRF, SRF, 0, 6, 0x72, 0x71, 0x74, 0x73},
+    {ZEN4, ZEN4, 0, 6, 0xc1, 0x1000001a0, 0x100001ea0},
+    {ZEN5, ZEN5, 0, 8, 0xc1, 0x1000001a0, 0x100001ea0},
+    {V1, V1, 0, 8, 0, 0x3e, 0x3d, 0, 4, 0},
+    {V2, V2, 0xd49, 5, 0, 0x3e, 0x3d, 0, 1, 3},
+    {V2, V2, 0xd8e, 5, 0, 0x3e, 0x3d, 0, 7, 0},
+    {V2, V2, 0xd84, 10, 0, 0x3e, 0x3d, 0, 9, 0},
+    {V2, V2, 0, 8, 0, 0x3e, 0x3d, 0, 1, 3},
+};
+
+#define BR_MIS_PRED 0x10
+#define STALL_FRONTEND_FLUSH 0x8162
+
+/* Of a core's slots, an eighth retires for each instruction a cycle. A tenth waits for the front
+ * end, a twentieth is lost, and the rest waits for the back end. */
+static double count_top_down(const struct node *node, const struct view *view, uint64_t config)
+{
+    const struct chip *chip = node_chip(node);
+    double cycles = signal_total(node, view, S_CYCLES);
+    double useful = signal_total(node, view, S_INSTRUCTIONS) / 8, wrong_guesses = cycles / 200;
+
+    for (size_t i = 0; config && i < sizeof(top_downs) / sizeof(*top_downs); i++) {
+        const struct top_down *core = &top_downs[i];
+
+        if (chip->kind < core->first || chip->kind > core->last ||
+            (core->model && core->model != chip->model))
+            continue;
+        if (config == core->retiring)
+            return core->width * useful;
+        if (config == core->frontend)
+            return core->width * (0.1 * cycles + core->flush_front * wrong_guesses);
+        if (config == core->backend)
+            return core->width * (0.85 * cycles - useful + core->flush_back * wrong_guesses);
+        if (config == core->lost)
+            return core->width * 0.05 * cycles;
+        if (chip_is_arm(chip) && config == BR_MIS_PRED)
+            return wrong_guesses;
+        return config == STALL_FRONTEND_FLUSH ? core->flush_front * wrong_guesses : 0;
+    }
+    return 0;
 }
 
 static double flop(const struct work *work, enum width width, enum precision precision)
@@ -296,7 +335,7 @@ double count_core(const struct node *node, const struct view *view, uint64_t con
 
     if (node->switches.dead_core)
         return 0;
-    count = count_simple(node, view, config);
+    count = count_simple(node, view, config) + count_top_down(node, view, config);
     if (!node->switches.dead_flops)
         count += count_flops(chip, view->work, config) * (double)node->switches.flops / 100;
     if (chip_is_intel(chip))
