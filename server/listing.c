@@ -243,8 +243,7 @@ static bool make_token(char token[TOKEN_SIZE], char first)
 
 int listing_init(struct listing *listing, enum listing_kind kind, struct error *error)
 {
-    listing->kind = kind;
-    listing->asked_at = epoch_ms() / 1000;
+    *listing = (struct listing){.kind = kind, .asked_at = epoch_ms() / 1000};
     if (!make_token(listing->delimiter, '|') || !make_token(listing->seal, '@'))
         return fail(error, "cannot get random bytes: %s", strerror(errno));
     return 0;
@@ -321,6 +320,20 @@ static void correct_squeue(struct facts *facts)
     }
 }
 
+/* Where Slurm does not allocate memory, sacct says that a job which asked for none asked for all
+ * of a node's. */
+static void correct_default_memory(struct facts *facts, const struct node_memories *nodes)
+{
+    if (!nodes || !facts->req_mem || facts->alloc_mem != FACT_UNKNOWN || facts->nnodes < 1 ||
+        facts->time_start == FACT_UNKNOWN)
+        return;
+    int64_t asked = mebibytes(facts->req_mem);
+
+    for (size_t i = 0; i < nodes->count; i++)
+        if (asked % facts->nnodes == 0 && asked / facts->nnodes == nodes->sizes[i])
+            facts->alloc_mem = 0;
+}
+
 /* Returns whether the facts are enough to be stored. */
 static bool read_fields(const struct listing *listing, char *const *texts, struct facts *facts)
 {
@@ -339,6 +352,7 @@ static bool read_fields(const struct listing *listing, char *const *texts, struc
                      strcmp(facts->name, "allocation") == 0;
     if (facts->is_stub)
         facts->req_mem = NULL;
+    correct_default_memory(facts, listing->node_memories);
     /* What changes by the second would have every running job written at every poll. */
     if (facts->state && strcmp(facts->state, "SUSPENDED") == 0)
         facts->suspended = FACT_UNKNOWN;

@@ -12,6 +12,7 @@
 
 #define TOKEN_SIZE 10 /* older sacct has room for a time of 19 characters */
 #define LISTING_FORMAT_SIZE 2048
+#define MAX_NODE_MEMORIES 256
 
 enum listing_kind {
     LISTING_SACCT,
@@ -20,8 +21,15 @@ enum listing_kind {
     NLISTING_KINDS,
 };
 
+/* The sizes of memory that Slurm's nodes have, in MiB. Empty where Slurm allocates memory. */
+struct node_memories {
+    int64_t sizes[MAX_NODE_MEMORIES];
+    size_t count;
+};
+
 struct listing {
     enum listing_kind kind;
+    const struct node_memories *node_memories; /* may be NULL */
     int64_t asked_at; /* seconds since 1970, no later than the program's own "now" */
     char delimiter[TOKEN_SIZE];
     char seal[TOKEN_SIZE];

@@ -460,6 +460,7 @@ struct poller *poller_create(struct server *server, struct error *error)
         code = errno;
     } else {
         poller->server = poller->slurm.server = server;
+        poller->slurm.node_memories = &poller->site.node_memories;
         poller->site.has_accounting = true;
         poller->slurm_lag = MAX_CLOCK_SKEW_S;
         poller->last_sweep = poller->last_open = -INFINITY;

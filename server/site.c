@@ -36,6 +36,7 @@ struct reading {
     char me[NAME_SIZE];
     char cluster[NAME_SIZE];
     int64_t boot_time; /* slurmctld's */
+    bool allocates_memory;
     void (*take_line)(struct reading *reading, char *line);
     struct coordinator *coordinators;
     size_t ncoordinators;
@@ -91,7 +92,17 @@ static void take_setting(struct reading *reading, char *line)
         reading->site.is_slurm_user = strtoul(uid + 1, NULL, 10) == geteuid();
     if (sscanf(line, "BOOT_TIME = %63s", value) == 1 && strptime(value, "%FT%T", &boot))
         reading->boot_time = timegm(&boot);
+    if (sscanf(line, "SelectTypeParameters = %63s", value) == 1)
+        reading->allocates_memory = strcasestr(line, "_MEMORY") != NULL;
     sscanf(line, "ClusterName = %63s", reading->cluster);
+}
+
+static void take_node_memory(struct reading *reading, char *line)
+{
+    struct node_memories *nodes = &reading->site.node_memories;
+
+    if (nodes->count < MAX_NODE_MEMORIES)
+        nodes->sizes[nodes->count++] = strtoll(line, NULL, 10);
 }
 
 /* "NAME|Operator|account,account" */
@@ -131,12 +142,18 @@ static void refresh_config(struct site *site, struct reading *reading, int stop_
 {
     static const char *const scontrol[] = {"scontrol", "--local", "show", "config", NULL};
     static const char *const sacctmgr[] = {"sacctmgr", "show", "configuration", NULL};
+    static const char *const sinfo[] = {"sinfo",   "--all",       "--local", "--noheader",
+                                        "--exact", "--format=%m", NULL};
     bool known;
 
     reading->site = *site;
+    reading->site.node_memories.count = 0;
     reading->site.private_jobs = false;
     known = ask(reading, scontrol, stop_fd, take_setting) &&
             (!reading->site.has_accounting || ask(reading, sacctmgr, stop_fd, take_privacy));
+    if (known && reading->site.has_accounting && !reading->allocates_memory &&
+        !ask(reading, sinfo, stop_fd, take_node_memory))
+        reading->site.node_memories = site->node_memories;
     if (known)
         *site = reading->site;
     if (reading->cluster[0])

@@ -96,6 +96,7 @@ static int run_sacct(struct slurm *slurm, const char *jobs, int64_t start, int64
     }
     if (listing_init(&piece.listing, LISTING_SACCT, error) < 0)
         return -1;
+    piece.listing.node_memories = slurm->node_memories;
     listing_format(&piece.listing, "--format=", format);
     return run(slurm, &piece, argv, error);
 }

@@ -3,12 +3,14 @@
 #ifndef JOBMETER_SERVER_SLURM_H
 #define JOBMETER_SERVER_SLURM_H
 
+#include "server/listing.h"
 #include "server/server.h"
 
 #define SLURM_MAX_IDS 2000 /* Slurm's work is quadratic in their number */
 
 struct slurm {
     struct server *server;
+    const struct node_memories *node_memories;
     int stop_fd;
     int64_t latest;        /* the latest time at which Slurm has said that something happened */
     int64_t widest_window; /* seconds that slurmdbd takes in one question; 0 if it has no limit */

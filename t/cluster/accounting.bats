@@ -26,3 +26,14 @@ teardown_file() {
 @test "a forged account changes nothing" {
     a_forged_account_changes_nothing
 }
+
+@test "where Slurm does not allocate memory, a job that asked for none is not said to have asked for the node's" {
+    local none some
+    none=$(submit --wrap true) some=$(submit --mem=100M --wrap true)
+    memory_asked_is() {
+        [ "$(jobmeter acct -nPX -j "$1" -o ReqMem,memory_asked | tr -d '^')" = "$2" ]
+    }
+    wait_until job_left_queue "$none"
+    wait_until memory_asked_is "$some" '100M|104857600'
+    wait_until memory_asked_is "$none" "$(sinfo -h -o %m)M|"
+}
