@@ -190,8 +190,12 @@ void by_node_sample(struct node *node)
     double now = attribute_read_at(node);
 
     FOR_EACH_SOURCE (self, node->meters) {
+        /* An edge that waits for its reading gets this one, so that a step keeps its last bytes. */
+        bool is_for_edge =
+            self->is_open && !is_power(self) && self->asked_at < node->meters->edge_at;
+
         if (!self->is_open || now - self->read_until >= self->source->least_seconds)
-            ask(self, now, true);
+            ask(self, is_for_edge ? node->meters->edge_at : now, true);
     }
 }
 
