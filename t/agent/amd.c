@@ -195,6 +195,42 @@ static void a_revision_that_describes_itself_is_read_and_an_unknown_one_refused(
     assert_non_null(amd_metrics_parse(bytes, sizeof bytes, &metrics));
 }
 
+/* Give the GPU a captured file, and parse that. */
+static const char *put_captured(int minor, const char *name, struct amd_metrics *metrics)
+{
+    const char *data = getenv("JOBMETER_TEST_DATA");
+    unsigned char bytes[AMD_METRICS_SIZE];
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/samples/amdgpu/gpu_metrics-%s.bin", data ? data : "/nowhere",
+             name);
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        skip();
+    size_t size = fread(bytes, 1, sizeof bytes, file);
+
+    fclose(file);
+    add_gpu(minor, RADEON, "", 0);
+    put_file(minor, "gpu_metrics", bytes, size);
+    return amd_metrics_parse(bytes, size, metrics);
+}
+
+static void captured_files_give_their_values_and_no_energy_without_a_meter(void **state)
+{
+    struct amd_metrics metrics;
+
+    assert_null(put_captured(128, "v1.3-rx7800xt", &metrics));
+    assert_true(metrics.watts == 32 && metrics.busy_percent == 24 && isnan(metrics.busy_sum));
+    assert_non_null(put_captured(129, "v2.1-phoenix", &metrics));
+    assert_null(put_captured(130, "v1.3-rx6900xt", &metrics));
+    assert_true(metrics.watts == 36 && metrics.joules == 17691682 / 65536.0);
+    read_after(0);
+    read_after(10);
+    for (size_t i = 0; i < 2; i++)
+        assert_int_equal(seen[i].of[Q_ENERGY_GPU].quality, QUALITY_UNAVAILABLE);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
 
 int main(void)
@@ -205,6 +241,7 @@ int main(void)
         TEST(the_partitions_of_a_card_count_its_energy_once),
         TEST(a_meter_that_is_frozen_reset_or_in_another_unit_gives_no_energy),
         TEST(a_revision_that_describes_itself_is_read_and_an_unknown_one_refused),
+        TEST(captured_files_give_their_values_and_no_energy_without_a_meter),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 /* A step's memory from the files of cgroup v2, which few machines that run the tests can offer. */
 #include "t/agent/near.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -92,6 +93,21 @@ static void a_peak_between_samples_is_measured_only_if_the_tasks_account_for_it(
     assert_peak(sample(0, 0, 0, 8 * GB), 8 * GB, "measured");
 }
 
+static void a_captured_cgroup_gives_its_anonymous_and_shared_pages(void **state)
+{
+    const char *data = getenv("JOBMETER_TEST_DATA");
+    char captured[PATH_MAX];
+    struct sink sink;
+
+    snprintf(captured, sizeof captured, "%s/samples/cgroup-v2", data ? data : "/nowhere");
+    if (access(captured, F_OK) < 0)
+        skip();
+    tasks.cgroup.folders[CGROUP_UNIFIED] = captured;
+    tasks.memory.nsamples = 2;
+    assert_peak(source_read(&memory_source, &tasks, &sink)->amounts.of[Q_MEMORY_PEAK], 4098592768,
+                "estimated");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, remove_folder)
 
 int main(void)
@@ -100,6 +116,7 @@ int main(void)
         TEST(without_memory_peak_the_samples_give_all_processes_and_a_mark),
         TEST(files_that_were_read_are_not_the_steps_memory),
         TEST(a_peak_between_samples_is_measured_only_if_the_tasks_account_for_it),
+        TEST(a_captured_cgroup_gives_its_anonymous_and_shared_pages),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
