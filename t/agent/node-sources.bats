@@ -203,7 +203,8 @@ draws() {
     ip netns add "$near" || skip "needs network namespaces"
     ip netns add "$far"
     NAMESPACES=("$near" "$far")
-    ip -n "$near" link add near type veth peer name far netns "$far" || skip "needs veth"
+    # Large packets and large writes keep the headers and acknowledgements small beside the payload.
+    ip -n "$near" link add near mtu 65000 type veth peer name far mtu 65000 netns "$far" || skip "needs veth"
     ip -n "$near" address add 192.0.2.1/24 dev near && ip -n "$near" link set near up
     ip -n "$far" address add 192.0.2.2/24 dev far && ip -n "$far" link set far up
     agent_setup host 'report_interval = 0.2' 'sample_interval = 1'
@@ -214,7 +215,7 @@ draws() {
         print $s "x" x 3e7; close $s' "$CLUSTER/listens" 3>&- &
     wait_until test -e "$CLUSTER/listens"
     start_with net_rx_bytes
-    step 1 0 0 bash -c 'exec 5<>/dev/tcp/192.0.2.2/7000; head -c 100000000 /dev/zero >&5; cat <&5 >/dev/null'
+    step 1 0 0 bash -c 'exec 5<>/dev/tcp/192.0.2.2/7000; dd if=/dev/zero bs=1MB count=100 >&5; dd bs=1MB <&5 >/dev/null'
     holds "$(record 1 0)" '.devices[0].name == "near" and (.quantities | (.net_tx_bytes.value | near(1e8; 0.02)) and
         (.net_rx_bytes.value | near(3e7; 0.02)))'
 }

@@ -36,6 +36,8 @@ teardown_file() {
 whole_node_job() {
     local i=0
     while [ "${SPECS[i++]}" != "$1" ]; do :; done
+    # All the nodes work at once, and other test files beside them.
+    wait_until -600 job_left_queue "$(<"$CLUSTER/work/n$i.id")"
     job_and_truth "$(<"$CLUSTER/work/n$i.id")" "n$i"
 }
 

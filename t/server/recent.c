@@ -194,8 +194,17 @@ static struct buffer answer_of(struct store *from, enum query_kind kind)
 static void assert_same_answers(void)
 {
     for (enum query_kind kind = 0; kind <= QUERY_DEVICES; kind++) {
-        struct buffer held = answer_of(reader, kind), written = answer_of(store, kind);
+        struct buffer held = {0}, written = {0};
+        int64_t second;
 
+        /* A running job's figures depend on the second in which they are read. */
+        do {
+            free(held.data);
+            free(written.data);
+            second = epoch_ms() / 1000;
+            held = answer_of(reader, kind);
+            written = answer_of(store, kind);
+        } while (epoch_ms() / 1000 != second);
         if (held.size != written.size || memcmp(held.data, written.data, held.size) != 0)
             fail_msg("the answers to a query of kind %d differ", kind);
         free(held.data);
