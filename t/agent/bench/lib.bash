@@ -17,13 +17,58 @@ median_interval() {
     quantiles $(awk -v n="$1" 'BEGIN { d = 0.98 / sqrt(n); print 0.5, d < 0.5 ? 0.5 - d : 0, d < 0.5 ? 0.5 + d : 1 }')
 }
 
-# A cluster whose agent opens real per-CPU events. Without a PMU those are eight software clocks,
-# so that the system calls are made all the same; $EVENTS says which.
+# add_node_sources ROOT: made-up files for every source of the node. It gets four InfiniBand ports,
+# two mounts each of Lustre and NFS, GPFS with a shell script for mmpmon, and Cray's meter.
+add_node_sources() {
+    local i
+    put() { mkdir -p "$(dirname "$1")" && printf '%s\n' "${@:2}" >"$1"; }
+    for i in 0 1 2 3; do
+        put "$1/sys/class/infiniband/mlx5_$i/ports/1/counters/port_rcv_data" 1000
+        put "$1/sys/class/infiniband/mlx5_$i/ports/1/counters/port_xmit_data" 1000
+    done
+    for i in 0 1; do
+        put "$1/proc/fs/lustre/llite/scratch$i-1/stats" 'snapshot_time 1.0 secs.nsecs' \
+            {read,write}'_bytes 1 samples [bytes] 1 1 1'
+    done
+    put "$1/proc/fs/nfsfs/volumes" ''
+    put "$1/proc/1/mountstats" \
+        'device s:/'{a,b}$' mounted on /nfs with fstype nfs4 statvers=1.1\n\tbytes:\t1 1 0 0 1 1 1 1'
+    put "$1/usr/lpp/mmfs/bin/mmpmon" '#!/bin/sh' 'echo _fs_io_s_ _rc_ 0 _fs_ a _br_ 1 _bw_ 1'
+    chmod +x "$1/usr/lpp/mmfs/bin/mmpmon"
+    put "$1/sys/cray/pm_counters/energy" '1000 J 1 us'
+    put "$1/sys/cray/pm_counters/startup" 1
+}
+
+# has_all_helpers AGENT: one runs for each source of the node.
+has_all_helpers() {
+    (($(pgrep -c -P "$(daemon_pid "$1")" jobmeter-helper) == 5))
+}
+
+# link_to_host ROOT: it gets links to all else that this machine has.
+link_to_host() {
+    local folder entry
+    for folder in '' /sys /sys/class /proc /proc/fs; do
+        for entry in "$folder"/*; do [ -e "$1$entry" ] || ln -s "$entry" "$1$entry"; done
+    done
+}
+
+# A cluster whose agent has every source on, and opens real per-CPU events. Without a PMU those are
+# eight software clocks, so that the system calls are made all the same; $EVENTS says which.
 counting_cluster_start() {
-    local i identity
     EVENTS=
     cluster_start --nodes 1
-    ! jobmeter run -a --json -- true 2>/dev/null | jq -e .quantities.instructions.value >/dev/null || return 0
+    jobmeter run -a --json -- true 2>/dev/null | jq -e .quantities.instructions.value >/dev/null || count_clocks
+    add_node_sources "$CLUSTER/root"
+    link_to_host "$CLUSTER/root"
+    daemon_kill agent-n1
+    daemon_define agent-n1 env JOBMETER_SYSROOT="$CLUSTER/root" jobmeterd -N n1
+    daemon_start agent-n1
+    wait_until has_all_helpers agent-n1
+    holds "$(job_json "$(submit --wrap 'sleep 0.1')")" '.quantities.instructions.value > 0'
+}
+
+count_clocks() {
+    local i identity
     # shellcheck disable=SC2034 # for the caller
     EVENTS=' (software events)'
     identity=$(jobmeter topology --json | jq -r .identity)
@@ -35,10 +80,6 @@ counting_cluster_start() {
         printf '%s\n' '[quantities]' 'instructions = CLOCK1' 'cycles = CLOCK2' \
             'flops = CLOCK3 + CLOCK4 + CLOCK5 + CLOCK6 + CLOCK7 + CLOCK8'
     } >"$CLUSTER/etc/archs/clocks.ini"
-    daemon_kill agent-n1
-    daemon_start agent-n1
-    wait_until test -S "$CLUSTER/run/agent-n1.sock"
-    holds "$(job_json "$(submit --wrap 'sleep 0.1')")" '.quantities.flops.value > 0'
 }
 
 # Hold the whole node, so that each srun is a step and no more. Writes the job to $SLURM_JOB_ID.
