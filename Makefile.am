@@ -36,6 +36,7 @@ include plugin/Makefile.inc
 include agent/Makefile.inc
 include server/Makefile.inc
 include report/Makefile.inc
+include web/Makefile.inc
 include cli/Makefile.inc
 include packaging/Makefile.inc
 include t/Makefile.inc

@@ -106,7 +106,7 @@ static int enter_section(struct loader *loader, const char *section, struct erro
     }
     return fail(error,
                 "unknown section [%s]; there are [cluster], [jobs], [counters], [agent], "
-                "[server], [reports], [partition NAME] and [node NAMES]",
+                "[server], [portal], [reports], [partition NAME] and [node NAMES]",
                 section);
 }
 

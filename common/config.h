@@ -38,10 +38,13 @@
     X(server, listen, TEXT, "0.0.0.0:6831")                                                        \
     X(server, database, PATH, "/var/lib/jobmeter/jobmeter.db")                                     \
     X(server, admin_group, TEXT, "")                                                               \
+    X(server, portal_user, TEXT, "")                                                               \
     X(server, slurm_interval, SECONDS, "2")                                                        \
     X(server, job_metrics, BOOL, "no")                                                             \
     X(server, tls_certificate, PATH, "")                                                           \
     X(server, tls_key, PATH, "")                                                                   \
+    X(portal, proxy_user, TEXT, "")                                                                \
+    X(portal, hosts, TEXT, "")                                                                     \
     X(reports, co2_per_kwh, NUMBER, "0")                                                           \
     X(reports, pue, NUMBER, "0")                                                                   \
     X(reports, mail_program, PATH, "/bin/mail")                                                    \

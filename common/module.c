@@ -15,13 +15,17 @@ static void *open_in(const char *folder, const char *name)
 
 const void *module_load(const char *name, struct error *error)
 {
-    /* The first finds the module of an installation that was moved. */
-    void *module = open_in("$ORIGIN/../lib/jobmeter", name);
+    /* The first two are for an installation that was moved: from a program, and from a module. */
+    static const char *const folders[] = {"$ORIGIN/../lib/jobmeter", "$ORIGIN/../jobmeter",
+                                          PKGLIBDIR};
+    void *module = NULL;
     const void *table = NULL;
     char symbol[64];
 
     snprintf(symbol, sizeof symbol, "jobmeter_%s", name);
-    if (module || (module = open_in(PKGLIBDIR, name)))
+    for (size_t i = 0; !module && i < sizeof folders / sizeof *folders; i++)
+        module = open_in(folders[i], name);
+    if (module)
         table = dlsym(module, symbol);
     if (!table)
         fail(error, "cannot load %s.so: %s; reinstall jobmeter", name, dlerror());

@@ -95,6 +95,7 @@ systemd-sysusers jobmeter.conf
 %{_libdir}/jobmeter/jobmeter.so
 %{_libdir}/jobmeter/store.so
 %{_libdir}/jobmeter/tls.so
+%{_libdir}/jobmeter/web.so
 %{_libexecdir}/jobmeter
 %{_datadir}/jobmeter
 %{_datadir}/bash-completion/completions/jobmeter

@@ -30,9 +30,11 @@ static const struct route {
         FOR_USERS,
         FOR_NODES,
     } audience;
+    bool is_for_portal; /* the signer may name a viewer */
 } routes[] = {
-    {PATH_BATCH, FOR_NODES}, {PATH_QUERY, FOR_USERS},    {PATH_STATUS, FOR_USERS},
-    {PATH_PRUNE, FOR_USERS}, {PATH_METRICS, FOR_ANYONE},
+    {PATH_BATCH, FOR_NODES, false}, {PATH_QUERY, FOR_USERS, true},
+    {PATH_STATUS, FOR_USERS, true}, {PATH_VIEWER, FOR_USERS, true},
+    {PATH_PRUNE, FOR_USERS, false}, {PATH_METRICS, FOR_ANYONE, false},
 };
 
 static void submit(struct call *call, void *arg)
@@ -51,6 +53,18 @@ static void read_body(struct call *call, void *arg)
     call_read_body(call, submit);
 }
 
+/* From here on the call is the viewer's, with that user's view and limits. */
+static int become_viewer(struct call *call, const struct settings *settings, struct error *why)
+{
+    if (!settings->has_portal_user || call->signer.uid != settings->portal_uid)
+        return fail(why, "uid %u is not portal_user, and may not ask for another user",
+                    (unsigned)call->signer.uid);
+    if (!call->route->is_for_portal)
+        return fail(why, "portal_user may only read for another user");
+    call->signer.uid = call->signer.viewer;
+    return 0;
+}
+
 static void wait_as_signer(struct call *call, void *arg)
 {
     struct admission *admission = arg;
@@ -58,6 +72,10 @@ static void wait_as_signer(struct call *call, void *arg)
     char user[QUOTA_SENDER_SIZE];
     struct error why;
 
+    if (call->signer.names_viewer && become_viewer(call, settings, &why) < 0) {
+        call_refuse(call, HTTP_FORBIDDEN, why.text);
+        return;
+    }
     snprintf(user, sizeof user, "%u", (unsigned)call->signer.uid);
     if (call->route->audience == FOR_NODES && call->signer.uid == settings->agent_uid) {
         call_prefer(call);

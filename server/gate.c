@@ -80,7 +80,8 @@ static bool is_on_this_host(const struct caller *caller)
     const struct config *config = caller->settings->config;
     struct seal_key key;
     struct signer own;
-    char *credential = caller->call->is_local ? auth_new_key(config, geteuid(), &key, NULL) : NULL;
+    char *credential =
+        caller->call->is_local ? auth_new_key(config, geteuid(), NULL, &key, NULL) : NULL;
     bool is_here = credential && auth_open(config, credential, &key, &own, NULL) == 0 &&
                    own.origin == caller->signer.origin;
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The heads of HTTP/1 messages. The server judges a request by its head before it reads the body,
- * which libevent's own HTTP server cannot do. A connection carries one request. */
+/* The heads of the server's requests and answers. A connection carries one request. */
 #ifndef JOBMETER_HEAD_H
 #define JOBMETER_HEAD_H
 
@@ -8,6 +7,7 @@
 #include <event2/http.h>
 
 #include "common/net/client.h"
+#include "common/net/http_head.h"
 
 #define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
@@ -25,9 +25,6 @@ struct head {
     char authorization[MAX_AUTHORIZATION_BYTES]; /* empty if there is none, or it is longer */
     size_t body_size;
 };
-
-/* The size of the head at the front of the bytes, or 0 if it is not whole yet. */
-size_t head_size(const char *bytes, size_t size);
 
 /* Returns HTTP_OK, or the status of a refusal. */
 int head_parse(struct head *head, const char *bytes, size_t size, struct error *error);

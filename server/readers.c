@@ -160,6 +160,15 @@ static void answer_status(struct server *server, struct store *store, struct cal
         call_refuse(caller->call, HTTP_SERVUNAVAIL, error.text);
 }
 
+static void answer_viewer(struct store *store, struct caller *caller)
+{
+    uid_t uid = caller->signer.uid;
+
+    gate_reply(caller, json_pack("{s:I, s:b, s:b}", "uid", (json_int_t)uid, "admin",
+                                 (int)gate_is_admin(caller), "coordinator",
+                                 (int)cursor_is_coordinator(store, uid)));
+}
+
 static void serve(struct call *call, void *arg)
 {
     struct readers *readers = arg;
@@ -179,6 +188,8 @@ static void serve(struct call *call, void *arg)
         metrics_answer(readers->server, slot->store, call);
     else if (strcmp(call->path, PATH_STATUS) == 0)
         answer_status(readers->server, slot->store, &caller);
+    else if (strcmp(call->path, PATH_VIEWER) == 0)
+        answer_viewer(slot->store, &caller);
     else
         answer_query(readers, slot, &caller);
     leave_slot(readers, slot);

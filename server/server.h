@@ -15,6 +15,8 @@ struct settings {
     struct config *config;
     uid_t server_uid;
     uid_t agent_uid;
+    bool has_portal_user;
+    uid_t portal_uid;
     bool has_admin_group;
     gid_t admin_gid;
     struct settings *earlier;

@@ -36,6 +36,10 @@ static int check(struct settings *settings, struct error *error)
             0 ||
         auth_find_user("agent_user", config->cluster_agent_user, &settings->agent_uid, error) < 0)
         return -1;
+    settings->has_portal_user = config->server_portal_user[0];
+    if (settings->has_portal_user &&
+        auth_find_user("portal_user", config->server_portal_user, &settings->portal_uid, error) < 0)
+        return -1;
     if (settings->has_admin_group &&
         gate_find_group(config->server_admin_group, &settings->admin_gid, error) < 0)
         return -1;

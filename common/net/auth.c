@@ -8,6 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The viewer is here and not in the body, so that the server knows whose limits apply before it
+ * reads one. Without a viewer the payload ends after the key. */
+struct payload {
+    struct seal_key key;
+    uint32_t viewer; /* low byte first */
+};
+
 static munge_ctx_t open_munge(const struct config *config)
 {
     munge_ctx_t munge = munge_ctx_create();
@@ -46,9 +53,10 @@ static int explain(munge_ctx_t munge, munge_err_t code, struct error *error)
     }
 }
 
-char *auth_new_key(const struct config *config, uid_t reader, struct seal_key *key,
-                   struct error *error)
+char *auth_new_key(const struct config *config, uid_t reader, const uid_t *viewer,
+                   struct seal_key *key, struct error *error)
 {
+    struct payload payload = {.viewer = viewer ? htole32(*viewer) : 0};
     char *credential = NULL;
     munge_ctx_t munge;
     munge_err_t code;
@@ -58,12 +66,13 @@ char *auth_new_key(const struct config *config, uid_t reader, struct seal_key *k
         return NULL;
     }
     randombytes_buf(key, sizeof *key);
+    payload.key = *key;
     /* Not munged's default cipher, which a site may have built as "none". */
     if ((code = munge_ctx_set(munge, MUNGE_OPT_CIPHER_TYPE, MUNGE_CIPHER_AES128)) ||
         (code = munge_ctx_set(munge, MUNGE_OPT_UID_RESTRICTION, reader)) ||
         (code = munge_ctx_set(munge, MUNGE_OPT_TTL, AUTH_LIFETIME_S)) ||
         (code = munge_ctx_set(munge, MUNGE_OPT_ZIP_TYPE, MUNGE_ZIP_NONE)) ||
-        (code = munge_encode(&credential, munge, key, sizeof *key)))
+        (code = munge_encode(&credential, munge, &payload, viewer ? sizeof payload : sizeof *key)))
         explain(munge, code, error);
     munge_ctx_destroy(munge);
     return credential;
@@ -73,7 +82,8 @@ int auth_open(const struct config *config, const char *credential, struct seal_k
               struct signer *signer, struct error *error)
 {
     struct in_addr origin = {0};
-    void *payload = NULL;
+    struct payload payload = {0};
+    void *bytes = NULL;
     munge_ctx_t munge;
     munge_err_t code;
     int size = 0, rc = 0;
@@ -83,15 +93,18 @@ int auth_open(const struct config *config, const char *credential, struct seal_k
         return AUTH_UNAVAILABLE;
     }
     /* An expired or replayed credential comes with its payload too. */
-    if ((code = munge_decode(credential, munge, &payload, &size, &signer->uid, NULL)) ||
+    if ((code = munge_decode(credential, munge, &bytes, &size, &signer->uid, NULL)) ||
         (code = munge_ctx_get(munge, MUNGE_OPT_ADDR4, &origin)))
         rc = explain(munge, code, error);
-    else if (size != sizeof *key)
+    else if (size != sizeof *key && size != sizeof payload)
         rc = fail(error, "the credential was made for another message");
     else
-        memcpy(key, payload, sizeof *key);
+        memcpy(&payload, bytes, (size_t)size);
+    *key = payload.key;
+    signer->names_viewer = size == sizeof payload;
+    signer->viewer = le32toh(payload.viewer);
     signer->origin = origin.s_addr;
-    free(payload);
+    free(bytes);
     munge_ctx_destroy(munge);
     return rc;
 }

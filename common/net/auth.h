@@ -16,12 +16,15 @@
 
 struct signer {
     uid_t uid;
-    uint32_t origin; /* the IPv4 address by which the signer's munged names its host */
+    uint32_t origin;   /* the IPv4 address by which the signer's munged names its host */
+    bool names_viewer; /* the signer asks for another user, as only portal_user may */
+    uid_t viewer;
 };
 
-/* Choose a key, and return a credential that gives it to the reader alone. The caller frees it. */
-char *auth_new_key(const struct config *config, uid_t reader, struct seal_key *key,
-                   struct error *error);
+/* Choose a key, and return a credential that gives it to the reader alone. The caller frees it.
+ * The viewer is NULL unless the request is for another user. */
+char *auth_new_key(const struct config *config, uid_t reader, const uid_t *viewer,
+                   struct seal_key *key, struct error *error);
 
 #define AUTH_INVALID (-1)
 #define AUTH_UNAVAILABLE (-2) /* munged did not answer */

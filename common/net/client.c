@@ -35,6 +35,7 @@
 struct request {
     struct address address;
     uid_t server_uid;
+    const uid_t *viewer;
     const char *path;
     struct bytes body;
     const struct tls_module *tls;
@@ -345,7 +346,7 @@ static int try_once(struct request *request, const struct config *config, struct
 {
     struct buffer sealed = {0};
     struct seal_key key;
-    char *credential = auth_new_key(config, request->server_uid, &key, error);
+    char *credential = auth_new_key(config, request->server_uid, request->viewer, &key, error);
     int rc;
 
     if (!credential)
@@ -389,12 +390,14 @@ static struct request *request_create(const char *path, const void *body, size_t
     return request;
 }
 
-struct request *request_open(const struct config *config, const char *path, const void *body,
-                             size_t size, struct error *error)
+struct request *request_open(const struct config *config, const uid_t *viewer, const char *path,
+                             const void *body, size_t size, struct error *error)
 {
     struct request *request = request_create(path, body, size, error);
     sigset_t signals = hold_sigpipe();
 
+    if (request)
+        request->viewer = viewer;
     if (request && begin(request, config, error) < 0) {
         request_close(request);
         request = NULL;
@@ -458,6 +461,18 @@ json_t *request_exchange(const struct config *config, const char *path, const vo
     if (request && begin(request, config, error) == 0)
         json = read_json(request, error);
     exchange->status = request ? request->status : 0;
+    request_close(request);
+    release_sigpipe(&signals);
+    return json;
+}
+
+json_t *request_json_as(const struct config *config, const uid_t *viewer, const char *path,
+                        struct error *error)
+{
+    struct request *request = request_open(config, viewer, path, "", 0, error);
+    sigset_t signals = hold_sigpipe();
+    json_t *json = request ? read_json(request, error) : NULL;
+
     request_close(request);
     release_sigpipe(&signals);
     return json;

@@ -10,6 +10,7 @@
 
 #define PATH_QUERY "/v2/query"
 #define PATH_STATUS "/v2/status"
+#define PATH_VIEWER "/v2/viewer"
 #define PATH_PRUNE "/v2/prune"
 #define PATH_BATCH "/v2/batch"
 
@@ -19,9 +20,10 @@
 struct request;
 
 /* POST a body to the configured server, and wait until it begins to answer.
- * A refusal gives NULL, with the server's reason. SIGPIPE is not raised. */
-struct request *request_open(const struct config *config, const char *path, const void *body,
-                             size_t size, struct error *error);
+ * A refusal gives NULL, with the server's reason. SIGPIPE is not raised. The viewer is NULL
+ * unless the request is for another user, as only portal_user may ask. */
+struct request *request_open(const struct config *config, const uid_t *viewer, const char *path,
+                             const void *body, size_t size, struct error *error);
 
 /* Add the answer's next bytes to the buffer, once their seal has held. Returns 1, 0 at the
  * answer's end, or -1 if it was cut short or is not the server's. */
@@ -32,6 +34,10 @@ void request_close(struct request *request);
 /* A whole request whose answer is small and JSON. The caller releases the result. */
 struct json_t *request_json(const struct config *config, const char *path, const void *body,
                             size_t size, struct error *error);
+
+/* The same without a body, for a viewer as request_open takes it. */
+struct json_t *request_json_as(const struct config *config, const uid_t *viewer, const char *path,
+                               struct error *error);
 
 /* For a caller that has other work to do while it waits. */
 struct exchange {

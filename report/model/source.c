@@ -2,6 +2,7 @@
 #include "report/model/source.h"
 
 #include <grp.h>
+#include <jansson.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ struct source {
     const struct store_module *module;
     struct store *store; /* NULL if the server is asked */
     struct viewer viewer;
+    bool names_viewer; /* to the server */
     void (*progress)(size_t nrows);
 
     /* A directory service takes far longer to ask than a row to print. */
@@ -67,6 +69,35 @@ void source_close(struct source *source)
     if (source->store)
         source->module->store_close(source->store);
     free(source);
+}
+
+void source_name_viewer(struct source *source, uint32_t uid)
+{
+    source->viewer = (struct viewer){.uid = uid};
+    source->names_viewer = true;
+}
+
+static const uid_t *named_viewer(const struct source *source)
+{
+    return source->names_viewer ? &source->viewer.uid : NULL;
+}
+
+int source_get_viewer(struct source *source, struct source_viewer *viewer, struct error *error)
+{
+    json_int_t uid = source->viewer.uid;
+    int is_admin = source->viewer.admin, is_coordinator = 0, result = 0;
+
+    if (!source->store) {
+        json_t *json = request_json_as(source->config, named_viewer(source), PATH_VIEWER, error);
+        if (!json)
+            return -1;
+        if (json_unpack(json, "{s:I, s:b, s:b}", "uid", &uid, "admin", &is_admin, "coordinator",
+                        &is_coordinator) < 0)
+            result = fail(error, "the server does not say who you are; upgrade it");
+        json_decref(json);
+    }
+    *viewer = (struct source_viewer){(uint32_t)uid, is_admin, is_coordinator};
+    return result;
 }
 
 void source_set_progress(struct source *source, void (*progress)(size_t nrows))
@@ -168,8 +199,10 @@ static int read_reply(struct request *request, struct visit *visit, struct error
 static int query_server(struct visit *visit, struct error *error)
 {
     char *json = query_to_json(visit->query, error);
-    struct request *request =
-        json ? request_open(visit->source->config, PATH_QUERY, json, strlen(json), error) : NULL;
+    struct request *request = json
+                                  ? request_open(visit->source->config, named_viewer(visit->source),
+                                                 PATH_QUERY, json, strlen(json), error)
+                                  : NULL;
     free(json);
     if (!request)
         return -1;

@@ -18,6 +18,18 @@ struct source *source_open_database(const struct store_module *module, const cha
                                     struct viewer viewer, struct error *error);
 void source_close(struct source *source);
 
+/* Ask the server for that user from now on, which it grants only to portal_user. */
+void source_name_viewer(struct source *source, uint32_t uid);
+
+struct source_viewer {
+    uint32_t uid;
+    bool is_admin;
+    bool is_coordinator; /* of any account, as far as the server knows */
+};
+
+/* Whom the source takes to be looking. */
+int source_get_viewer(struct source *source, struct source_viewer *viewer, struct error *error);
+
 /* Have each query tell how many rows it has read, and 0 when it ends. NULL stops that. */
 void source_set_progress(struct source *source, void (*progress)(size_t nrows));
 

@@ -8,7 +8,8 @@ BEGIN {
     may["server"] = "^((server|store|common)/|report/model/(calendar|rollup)\\.h$)"
     may["agent"] = "^(agent/|store/|common/|libcounters/counters\\.h$)"
     may["report"] = "^(report/|store/|common/|libcounters/(base|files/(datafile|formula|metric_table))\\.h$)"
-    may["cli"] = "^(cli/|report/|store/|common/|libcounters/(base|counters)\\.h$)"
+    may["web"] = "^(web|report|store|common)/"
+    may["cli"] = "^(cli/|report/|store/|common/|web/module\\.h$|libcounters/(base|counters)\\.h$)"
     only["slurm/"] = "plugin"
     only["sqlite3.h"] = "store"
 }

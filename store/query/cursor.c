@@ -95,8 +95,7 @@ static int read_filters(struct cursor *cursor, const struct query *query, struct
     return 0;
 }
 
-/* This only chooses an index, so a failure may pass for yes. */
-static bool coordinates(struct store *store, uint32_t uid)
+bool cursor_is_coordinator(struct store *store, uint32_t uid)
 {
     sqlite3_stmt *statement = NULL;
     sqlite3_prepare_v2(store_db(store), "SELECT 1 FROM coordinators WHERE uid = ?", -1, &statement,
@@ -169,7 +168,7 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     }
     cursor->selection.query = query;
     cursor->selection.viewer = *viewer;
-    cursor->selection.coordinates = !viewer->admin && coordinates(store, viewer->uid);
+    cursor->selection.coordinates = !viewer->admin && cursor_is_coordinator(store, viewer->uid);
     cursor->selection.is_format_1 =
         sqlite3_table_column_metadata(store_db(store), NULL, "jobs", "resized_to", NULL, NULL, NULL,
                                       NULL, NULL) != SQLITE_OK;

@@ -12,6 +12,9 @@ struct viewer {
     bool admin;
 };
 
+/* Whether the user coordinates any account. It grants nothing, so a failure passes for yes. */
+bool cursor_is_coordinator(struct store *store, uint32_t uid);
+
 /* Tune a store that will answer only a few queries, for which a page cache costs more to fill
  * than it saves. */
 void cursor_expect_few(struct store *store);

@@ -72,7 +72,7 @@ static void seal(const char *path, const char *file)
 
     check(out);
     check(auth_find_user("server_user", config->cluster_server_user, &server, &error) == 0);
-    check((credential = auth_new_key(config, server, &key, &error)));
+    check((credential = auth_new_key(config, server, NULL, &key, &error)));
     seal_request(&key, path, read_body(), &sealed);
     check(fwrite(sealed.data, sealed.size, 1, out) == 1 && fclose(out) == 0);
     puts(credential);
@@ -98,7 +98,7 @@ static void post(const char *path)
 static void fetch(const char *path)
 {
     struct bytes body = read_body();
-    struct request *request = request_open(config, path, body.data, body.size, &error);
+    struct request *request = request_open(config, NULL, path, body.data, body.size, &error);
     struct buffer piece = {0};
     int rc;
 

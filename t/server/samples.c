@@ -75,7 +75,7 @@ int sample_request(const struct config *config, const char *path, struct bytes b
     uid_t server;
 
     if (auth_find_user("server_user", config->cluster_server_user, &server, error) < 0 ||
-        !(credential = auth_new_key(config, server, key, error)))
+        !(credential = auth_new_key(config, server, NULL, key, error)))
         return -1;
     snprintf(head, sizeof head,
              "POST %s HTTP/1.1\r\nContent-Length: %zu\r\nAuthorization: " AUTH_SCHEME "%s\r\n\r\n",

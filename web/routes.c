@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "web/routes.h"
+
+const struct route routes[] = {
+    {"", 0, "Home", FOR_USERS, NULL},
+    {"jobs", 0, "Jobs", FOR_USERS, NULL},
+    {"job", 1, NULL, FOR_USERS, NULL},
+
+    {"usage", 0, "Usage", FOR_COORDINATORS, NULL},
+    {"cluster", 0, "Cluster", FOR_ADMINS, NULL},
+    {"node", 1, NULL, FOR_ADMINS, NULL},
+
+    {0},
+};
