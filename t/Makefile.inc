@@ -14,3 +14,4 @@ include t/server/Makefile.inc
 include t/acct/Makefile.inc
 include t/show/Makefile.inc
 include t/cluster/Makefile.inc
+include t/web/Makefile.inc

@@ -54,6 +54,16 @@ cluster_server_user() {
     if ((EUID == 0)); then id -un sys 2>/dev/null || id -un adm; else id -un; fi
 }
 
+# serve FILE: restart the cluster's server on that database, which is moved.
+serve() {
+    daemon_kill server
+    rm -f "${CLUSTER_DB:?}"*
+    mv "$1" "$CLUSTER_DB"
+    chown --reference "${CLUSTER_DB%/*}" "$CLUSTER_DB"
+    daemon_start server
+    daemon_await server port_listens "${CLUSTER_URL##*:}"
+}
+
 nodes_idle() {
     [ "$(timeout 5 sinfo -hN -p main -o %T 2>/dev/null | grep -cx idle)" = "$1" ]
 }

@@ -16,6 +16,12 @@ portal_start() {
     export PORTAL
 }
 
+# made_up FILE DAYS [USER]: write the history of a made-up cluster of 32 nodes, which ends now with
+# jobs running. Some of them are that user's, or the caller's.
+made_up() {
+    "$BUILD/t/web/made_up" "$@"
+}
+
 # portal_define NAME USER OPTION...: an empty user is the caller.
 portal_define() {
     local as=()
@@ -61,4 +67,9 @@ page_as() {
 
 page_status_as() {
     page_as "$@" --output /dev/null --write-out '%{http_code}' || true
+}
+
+# Whom the page on standard input was made for.
+viewer() {
+    sed -n 's|.*class="viewer">\([^<]*\)<.*|\1|p'
 }

@@ -7,16 +7,6 @@ export TZ=UTC
 # shellcheck disable=SC2034 # for the benchmarks
 rounds=${BENCH_ROUNDS:-11}
 
-# serve FILE: restart the cluster's server on that database, which is moved.
-serve() {
-    daemon_kill server
-    rm -f "${CLUSTER_DB:?}"*
-    mv "$1" "$CLUSTER_DB"
-    chown --reference "${CLUSTER_DB%/*}" "$CLUSTER_DB"
-    daemon_start server
-    daemon_await server port_listens "${CLUSTER_URL##*:}"
-}
-
 # microseconds RUNS COMMAND...: the median, with no shell's time in it.
 microseconds() {
     local words=("${@:2}")
