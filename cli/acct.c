@@ -19,10 +19,6 @@
     "JobID%-16,JobIDRaw,JobName,User,Account,Partition,State,ExitCode,Start,Elapsed,NNodes,"       \
     "AllocCPUS,gpus,NTasks,cpu_time,cpu_eff,memory_peak,ipc,clock,flops,flop_rate,mem_bytes,"      \
     "mem_bw,energy,energy_package,energy_dram,energy_gpu,power,quality,coverage"
-#define CSV_FIELDS                                                                                 \
-    "JobID,JobName,User,Account,Partition,State,Start,End,seconds,NNodes,AllocCPUS,cpu_time,"      \
-    "cpu_time_quality,flops,flops_quality,mem_bytes,mem_bytes_quality,energy,energy_quality,"      \
-    "energy_scope,coverage"
 
 enum {
     OPTION_UNITS = OPTION_NO_LETTER,

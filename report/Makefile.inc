@@ -28,6 +28,7 @@ report_libreport_la_SOURCES = \
 	report/model/requested_ids.c report/model/requested_ids.h \
 	report/model/rollup.c report/model/rollup.h \
 	report/model/rules.c report/model/rules.h \
+	report/model/savings.c report/model/savings.h \
 	report/model/siblings.c \
 	report/model/source.c report/model/source.h \
 	report/model/spread.c report/model/spread.h \
@@ -46,6 +47,7 @@ report_libreport_la_SOURCES = \
 	report/render/emit.c report/render/emit.h \
 	report/render/escape.c report/render/escape.h \
 	report/render/heatmap.c \
+	report/render/job_picker.c report/render/job_picker.h \
 	report/render/layout.c report/render/layout.h \
 	report/render/legend.c report/render/legend.h \
 	report/render/listing.c report/render/listing.h \
@@ -54,7 +56,7 @@ report_libreport_la_SOURCES = \
 	report/render/sheet.c report/render/sheet.h \
 	report/render/show.c report/render/show.h \
 	report/render/show_gpus.c report/render/show_gpus.h \
-	report/render/show_html.c \
+	report/render/show_html.c report/render/show_html.h \
 	report/render/show_json.c \
 	report/render/show_tables.c \
 	report/render/show_text.c \

@@ -111,7 +111,7 @@ static void judge_steps(struct judgement *judgement, const struct rules *rules,
                         const struct profile *profile)
 {
     const struct row *steps[MOST_STEPS];
-    size_t count = profile_largest_steps(profile, steps, MOST_STEPS);
+    size_t count = profile_largest_steps(profile, NULL, steps, MOST_STEPS);
     struct figures figures;
     struct verdict verdict;
 
@@ -244,7 +244,7 @@ static int judge(struct judgement *judgement, struct profile *profile, struct ph
     double seconds = (double)(profile->job->end_ms - profile->job->start_ms) / 1000;
     bool is_job = profile_is_of_job(profile);
 
-    profile_start_timeline(profile, &phases->timeline,
+    profile_start_timeline(profile, NULL, &phases->timeline,
                            (size_t)fmax(1, fmin(MOST_BINS, seconds / LEAST_BIN_SECONDS)));
     if (!rules || (is_job && profile_load_timeline(profile, &phases->timeline, NULL, 0, error) < 0))
         return -1;

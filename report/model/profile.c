@@ -158,6 +158,29 @@ static int load(struct profile *profile, struct metrics *metrics, const char *id
     return 0;
 }
 
+static int count_job(const struct row *row, void *arg, struct error *error)
+{
+    int64_t *first = arg;
+
+    if (*first > 0 && *first != row->job_id) {
+        *first = -1;
+        return fail(error, "two are enough");
+    }
+    *first = row->job_id;
+    return 0;
+}
+
+int profile_count_jobs(struct source *source, const struct query *id, struct error *error)
+{
+    struct query query = *id;
+    int64_t first = 0; /* its id; -1 once there is another */
+
+    query.fields = BIT(F_JOB_ID);
+    query.duplicates = query.no_hetjob = query.any_order = true;
+    int result = source_query(source, &query, count_job, &first, error);
+    return first < 0 ? 2 : result < 0 ? -1 : first > 0;
+}
+
 struct last_job {
     int64_t start, job_id;
 };
@@ -255,10 +278,18 @@ static double step_size(const struct row *step)
     return step->amounts[Q_CORE_TIME].value;
 }
 
-size_t profile_largest_steps(const struct profile *profile, const struct row **steps, size_t most)
+static bool is_outside(const struct row *step, const struct period *period)
+{
+    return period && (step->end_ms < period->start_ms || step->start_ms >= period->end_ms);
+}
+
+size_t profile_largest_steps(const struct profile *profile, const struct period *period,
+                             const struct row **steps, size_t most)
 {
     size_t count = 0, smallest = 0;
     for (size_t i = 0; i < profile->steps.count; i++) {
+        if (is_outside(profile->steps.items[i], period))
+            continue;
         if (count == most && step_size(profile->steps.items[i]) <= step_size(steps[smallest]))
             continue;
         if (count == most)
@@ -272,24 +303,27 @@ size_t profile_largest_steps(const struct profile *profile, const struct row **s
     return count;
 }
 
-void profile_start_timeline(const struct profile *profile, struct timeline *timeline, size_t nbins)
+void profile_start_timeline(const struct profile *profile, const struct period *zoom,
+                            struct timeline *timeline, size_t nbins)
 {
     const struct row *steps[MOST_STEP_EDGES];
-    size_t count = profile_largest_steps(profile, steps, MOST_STEP_EDGES);
+    size_t count = profile_largest_steps(profile, zoom, steps, MOST_STEP_EDGES);
+    struct period period =
+        zoom ? *zoom : (struct period){profile->job->start_ms, profile->job->end_ms};
 
-    timeline_init(timeline, nbins, profile->job->start_ms, profile->job->end_ms);
+    timeline_init(timeline, nbins, period.start_ms, period.end_ms);
+    timeline->origin_ms = profile->job->start_ms;
     for (size_t i = 0; i < count; i++) {
         timeline_add_edge(timeline, steps[i]->start_ms);
         timeline_add_edge(timeline, steps[i]->end_ms);
     }
 }
 
-double profile_timeline_top(const struct profile *profile, enum quantity quantity, double highest)
+double profile_timeline_top(const struct figures *figures, enum quantity quantity, double highest)
 {
     if (quantity == Q_GPU_BUSY_TIME)
-        return fmax(highest, profile->figures.gpus);
-    return quantity == Q_CPU_TIME ? fmax(highest, figures_number(&profile->figures, "cores"))
-                                  : highest;
+        return fmax(highest, figures->gpus);
+    return quantity == Q_CPU_TIME ? fmax(highest, figures_number(figures, "cores")) : highest;
 }
 
 const char *profile_timeline_label(const struct profile *profile, enum quantity quantity)
@@ -361,7 +395,8 @@ static void add_series(const char *node, const struct series *series, int64_t st
                 reader->own = &reader->nodes[i].timeline;
     }
     reader->end_ms = start_ms + series_length_ms(series);
-    timeline_add(reader->whole, series, start_ms);
+    if (!reader->whole->node || strcmp(reader->whole->node, node) == 0)
+        timeline_add(reader->whole, series, start_ms);
     if (reader->own)
         timeline_add(reader->own, series, start_ms);
 }

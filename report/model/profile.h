@@ -8,6 +8,7 @@
 #include "report/model/job_id.h"
 #include "report/model/timeline.h"
 #include "report/model/verdict.h"
+#include "report/model/window.h"
 
 /* Rows that own their text. */
 struct rows {
@@ -39,6 +40,9 @@ struct profile *profile_load(struct source *source, struct metrics *metrics, con
                              size_t attempt, int64_t now, struct error *error);
 void profile_destroy(struct profile *profile);
 
+/* How many jobs the query's id names: 0, 1, or 2 for several, as an array's does. -1 on failure. */
+int profile_count_jobs(struct source *source, const struct query *id, struct error *error);
+
 /* The id of the job that this user started last. */
 int profile_find_last(struct source *source, int64_t uid, int64_t now, char id[ROW_ID_SIZE],
                       struct error *error);
@@ -56,11 +60,13 @@ int profile_each_series(const struct profile *profile, series_visitor *visit, vo
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error);
 
-/* Lay bins over the job's time, with edges where its largest steps start and end. */
-void profile_start_timeline(const struct profile *profile, struct timeline *timeline, size_t nbins);
+/* Lay bins over the job's time, or over a part of it unless zoom is NULL, with edges where its
+ * largest steps start and end. */
+void profile_start_timeline(const struct profile *profile, const struct period *zoom,
+                            struct timeline *timeline, size_t nbins);
 
-/* What the top of a timeline stands for: its highest rate, or all the job's cores or GPUs. */
-double profile_timeline_top(const struct profile *profile, enum quantity quantity, double highest);
+/* What the top of a timeline stands for: its highest rate, or all cores or GPUs of its figures. */
+double profile_timeline_top(const struct figures *figures, enum quantity quantity, double highest);
 
 static inline bool profile_is_of_job(const struct profile *profile)
 {
@@ -81,8 +87,10 @@ bool profile_is_running(const struct profile *profile);
 void profile_figures_of_step(const struct profile *profile, const struct row *step,
                              struct figures *figures);
 
-/* Fill steps with those that held most core time, in their own order. Returns their count. */
-size_t profile_largest_steps(const struct profile *profile, const struct row **steps, size_t most);
+/* Fill steps with those that held most core time, in their own order. Returns their count.
+ * With a period, only those count that ran in it. */
+size_t profile_largest_steps(const struct profile *profile, const struct period *period,
+                             const struct row **steps, size_t most);
 
 /* The CPU model of each kind of node. Returns out. */
 char *profile_hardware(const struct profile *profile, char *out, size_t size);

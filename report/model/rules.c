@@ -150,12 +150,9 @@ static int take_condition(struct metrics *metrics, const char **text, struct con
     return take_limit(text, condition, error);
 }
 
-static int add_case(struct metrics *metrics, struct rule *rule, const char *text,
-                    struct error *error)
+int rule_case_read(struct rule_case *when, struct metrics *metrics, const char *text,
+                   struct error *error)
 {
-    if (rule->ncases == RULE_MAX_CASES)
-        return fail(error, "a rule has at most %d 'when' lines", RULE_MAX_CASES);
-    struct rule_case *when = &rule->cases[rule->ncases++];
     while (when->nconditions < RULE_MAX_CONDITIONS) {
         if (take_condition(metrics, &text, &when->conditions[when->nconditions++], error) < 0)
             return -1;
@@ -171,6 +168,14 @@ static int add_case(struct metrics *metrics, struct rule *rule, const char *text
         text = skip_blanks(text + 3);
     }
     return fail(error, "a 'when' line has at most %d conditions", RULE_MAX_CONDITIONS);
+}
+
+static int add_case(struct metrics *metrics, struct rule *rule, const char *text,
+                    struct error *error)
+{
+    if (rule->ncases == RULE_MAX_CASES)
+        return fail(error, "a rule has at most %d 'when' lines", RULE_MAX_CASES);
+    return rule_case_read(&rule->cases[rule->ncases++], metrics, text, error);
 }
 
 static int add_unless(struct rules *rules, const char *list, struct error *error)

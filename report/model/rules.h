@@ -58,6 +58,10 @@ struct rules *rules_load(const char *path, struct metrics *metrics, struct error
 struct rules *rules_read(FILE *file, const char *name, struct metrics *metrics,
                          struct error *error);
 
+/* Add the conditions of a text such as "cpu_eff < 50% and elapsed > 1h". */
+int rule_case_read(struct rule_case *when, struct metrics *metrics, const char *text,
+                   struct error *error);
+
 /* Add what it takes to judge by the rules, which may be NULL. */
 void rules_add_needs(const struct rules *rules, struct needs *needs);
 

@@ -47,7 +47,7 @@ static int64_t even_edge_ms(const struct timeline *timeline, size_t edge)
 void timeline_init(struct timeline *timeline, size_t nbins, int64_t start_ms, int64_t end_ms)
 {
     timeline->nbins = nbins;
-    timeline->edges_ms[0] = start_ms;
+    timeline->origin_ms = timeline->edges_ms[0] = start_ms;
     timeline->edges_ms[nbins] =
         end_ms - start_ms > (int64_t)nbins ? end_ms : start_ms + (int64_t)nbins;
     for (size_t edge = 1; edge < nbins; edge++)
@@ -99,6 +99,11 @@ static size_t find_parts(const struct timeline *timeline, const struct series *s
     return count;
 }
 
+static bool is_of_device(const struct series_track *track, const char *device)
+{
+    return track->device && device ? strcmp(track->device, device) == 0 : track->device == device;
+}
+
 void timeline_add(struct timeline *timeline, const struct series *series, int64_t start_ms)
 {
     struct part parts[SERIES_MAX_POINTS + TIMELINE_MAX_BINS];
@@ -109,12 +114,15 @@ void timeline_add(struct timeline *timeline, const struct series *series, int64_
         timeline->node_ms[part->bin] += part->ms;
     for (size_t t = 0; t < series->ntracks; t++) {
         const struct series_track *from = &series->tracks[t];
-        struct track *track = &timeline->tracks[from->quantity];
-        bool is_max = quantities[from->quantity].is_max;
+        /* A GPU's energy is all the energy that it has. */
+        enum quantity quantity =
+            from->device && from->quantity == Q_ENERGY_GPU ? Q_ENERGY : from->quantity;
+        struct track *track = &timeline->tracks[quantity];
+        bool is_max = quantities[quantity].is_max;
 
-        if (from->device)
+        if (!is_of_device(from, timeline->device))
             continue;
-        timeline->node_tracks |= BIT(from->quantity);
+        timeline->node_tracks |= BIT(quantity);
         for (const struct part *part = parts; part < end; part++) {
             struct series_point point = from->points[part->point];
             track->counted_ms[part->bin] += part->ms * point.counted;

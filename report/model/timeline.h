@@ -18,6 +18,8 @@
 
 /* All zero before timeline_init(). */
 struct timeline {
+    const char *node, *device; /* if the caller sets them, only that node's or its device's rates */
+    int64_t origin_ms;         /* from which times are told: the first edge, unless it is zoomed */
     size_t nbins;
     int64_t edges_ms[TIMELINE_MAX_BINS + 1];
     size_t nseries;

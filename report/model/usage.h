@@ -19,6 +19,11 @@
 /* What every sum has of GPUs. */
 #define USAGE_GPU_QUANTITIES (BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_FLOPS))
 
+/* What row_waste() reads. */
+#define WASTE_QUANTITIES                                                                           \
+    total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY) | BIT(Q_GPU_TIME) |            \
+                 BIT(Q_GPU_BUSY_TIME))
+
 /* What a job held and did not use, and the same share of its energy. A job with GPUs is judged by
  * those alone, since its cores may rightly wait for them. */
 struct waste {

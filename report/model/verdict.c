@@ -62,15 +62,24 @@ static struct answer check_text(const char *text, const struct figures *figures)
     return answer;
 }
 
+static struct answer check_case(const struct rule_case *when, const struct figures *figures)
+{
+    struct answer all = {.truth = IS_TRUE};
+    for (size_t i = 0; i < when->nconditions; i++)
+        all = both(all, check_condition(&when->conditions[i], figures));
+    return all;
+}
+
+bool verdict_case_holds(const struct rule_case *when, const struct figures *figures)
+{
+    return check_case(when, figures).truth == IS_TRUE;
+}
+
 static struct answer check_rule(const struct rule *rule, const struct figures *figures)
 {
     struct answer any = {.truth = IS_FALSE};
-    for (const struct rule_case *when = rule->cases; when < rule->cases + rule->ncases; when++) {
-        struct answer all = {.truth = IS_TRUE};
-        for (size_t i = 0; i < when->nconditions; i++)
-            all = both(all, check_condition(&when->conditions[i], figures));
-        any = either(any, all);
-    }
+    for (const struct rule_case *when = rule->cases; when < rule->cases + rule->ncases; when++)
+        any = either(any, check_case(when, figures));
     if (any.truth == IS_FALSE)
         return any;
     return both(any, both(check_text(rule->evidence, figures), check_text(rule->advice, figures)));

@@ -22,6 +22,9 @@ struct verdict {
 void verdict_judge(struct verdict *verdict, const struct rules *rules,
                    const struct figures *figures);
 
+/* Whether each condition is known to hold. */
+bool verdict_case_holds(const struct rule_case *when, const struct figures *figures);
+
 /* A text with its {figures} filled in. Returns out. */
 char *verdict_expand(char out[VERDICT_TEXT_SIZE], const char *text, const struct figures *figures,
                      unsigned *seen);

@@ -114,8 +114,7 @@ int waste_ranking_load(struct waste_ranking *ranking, struct source *source,
 {
     struct query query = summary_query(jobs);
     query.fields |= ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_ACCOUNT) | BIT(F_NAME);
-    query.quantities = total_inputs(BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME) | BIT(Q_ENERGY) |
-                                    BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME));
+    query.quantities = WASTE_QUANTITIES;
     if (ranking->by_memory) {
         query.kind = QUERY_JOBS;
         query.fields |= MEMORY_REQUEST_FIELDS | ENDING_FIELDS;

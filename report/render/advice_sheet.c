@@ -2,6 +2,8 @@
 #include "report/render/advice_sheet.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "report/render/emit.h"
 #include "report/render/escape.h"
@@ -106,6 +108,30 @@ static void put_script(FILE *out, const char *name, const struct advice *advice)
         fputs("# --mem is for each node, and replaces --mem-per-cpu and --mem-per-gpu.\n", out);
 }
 
+/* The same lines, to be copied from a page. */
+static int put_script_html(FILE *out, const char *name, const struct advice *advice,
+                           struct error *error)
+{
+    char *script = NULL;
+    FILE *lines = open_memstream(&script, &(size_t){0});
+
+    if (lines)
+        put_script(lines, name, advice);
+    if (!lines || fclose(lines) != 0) {
+        free(script);
+        return fail(error, "out of memory");
+    }
+    fputs("<pre>", out);
+    for (char *rest = script; rest && *rest;) {
+        bool is_option = rest[1] != ' ';
+
+        put_element(out, is_option ? "<b>" : "", strsep(&rest, "\n"), is_option ? "</b>\n" : "\n");
+    }
+    fputs("</pre>\n", out);
+    free(script);
+    return 0;
+}
+
 static void emit_resource(struct emitter *json, const struct wording_of_resource *words,
                           const struct resource_advice *advice)
 {
@@ -153,6 +179,8 @@ int advice_write(FILE *out, const struct layout *layout, const struct history *h
         return fail(error,
                     "the runs of '%.60s' failed or were stopped, so none shows what it needs",
                     history->name);
+    if (layout->html)
+        return put_script_html(out, history->name, &advice, error);
     (layout->json ? put_object : put_script)(out, history->name, &advice);
     return 0;
 }

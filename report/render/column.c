@@ -139,6 +139,15 @@ int columns_add(struct columns *columns, const char *list, bool lenient, struct 
     return result;
 }
 
+/* "quality" and "coverage" read the main quantities if the line shows none. */
+void columns_add_needs(struct needs *needs, const struct columns *columns)
+{
+    needs_add(needs, &columns->needs);
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].is_of_line && !columns->needs.quantities)
+            needs->quantities |= MAIN_QUANTITIES;
+}
+
 bool column_is_counted(const struct column *column)
 {
     const struct metric *metric = column->metric;

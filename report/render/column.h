@@ -34,6 +34,9 @@ int columns_add_one(struct columns *columns, const char *name, struct error *err
  */
 int columns_add(struct columns *columns, const char *list, bool lenient, struct error *error);
 
+/* Add what it takes to fill them. */
+void columns_add_needs(struct needs *needs, const struct columns *columns);
+
 /* Whether it shows a value that was counted, and so has a mark. */
 bool column_is_counted(const struct column *column);
 

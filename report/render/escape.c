@@ -251,6 +251,13 @@ void put_html(FILE *out, const char *text)
     }
 }
 
+void put_element(FILE *out, const char *start, const char *text, const char *end)
+{
+    fputs(start, out);
+    put_html(out, text);
+    fputs(end, out);
+}
+
 char *url_append(char *out, size_t size, const char *text)
 {
     for (char *end = strchr(out, '\0'); *text && end + sizeof("%HH") <= out + size; text++) {

@@ -37,6 +37,9 @@ void put_json(FILE *out, const char *text);
 /* For an element's content or a quoted attribute. */
 void put_html(FILE *out, const char *text);
 
+/* The same, between two pieces of markup. */
+void put_element(FILE *out, const char *start, const char *text, const char *end);
+
 /* Add text to the address in a buffer of that size, encoded as a part of a path or as a value of a
  * query. Returns out. */
 char *url_append(char *out, size_t size, const char *text);

@@ -3,6 +3,7 @@
  * of them over time. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/render/charts.h"
 #include "report/render/escape.h"
@@ -14,6 +15,7 @@
 #define LARGEST_CELL 28
 #define FILLED 0.88 /* of a cell's side */
 #define MARGIN 8
+#define MOST_LINKED_CELLS 500
 #define STANDS_OUT 0.9 /* of the highest rate */
 
 /* The rates from the lightest shade to the strongest. */
@@ -68,11 +70,14 @@ static int by_place(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-size_t heat_map_choose(const struct profile *profile, struct node_timeline rows[HEAT_MAX_ROWS])
+size_t heat_map_choose(const struct profile *profile, const struct chart_view *view,
+                       struct node_timeline rows[HEAT_MAX_ROWS])
 {
     const struct job_node *chosen[HEAT_MAX_ROWS];
     enum quantity drawn[NQUANTITIES];
     size_t count = 0;
+
+    choose(chosen, &count, view->node);
     for (size_t i = 0, nrates = timeline_quantities(drawn); i < nrates; i++) {
         const struct job_node *lowest, *highest;
         find_extremes(profile, drawn[i], &lowest, &highest);
@@ -85,7 +90,7 @@ size_t heat_map_choose(const struct profile *profile, struct node_timeline rows[
     qsort(chosen, count, sizeof(const struct job_node *), by_place);
     for (size_t i = 0; i < count; i++) {
         rows[i].node = chosen[i];
-        profile_start_timeline(profile, &rows[i].timeline, HEAT_COLUMNS);
+        profile_start_timeline(profile, view->zoom, &rows[i].timeline, HEAT_COLUMNS);
     }
     return count;
 }
@@ -116,32 +121,82 @@ static void put_scale(FILE *out, struct scale scale, enum quantity rate)
     fprintf(out, "</span> %s</p>\n", timeline_format(SCRATCH, rate, scale.high));
 }
 
-static void draw_mosaic(FILE *out, const struct profile *profile, enum quantity rate,
-                        const struct job_node *lowest, const struct job_node *highest)
+/* Where each node's cell lies. */
+struct mosaic {
+    const struct job_nodes *nodes;
+    enum quantity rate;
+    struct scale scale;
+    size_t across;
+    double size;
+};
+
+static void draw_cells(FILE *out, const struct layout *layout, const struct mosaic *mosaic)
+{
+    for (size_t i = 0; i < mosaic->nodes->facts.count; i++) {
+        const struct job_node *node = &mosaic->nodes->items[i];
+        const char *end_link = chart_link(out, layout, "Node", node->name);
+        size_t line = i / mosaic->across;
+
+        begin_cell(out, shade(mosaic->scale, node_rate(node, mosaic->rate)),
+                   CHART_LEFT + (double)(i % mosaic->across) * mosaic->size,
+                   MARGIN + (double)line * mosaic->size, mosaic->size * FILLED,
+                   mosaic->size * FILLED);
+        put_element(out, "<title>", node->name, ": ");
+        fprintf(out, "%s</title></rect>%s\n", format_node_rate(SCRATCH, node, mosaic->rate),
+                end_link);
+    }
+}
+
+/* The same cells without names, as one dashed line for each shade: a few bytes for a node. */
+static void draw_shades(FILE *out, const struct mosaic *mosaic)
+{
+    fprintf(out,
+            "<g class=\"shades\" transform=\"translate(%d %.2f) scale(%.4f)\" "
+            "stroke-width=\"%g\" stroke-dasharray=\"%g %g\">",
+            CHART_LEFT, MARGIN + mosaic->size * FILLED / 2, mosaic->size, FILLED, FILLED,
+            1 - FILLED);
+    for (int level = 0; level < SHADES; level++) {
+        fprintf(out, "<path class=\"s%d\" d=\"", level);
+        for (size_t i = 0, run = 0; i <= mosaic->nodes->facts.count; i++) {
+            bool has_level =
+                i < mosaic->nodes->facts.count &&
+                shade(mosaic->scale, node_rate(&mosaic->nodes->items[i], mosaic->rate)) == level;
+
+            if (run > 0 && (!has_level || i % mosaic->across == 0)) {
+                fprintf(out, "M%zu %zuh%zu", (i - run) % mosaic->across, (i - run) / mosaic->across,
+                        run);
+                run = 0;
+            }
+            run += has_level;
+        }
+        fputs("\"/>", out);
+    }
+    fputs("</g>\n", out);
+}
+
+static void draw_mosaic(FILE *out, const struct profile *profile, const struct layout *layout,
+                        enum quantity rate, const struct job_node *lowest,
+                        const struct job_node *highest)
 {
     /* A scale from zero would hide a slow node, and one from the lowest would magnify noise. */
     struct scale scale = {fmin(node_rate(lowest, rate), 0.75 * node_rate(highest, rate)),
                           node_rate(highest, rate)};
-    double size =
-        fmin(LARGEST_CELL, fmax(5, sqrt(MOSAIC_AREA / (double)profile->nodes.facts.count)));
+    size_t count = profile->nodes.facts.count;
+    double size = fmin(LARGEST_CELL, fmax(5, sqrt(MOSAIC_AREA / (double)count)));
     size_t across = (size_t)ceil((CHART_RIGHT - CHART_LEFT) / size / 10) * 10;
-    size_t down = (profile->nodes.facts.count + across - 1) / across;
+    size_t down = (count + across - 1) / across;
     size = (CHART_RIGHT - CHART_LEFT) / (double)across;
-    size_t labelled = (size_t)ceil(ROW_HEIGHT / size);
+    struct mosaic mosaic = {&profile->nodes, rate, scale, across, size};
 
     svg_begin(out, CHART_WIDTH, (int)((double)down * size) + 2 * MARGIN, "Every node");
-    for (size_t i = 0; i < profile->nodes.facts.count; i++) {
-        const struct job_node *node = &profile->nodes.items[i];
-        size_t line = i / across;
-        double x = CHART_LEFT + (double)(i % across) * size, y = MARGIN + (double)line * size;
-        if (i % (across * labelled) == 0)
-            svg_text(out, "tick", 0, y + size / 2 + 4,
-                     text_shorten(SCRATCH, FORMAT_SIZE, node->name, NAME_WIDTH));
-        begin_cell(out, shade(scale, node_rate(node, rate)), x, y, size * FILLED, size * FILLED);
-        fputs("<title>", out);
-        put_html(out, node->name);
-        fprintf(out, ": %s</title></rect>\n", format_node_rate(SCRATCH, node, rate));
-    }
+    for (size_t line = 0; line < down; line += (size_t)ceil(ROW_HEIGHT / size))
+        svg_text(out, "tick", 0, MARGIN + ((double)line + 0.5) * size + 4,
+                 text_shorten(SCRATCH, FORMAT_SIZE, profile->nodes.items[line * across].name,
+                              NAME_WIDTH));
+    if (layout->find_link && count > MOST_LINKED_CELLS)
+        draw_shades(out, &mosaic);
+    else
+        draw_cells(out, layout, &mosaic);
     size_t ringed = (size_t)(lowest - profile->nodes.items), line = ringed / across;
     if (node_rate(lowest, rate) < STANDS_OUT * scale.high)
         fprintf(out, "<circle class=\"ring\" cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"/>",
@@ -179,7 +234,8 @@ static void draw_row(FILE *out, const struct timeline *timeline, const double ra
     }
 }
 
-static void draw_rows(FILE *out, const struct node_timeline *rows, size_t nrows, enum quantity rate)
+static void draw_rows(FILE *out, const struct layout *layout, const struct node_timeline *rows,
+                      size_t nrows, enum quantity rate)
 {
     double rates[HEAT_MAX_ROWS][HEAT_COLUMNS];
     struct scale scale = {0, 0};
@@ -195,8 +251,11 @@ static void draw_rows(FILE *out, const struct node_timeline *rows, size_t nrows,
         svg_time_axis(out, &rows[0].timeline, bottom - 2, bottom);
     for (size_t i = 0; i < nrows; i++) {
         double y = (double)i * ROW_HEIGHT;
+        const char *end_link = chart_link(out, layout, "Node", rows[i].node->name);
+
         svg_text(out, "", 0, y + 13,
                  text_shorten(SCRATCH, FORMAT_SIZE, rows[i].node->name, NAME_WIDTH));
+        fputs(end_link, out);
         draw_row(out, &rows[i].timeline, rates[i], scale, y);
         svg_text(out, "tick", CHART_RIGHT + 8, y + 13,
                  format_node_rate(SCRATCH, rows[i].node, rate));
@@ -204,22 +263,23 @@ static void draw_rows(FILE *out, const struct node_timeline *rows, size_t nrows,
     fputs("</svg>\n", out);
     put_scale(out, scale, rate);
     put_note(out, "note", "%s",
-             over_time ? "On the right is each node's average."
+             over_time ? "On the right is each node's average over the job."
                        : "There is no time series, so each row is a node's average.");
 }
 
-static void put_panel(FILE *out, const struct profile *profile, const struct node_timeline *rows,
-                      size_t nrows, enum quantity rate, size_t index)
+static void put_panel(FILE *out, const struct profile *profile, const struct layout *layout,
+                      const struct node_timeline *rows, size_t nrows, enum quantity rate,
+                      size_t index)
 {
     const struct job_node *lowest, *highest;
     find_extremes(profile, rate, &lowest, &highest);
     fprintf(out, "<div class=\"panel rate%zu\">\n", index);
     if (lowest && profile->nodes.facts.count > HEAT_MAX_ROWS) {
-        draw_mosaic(out, profile, rate, lowest, highest);
+        draw_mosaic(out, profile, layout, rate, lowest, highest);
         fputs("<h3>The nodes that stand out, over time</h3>\n", out);
     }
     if (lowest)
-        draw_rows(out, rows, nrows, rate);
+        draw_rows(out, layout, rows, nrows, rate);
     fputs("</div>\n", out);
 }
 
@@ -233,8 +293,17 @@ static enum quantity most_telling(const struct figures *figures)
     return figures->of[Q_FLOPS].value > 0 ? Q_FLOPS : Q_CPU_TIME;
 }
 
-void chart_heat_map(FILE *out, const struct profile *profile, const struct node_timeline *rows,
-                    size_t nrows)
+static void put_rate_link(FILE *out, const struct profile *profile, const struct layout *layout,
+                          enum quantity rate, bool is_shown)
+{
+    fputs(is_shown ? "<b>" : "", out);
+    const char *end = is_shown ? "</b>" : chart_link(out, layout, "Rate", quantities[rate].name);
+
+    fprintf(out, "%s%s\n", profile_timeline_label(profile, rate), end);
+}
+
+void chart_heat_map(FILE *out, const struct profile *profile, const struct chart_view *view,
+                    const struct node_timeline *rows, size_t nrows)
 {
     bool present[NQUANTITIES];
     enum quantity drawn[NQUANTITIES];
@@ -252,6 +321,17 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct node_
         put_note(out, "empty", "No node counted anything for this job.");
         return;
     }
+    for (size_t i = 0; view->rate && i < count; i++)
+        first = present[i] && strcasecmp(view->rate, quantities[drawn[i]].name) == 0 ? i : first;
+    if (view->layout.find_link) {
+        fputs("<nav class=\"choices\" aria-label=\"Rate\">\n", out);
+        for (size_t i = 0; i < count; i++)
+            if (present[i])
+                put_rate_link(out, profile, &view->layout, drawn[i], i == first);
+        fputs("</nav>\n", out);
+        put_panel(out, profile, &view->layout, rows, nrows, drawn[first], first);
+        return;
+    }
     /* Radio buttons and CSS switch the panels, so the page needs no script. */
     for (size_t i = 0; i < count; i++) {
         if (present[i])
@@ -262,5 +342,5 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct node_
     }
     for (size_t i = 0; i < count; i++)
         if (present[i])
-            put_panel(out, profile, rows, nrows, drawn[i], i);
+            put_panel(out, profile, &view->layout, rows, nrows, drawn[i], i);
 }

@@ -9,6 +9,9 @@
 #include "report/model/job_id.h"
 #include "report/model/window.h"
 #include "report/render/escape.h"
+#include "report/render/table.h"
+
+#define HTML_TEXT_WIDTH 40
 
 #define RECORD_FIELDS (BIT(F_EXTRAS + 1) - 1)
 #define FIELDS_FROM(first, last) (BIT((last) + 1) - BIT(first))
@@ -77,13 +80,47 @@ static void put_record(struct listing *listing, const struct figures *figures)
         emit_close(json, '}');
 }
 
+static enum alignment html_alignment(const struct column *column)
+{
+    if (column->field)
+        return column->field->style >= AS_ENERGY    ? ALIGN_MARKED
+               : column->field->style >= AS_INTEGER ? ALIGN_RIGHT
+                                                    : ALIGN_LEFT;
+    return column->metric->form == FORM_NAME ? ALIGN_LEFT : ALIGN_MARKED;
+}
+
+static const char *order_arrow(const struct sorter *sorter, const struct column *column)
+{
+    if (!sorter || strcmp(sorter_keys(sorter)->items[0].metric->name, column->metric->name) != 0)
+        return "";
+    return sorter_descends(sorter) ? " \u2193" : " \u2191";
+}
+
+static void put_html_header(const struct listing *listing)
+{
+    fputs(HTML_TABLE_BEGIN "<tr>", listing->out);
+    for (size_t i = 0; i < listing->columns->count; i++) {
+        const struct column *column = &listing->columns->items[i];
+        char heading[CELL_SIZE] = "";
+
+        format_append(heading, sizeof(heading), "%s%s", column->heading,
+                      order_arrow(listing->sorter, column));
+        put_html_cell(listing->out, &listing->layout, &(struct table_place){heading, NULL, i},
+                      html_alignment(column),
+                      column->field ? column->field->help : column->metric->help);
+    }
+    fputs("<td></td></tr>\n", listing->out);
+}
+
 static void put_header(const struct listing *listing)
 {
     FILE *out = listing->out;
     const struct columns *columns = listing->columns;
     if (listing->layout.json)
         fputs("{\"jobs\": [", out);
-    if (listing->layout.json || listing->layout.no_header)
+    if (listing->layout.html)
+        put_html_header(listing);
+    if (listing->layout.json || listing->layout.html || listing->layout.no_header)
         return;
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->items[i];
@@ -121,12 +158,40 @@ static bool needs_scope(const struct column *column)
            column->metric->needs.quantities & BIT(Q_ENERGY);
 }
 
+/* What a line for people has shown so far. */
+struct shown {
+    bool counts, age;
+};
+
+static void note_cell(struct listing *listing, struct shown *shown, const struct column *column,
+                      const struct amount *amount, const struct figures *figures)
+{
+    shown->age |= column->field && column->field->style == AS_AGE;
+    if (!column_is_counted(column))
+        return;
+    shown->counts |= amount_has_value(amount) && !column->field;
+    listing->legend.marks |= 1U << amount->quality;
+    legend_note_sources(&listing->legend, column->metric->needs.quantities, amount);
+    if (figures->row->nodes_reported > 0)
+        legend_note(&listing->legend, column->heading, amount);
+    if (amount_has_value(amount) && needs_scope(column))
+        listing->legend.scopes |= energy_scope(figures->of);
+}
+
 /* Slurm's Elapsed is of now, but a running job's values are of its last report. So a line for
  * people that does not show their age ends with a mark. */
+static bool note_age(struct listing *listing, struct shown shown, const struct figures *figures)
+{
+    if (!shown.counts || shown.age || figures->row->running <= 0)
+        return false;
+    legend_note_age(&listing->legend, (double)figures->now - (double)figures->row->end_ms / 1000);
+    return true;
+}
+
 static void put_line(struct listing *listing, const struct figures *figures)
 {
     const struct columns *columns = listing->columns;
-    bool shows_counts = false, shows_age = false;
+    struct shown shown = {0};
 
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->items[i];
@@ -138,23 +203,44 @@ static void put_line(struct listing *listing, const struct figures *figures)
             continue;
         }
         put_aligned(listing->job_out, &cell, column);
-        shows_age |= column->field && column->field->style == AS_AGE;
-        if (!column_is_counted(column))
-            continue;
-        shows_counts |= amount_has_value(&amount) && !column->field;
-        listing->legend.marks |= 1U << amount.quality;
-        legend_note_sources(&listing->legend, column->metric->needs.quantities, &amount);
-        if (figures->row->nodes_reported > 0)
-            legend_note(&listing->legend, column->heading, &amount);
-        if (amount_has_value(&amount) && needs_scope(column))
-            listing->legend.scopes |= energy_scope(figures->of);
+        note_cell(listing, &shown, column, &amount, figures);
     }
-    if (shows_counts && !shows_age && figures->row->running > 0) {
+    if (note_age(listing, shown, figures))
         putc_unlocked(RUNNING_MARK, listing->job_out);
-        legend_note_age(&listing->legend,
-                        (double)figures->now - (double)figures->row->end_ms / 1000);
-    }
     putc_unlocked('\n', listing->job_out);
+}
+
+static void put_html_line(struct listing *listing, const struct figures *figures)
+{
+    const struct columns *columns = listing->columns;
+    FILE *out = listing->job_out;
+    char texts[MAX_LISTED][CELL_SIZE];
+    const char *row[MAX_LISTED + 1], *reasons[MAX_LISTED];
+    struct shown shown = {0};
+
+    for (size_t i = 0; i < columns->count; i++) {
+        struct cell cell;
+        struct amount amount;
+
+        column_read(&cell, &amount, &columns->items[i], columns, figures, &listing->style);
+        note_cell(listing, &shown, &columns->items[i], &amount, figures);
+        reasons[i] = amount.quality == QUALITY_MEASURED ? NULL : amount.reason;
+        if (!*cell.text && reasons[i] && !amount.does_not_apply)
+            cell.text = quality_mark(QUALITY_UNAVAILABLE);
+        row[i] = text_shorten(texts[i], CELL_SIZE, cell.text, HTML_TEXT_WIDTH);
+    }
+    row[columns->count] = listing->action;
+    fputs("<tr>", out);
+    for (size_t i = 0; i < columns->count; i++)
+        put_html_cell(out, &listing->layout,
+                      &(struct table_place){columns->items[i].heading, row, i},
+                      html_alignment(&columns->items[i]), reasons[i]);
+    if (listing->action)
+        put_html_cell(out, &listing->layout, &(struct table_place){"", row, columns->count},
+                      ALIGN_RIGHT, NULL);
+    if (note_age(listing, shown, figures))
+        fprintf(out, "<td><abbr title=\"still running\">%c</abbr></td>", RUNNING_MARK);
+    fputs("</tr>\n", out);
 }
 
 static void end_job(const struct listing *listing)
@@ -208,18 +294,11 @@ int listing_put(const struct row *row, void *arg, struct error *error)
     requested_ids_note(&listing->requested, row);
     if (listing->layout.json)
         put_record(listing, &figures);
+    else if (listing->layout.html)
+        put_html_line(listing, &figures);
     else
         put_line(listing, &figures);
     return 0;
-}
-
-/* "quality" and "coverage" read the main quantities if the line shows none. */
-static void add_needs(struct needs *needs, const struct columns *columns)
-{
-    needs_add(needs, &columns->needs);
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i].is_of_line && !columns->needs.quantities)
-            needs->quantities |= MAIN_QUANTITIES;
 }
 
 static struct needs needs_of(struct listing *listing)
@@ -228,9 +307,9 @@ static struct needs needs_of(struct listing *listing)
     struct needs needs = {.fields = BIT(F_KEY) | (listing->requested.count ? ID_FIELDS : 0)};
     bool has_legend = layout_has_prose(&listing->layout);
 
-    add_needs(&needs, columns);
+    columns_add_needs(&needs, columns);
     if (listing->sorter)
-        add_needs(&needs, sorter_keys(listing->sorter));
+        columns_add_needs(&needs, sorter_keys(listing->sorter));
     if (listing->truncates)
         needs.fields |= PERIOD_FIELDS;
     if (has_legend)
@@ -270,9 +349,11 @@ static int write_rows(struct listing *listing, struct source *source, struct err
         return -1;
     if (listing->layout.json)
         fputs("\n]}\n", listing->out);
+    if (listing->layout.html)
+        fputs(HTML_TABLE_END, listing->out);
     if (layout_has_prose(&listing->layout) && !legend_is_empty(&listing->legend)) {
         fprintf(listing->out, "\n%s", layout_style(&listing->layout, STYLE_DIM));
-        put_legend(listing->out, &listing->legend);
+        legend_write(listing->out, &listing->layout, &listing->legend);
         fputs(layout_style(&listing->layout, STYLE_PLAIN), listing->out);
     }
     fflush(listing->out);

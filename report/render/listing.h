@@ -10,6 +10,11 @@
 #include "report/render/legend.h"
 #include "report/render/sorter.h"
 
+#define CSV_FIELDS                                                                                 \
+    "JobID,JobName,User,Account,Partition,State,Start,End,seconds,NNodes,AllocCPUS,cpu_time,"      \
+    "cpu_time_quality,flops,flops_quality,mem_bytes,mem_bytes_quality,energy,energy_quality,"      \
+    "energy_scope,coverage"
+
 /* Set the members down to the first blank line, and leave the rest zero. */
 struct listing {
     FILE *out;
@@ -18,6 +23,7 @@ struct listing {
     const struct columns *columns; /* in JSON, the metrics among them are added to each record */
     struct sorter *sorter;         /* may be NULL */
     bool truncates;                /* as sacct -T */
+    const char *action;            /* in HTML, a last cell for each line, to link; may be NULL */
 
     struct query query;
     struct requested_ids requested;

@@ -112,7 +112,7 @@ static bool find_gpu_point(struct point *point, const struct figures *figures, c
 static void add_steps(struct plot *plot, const struct profile *profile)
 {
     const struct row *steps[MOST_STEPS];
-    size_t count = profile_largest_steps(profile, steps, MOST_STEPS);
+    size_t count = profile_largest_steps(profile, NULL, steps, MOST_STEPS);
     for (size_t i = 0; i < count; i++) {
         struct point *point = &plot->points[plot->npoints];
         struct figures figures;

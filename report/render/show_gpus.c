@@ -99,7 +99,8 @@ int show_gpus_text(FILE *out, const struct show_options *options, struct wording
     return 0;
 }
 
-int show_gpus_html(FILE *out, struct wording *wording, struct error *error)
+int show_gpus_html(FILE *out, const struct layout *layout, struct wording *wording,
+                   struct error *error)
 {
     const struct profile *profile = wording->profile;
     size_t count = profile->gpus.facts.count;
@@ -107,8 +108,7 @@ int show_gpus_html(FILE *out, struct wording *wording, struct error *error)
     if (count == 0)
         return 0;
     fputs("<section><h2>GPUs</h2>\n", out);
-    int result =
-        table_finish(gpu_table(wording, ON_A_PAGE), out, &(struct layout){.html = true}, error);
+    int result = table_finish(gpu_table(wording, ON_A_PAGE), out, layout, error);
     if (count > ON_A_PAGE)
         put_note(out, "note", "These are the least busy of %zu GPUs.", count);
     if (amount_has_value(&profile->figures.of[Q_GPU_SM_TIME]))

@@ -8,7 +8,8 @@
 
 int show_gpus_text(FILE *out, const struct show_options *options, struct wording *wording,
                    struct error *error);
-int show_gpus_html(FILE *out, struct wording *wording, struct error *error);
+int show_gpus_html(FILE *out, const struct layout *layout, struct wording *wording,
+                   struct error *error);
 void show_gpus_json(struct emitter *json, const struct profile *profile);
 
 #endif

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job as one HTML page that needs no script and no network. */
+#include "report/render/show_html.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "report/render/charts.h"
 #include "report/render/escape.h"
 #include "report/render/legend.h"
 #include "report/render/show.h"
@@ -14,23 +15,27 @@
 
 extern const char *const page_style[][2];
 
-struct timelines {
-    struct timeline whole;
-    struct node_timeline rows[HEAT_MAX_ROWS];
-    size_t nrows;
-};
-
-static void put_element(FILE *out, const char *start, const char *text, const char *end)
+static const char *kind_of(const struct profile *profile)
 {
-    fputs(start, out);
-    put_html(out, text);
-    fputs(end, out);
+    return profile_is_of_job(profile) ? "Job" : "Step";
+}
+
+void html_put_heading(FILE *out, const struct wording *wording)
+{
+    const struct profile *profile = wording->profile;
+    char name[4 * NAME_WIDTH];
+
+    text_shorten(name, sizeof(name), profile->figures.row->name, NAME_WIDTH);
+    fprintf(out, "<h1>%s ", kind_of(profile));
+    put_element(out, "", profile->id, " ");
+    put_element(out, "<span>", name, "</span></h1>\n");
+    put_element(out, "<p>", wording->status, "<br>");
+    put_element(out, "", wording->allocation, "</p>\n");
 }
 
 static void put_head(FILE *out, const struct wording *wording)
 {
     const struct profile *profile = wording->profile;
-    const char *kind = profile_is_of_job(profile) ? "Job" : "Step";
     char name[4 * NAME_WIDTH];
 
     text_shorten(name, sizeof(name), profile->figures.row->name, NAME_WIDTH);
@@ -40,20 +45,18 @@ static void put_head(FILE *out, const struct wording *wording)
             "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
             "<link rel=\"icon\" href=\"data:,\">\n<title>%s ",
-            kind);
+            kind_of(profile));
     put_element(out, "", profile->id, " ");
     put_element(out, "", name, "</title>\n");
     fprintf(out, "<style>\n%s", page_style[0][1]);
     for (size_t i = 0, count = timeline_quantities((enum quantity[NQUANTITIES]){0}); i < count; i++)
         fprintf(out, "#rate%zu:checked ~ .rate%zu { display: block; }\n", i, i);
-    fprintf(out, "</style>\n</head>\n<body>\n<header>\n<h1>%s ", kind);
-    put_element(out, "", profile->id, " ");
-    put_element(out, "<span>", name, "</span></h1>\n");
-    put_element(out, "<p>", wording->status, "<br>");
-    put_element(out, "", wording->allocation, "</p>\n</header>\n");
+    fputs("</style>\n</head>\n<body>\n<header>\n", out);
+    html_put_heading(out, wording);
+    fputs("</header>\n", out);
 }
 
-static int put_request(FILE *out, struct wording *wording, struct error *error)
+int html_put_request(FILE *out, struct wording *wording, struct error *error)
 {
     fputs("<section class=\"request\">\n", out);
     int rc = table_finish(wording_request(wording), out, &(struct layout){.html = true}, error);
@@ -88,24 +91,20 @@ static void put_verdict(FILE *out, const struct wording *wording)
     fputs("</section>\n", out);
 }
 
-static void put_tiles(FILE *out, const struct wording *wording)
+void html_put_tile(FILE *out, const struct figure_line *line, size_t hue)
 {
-    fputs("<div class=\"tiles\">\n", out);
-    for (size_t i = 0; i < wording->nheadlines; i++) {
-        const struct figure_line *line = &wording->lines[i];
-        bool absent = *line->value == '-';
-        fprintf(out, "<section class=\"rate%zu\">", i % HEADLINES);
-        put_element(out, "<h2>", line->label, "</h2>");
-        put_element(out, absent ? "<p class=\"value absent\">" : "<p class=\"value\">",
-                    absent ? "unavailable" : line->value, "</p>");
-        if (!isnan(line->share))
-            fprintf(out, "<div class=\"meter\"><i style=\"width:%.1f%%\"></i></div>",
-                    100 * fmin(1, line->share));
-        for (size_t k = 0; k < line->ndetails; k++)
-            put_element(out, "<p class=\"note\">", line->details[k], "</p>");
-        fputs("</section>\n", out);
-    }
-    fputs("</div>\n", out);
+    bool absent = *line->value == '-';
+
+    fprintf(out, "<section class=\"rate%zu\">", hue);
+    put_element(out, "<h2>", line->label, "</h2>");
+    put_element(out, absent ? "<p class=\"value absent\">" : "<p class=\"value\">",
+                absent ? "unavailable" : line->value, "</p>");
+    if (!isnan(line->share))
+        fprintf(out, "<meter value=\"%s\" aria-hidden=\"true\"></meter>",
+                format_fixed(SCRATCH, fmin(1, line->share), 3));
+    for (size_t k = 0; k < line->ndetails; k++)
+        put_element(out, "<p class=\"note\">", line->details[k], "</p>");
+    fputs("</section>\n", out);
 }
 
 static void put_lines(FILE *out, const struct wording *wording)
@@ -123,42 +122,28 @@ static void put_lines(FILE *out, const struct wording *wording)
     fputs("</table></section>\n", out);
 }
 
-static int put_steps(FILE *out, struct wording *wording, struct error *error)
+int html_put_steps(FILE *out, const struct layout *layout, struct wording *wording,
+                   struct error *error)
 {
+    if (wording->profile->steps.count == 0)
+        return 0;
     struct table *table = wording_steps(wording, STEPS_SHOWN);
     fputs("<section><h2>Steps</h2>\n", out);
-    int rc = table_finish(table, out, &(struct layout){.html = true}, error);
+    int rc = table_finish(table, out, layout, error);
     if (wording->profile->steps.count > STEPS_SHOWN)
         put_note(out, "note", "These are the largest of %zu steps.", wording->profile->steps.count);
     fputs("</section>\n", out);
     return rc;
 }
 
-static int put_whole_job(FILE *out, struct wording *wording, const struct timelines *timelines,
-                         struct error *error)
+void html_put_caveats(FILE *out, const struct wording *wording)
 {
-    const struct profile *profile = wording->profile;
-    if (profile->job->nodes_reported > 0) {
-        fputs("<section class=\"wide\"><h2>Over time</h2>\n", out);
-        chart_timeline(out, profile, &timelines->whole);
-        fputs("</section>\n<section class=\"wide heat\"><h2>Nodes</h2>\n", out);
-        chart_heat_map(out, profile, timelines->rows, timelines->nrows);
-        fputs("</section>\n", out);
-    }
-    return profile->steps.count > 0 ? put_steps(out, wording, error) : 0;
-}
-
-static void put_foot(FILE *out, const struct wording *wording)
-{
-    if (wording->ncaveats > 0) {
-        fputs("<section><h2>What is missing</h2><ul>\n", out);
-        for (size_t i = 0; i < wording->ncaveats; i++)
-            put_element(out, "<li>", wording->caveats[i], "</li>\n");
-        fputs("</ul></section>\n", out);
-    }
-    fputs("<footer><span>", out);
-    put_marks(out, wording->marks);
-    fputs("</span><span>" PACKAGE_STRING "</span></footer>\n</body>\n</html>\n", out);
+    if (wording->ncaveats == 0)
+        return;
+    fputs("<section><h2>What is missing</h2><ul>\n", out);
+    for (size_t i = 0; i < wording->ncaveats; i++)
+        put_element(out, "<li>", wording->caveats[i], "</li>\n");
+    fputs("</ul></section>\n", out);
 }
 
 static void put_rooflines(FILE *out, const struct profile *profile)
@@ -173,41 +158,76 @@ static void put_rooflines(FILE *out, const struct profile *profile)
     chart_roofline(out, profile);
 }
 
-static int put_page(FILE *out, struct wording *wording, const struct timelines *timelines,
-                    struct error *error)
+void html_put_findings(FILE *out, const struct wording *wording)
+{
+    put_verdict(out, wording);
+    fputs("<div class=\"tiles\">\n", out);
+    for (size_t i = 0; i < wording->nheadlines; i++)
+        html_put_tile(out, &wording->lines[i], i % HEADLINES);
+    fputs("</div>\n", out);
+    if (wording->profile->figures.row->nodes_reported <= 0)
+        return;
+    fputs("<div class=\"pair\">\n<section>", out);
+    put_rooflines(out, wording->profile);
+    fputs("</section>\n", out);
+    put_lines(out, wording);
+    fputs("</div>\n", out);
+}
+
+struct timelines *timelines_load(const struct profile *profile, const struct chart_view *view,
+                                 struct error *error)
+{
+    struct timelines *timelines = calloc(1, sizeof(*timelines));
+
+    if (!timelines) {
+        fail(error, "out of memory");
+        return NULL;
+    }
+    profile_start_timeline(profile, view->zoom, &timelines->whole, TIMELINE_MAX_BINS);
+    timelines->whole.node = view->node ? view->node->name : NULL;
+    timelines->whole.device = view->gpu ? view->gpu->name : NULL;
+    timelines->nrows = heat_map_choose(profile, view, timelines->rows);
+    if (profile_load_timeline(profile, &timelines->whole, timelines->rows, timelines->nrows,
+                              error) == 0)
+        return timelines;
+    free(timelines);
+    return NULL;
+}
+
+static int put_page(FILE *out, struct wording *wording, const struct chart_view *view,
+                    const struct timelines *timelines, struct error *error)
 {
     const struct profile *profile = wording->profile;
+    bool is_job = profile_is_of_job(profile);
+
     put_head(out, wording);
-    if (profile_is_of_job(profile) && put_request(out, wording, error) < 0)
+    if (is_job && html_put_request(out, wording, error) < 0)
         return -1;
-    put_verdict(out, wording);
-    put_tiles(out, wording);
-    if (profile->figures.row->nodes_reported > 0) {
-        fputs("<div class=\"pair\">\n<section>", out);
-        put_rooflines(out, profile);
+    html_put_findings(out, wording);
+    if (show_gpus_html(out, &view->layout, wording, error) < 0)
+        return -1;
+    if (is_job && profile->job->nodes_reported > 0) {
+        fputs("<section class=\"wide\"><h2>Over time</h2>\n", out);
+        chart_timeline(out, profile, view, &timelines->whole);
+        fputs("</section>\n<section class=\"wide heat\"><h2>Nodes</h2>\n", out);
+        chart_heat_map(out, profile, view, timelines->rows, timelines->nrows);
         fputs("</section>\n", out);
-        put_lines(out, wording);
-        fputs("</div>\n", out);
     }
-    if (show_gpus_html(out, wording, error) < 0)
+    if (is_job && html_put_steps(out, &view->layout, wording, error) < 0)
         return -1;
-    if (profile_is_of_job(profile) && put_whole_job(out, wording, timelines, error) < 0)
-        return -1;
-    put_foot(out, wording);
+    html_put_caveats(out, wording);
+    fputs("<footer><span>", out);
+    put_marks(out, wording->marks);
+    fputs("</span><span>" PACKAGE_STRING "</span></footer>\n</body>\n</html>\n", out);
     return 0;
 }
 
 int show_html(FILE *out, struct wording *wording, struct error *error)
 {
-    const struct profile *profile = wording->profile;
-    struct timelines *timelines = calloc(1, sizeof(*timelines));
-    if (!timelines)
-        return fail(error, "out of memory");
-    profile_start_timeline(profile, &timelines->whole, TIMELINE_MAX_BINS);
-    timelines->nrows = heat_map_choose(profile, timelines->rows);
-    bool failed = profile_load_timeline(profile, &timelines->whole, timelines->rows,
-                                        timelines->nrows, error) < 0 ||
-                  put_page(out, wording, timelines, error) < 0;
+    const struct chart_view view = {.layout.html = true};
+    struct timelines *timelines = timelines_load(wording->profile, &view, error);
+    int result = timelines ? put_page(out, wording, &view, timelines, error) : -1;
+
     free(timelines);
-    return failed ? -1 : 0;
+    return result;
 }

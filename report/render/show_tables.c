@@ -73,7 +73,7 @@ struct table *wording_steps(struct wording *wording, size_t most)
     const struct profile *profile = wording->profile;
     const struct row **steps = calloc(profile->steps.count + 1, sizeof(struct row *));
     struct table *table = steps ? table_create() : NULL;
-    size_t count = table ? profile_largest_steps(profile, steps, most) : 0;
+    size_t count = table ? profile_largest_steps(profile, NULL, steps, most) : 0;
     struct metric_list columns;
     struct figures figures;
 
@@ -92,7 +92,7 @@ struct table *wording_steps(struct wording *wording, size_t most)
     return table;
 }
 
-struct table *wording_nodes(struct wording *wording)
+struct table *wording_nodes(struct wording *wording, const struct node_timeline *only, size_t count)
 {
     const struct profile *profile = wording->profile;
     struct table *table = table_create();
@@ -102,9 +102,11 @@ struct table *wording_nodes(struct wording *wording)
     table_column(table, "Node", ALIGN_LEFT);
     add_columns(table, &columns, &profile->figures,
                 profile_has_gpus(profile) ? gpu_node_columns : node_columns);
-    for (size_t i = 0; i < profile->nodes.facts.count; i++) {
-        figures_of_node(&figures, profile->figures.metrics, &profile->nodes.items[i]);
-        table_cell(table, profile->nodes.items[i].name);
+    for (size_t i = 0; i < (only ? count : profile->nodes.facts.count); i++) {
+        const struct job_node *node = only ? only[i].node : &profile->nodes.items[i];
+
+        figures_of_node(&figures, profile->figures.metrics, node);
+        table_cell(table, node->name);
         add_cells(table, &columns, &figures, true, &wording->marks);
     }
     return table;

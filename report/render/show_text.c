@@ -107,7 +107,7 @@ static void put_timeline(FILE *out, bool utf8, struct wording *wording,
         if (isnan(highest) || !timeline_shows(timeline, drawn[i]))
             continue;
         fprintf(out, "%s%-*s", before, LABEL_WIDTH, profile_timeline_label(profile, drawn[i]));
-        put_sparkline(out, utf8, rates, profile_timeline_top(profile, drawn[i], highest));
+        put_sparkline(out, utf8, rates, profile_timeline_top(&profile->figures, drawn[i], highest));
         fprintf(out, "  up to %s",
                 format_marked(timeline_format(SCRATCH, drawn[i], highest),
                               amount_is_whole(total) ? total->quality : QUALITY_MEASURED,
@@ -141,7 +141,7 @@ static int put_screen(FILE *out, const struct show_options *options, struct word
         return -1;
     if (nsteps > shown)
         fprintf(out, "These are the largest of %zu steps; --steps lists all.\n", nsteps);
-    if (options->all_nodes && put_table(out, layout, wording_nodes(wording), error) < 0)
+    if (options->all_nodes && put_table(out, layout, wording_nodes(wording, NULL, 0), error) < 0)
         return -1;
     if (wording->ncaveats > 0 || wording->marks > 1U << QUALITY_MEASURED)
         fputc('\n', out);
@@ -161,7 +161,7 @@ int show_text(FILE *out, const struct show_options *options, struct wording *wor
 
     if (!timeline)
         return fail(error, "out of memory");
-    profile_start_timeline(profile, timeline, SPARK_WIDTH);
+    profile_start_timeline(profile, NULL, timeline, SPARK_WIDTH);
     bool failed = (profile_is_of_job(profile) &&
                    profile_load_timeline(profile, timeline, NULL, 0, error) < 0) ||
                   put_screen(out, options, wording, timeline, error) < 0;

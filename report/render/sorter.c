@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/grow.h"
@@ -18,7 +19,8 @@ struct key {
 };
 
 struct entry {
-    off_t start, end;
+    off_t start, end; /* of its text. Without a text, start is its place in the input. */
+    int64_t job;
     struct key keys[];
 };
 
@@ -30,6 +32,7 @@ struct sorter {
     FILE *spool;
     char *entries;
     size_t count, entry_size;
+    off_t offered;
 };
 
 static struct entry *entry_at(const struct sorter *sorter, size_t index)
@@ -75,13 +78,18 @@ struct sorter *sorter_create(const char *list, const struct columns *line, const
     return sorter;
 }
 
+static void drop_after(struct sorter *sorter, size_t count)
+{
+    for (; sorter->count > count; sorter->count--)
+        for (size_t k = 0; k < sorter->columns.count; k++)
+            free(entry_at(sorter, sorter->count - 1)->keys[k].text);
+}
+
 void sorter_destroy(struct sorter *sorter)
 {
     if (!sorter)
         return;
-    for (size_t i = 0; i < sorter->count; i++)
-        for (size_t k = 0; k < sorter->columns.count; k++)
-            free(entry_at(sorter, i)->keys[k].text);
+    drop_after(sorter, 0);
     if (sorter->spool)
         fclose(sorter->spool);
     free(sorter->entries);
@@ -93,19 +101,26 @@ const struct columns *sorter_keys(const struct sorter *sorter)
     return &sorter->columns;
 }
 
+bool sorter_descends(const struct sorter *sorter)
+{
+    return sorter->descending[0];
+}
+
 static int spool_failed(const struct sorter *sorter, struct error *error)
 {
+    if (!sorter->folder)
+        return fail(error, "cannot keep the jobs while sorting: %s", strerror(errno));
     return fail(error, "cannot keep the jobs in %s while sorting: %s; set TMPDIR to another folder",
                 sorter->folder, strerror(errno));
 }
 
 static int open_spool(struct sorter *sorter, struct error *error)
 {
-    char *path;
-    if (asprintf(&path, "%s/jobmeter.XXXXXX", sorter->folder) < 0)
+    char *path = NULL;
+    if (sorter->folder && asprintf(&path, "%s/jobmeter.XXXXXX", sorter->folder) < 0)
         return fail(error, "out of memory");
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0 && (unlink(path) < 0 || !(sorter->spool = fdopen(fd, "w"))))
+    int fd = path ? mkostemp(path, O_CLOEXEC) : memfd_create("jobs", MFD_CLOEXEC);
+    if (fd >= 0 && ((path && unlink(path) < 0) || !(sorter->spool = fdopen(fd, "w"))))
         close(fd);
     int result = sorter->spool ? 0 : spool_failed(sorter, error);
     free(path);
@@ -122,11 +137,9 @@ static struct entry *new_entry(struct sorter *sorter)
     return memset(entry_at(sorter, sorter->count++), 0, sorter->entry_size);
 }
 
-FILE *sorter_add(struct sorter *sorter, const struct figures *figures,
-                 const struct cell_style *style, struct error *error)
+static struct entry *add_entry(struct sorter *sorter, const struct figures *figures,
+                               const struct cell_style *style, struct error *error)
 {
-    if (!sorter->spool && open_spool(sorter, error) < 0)
-        return NULL;
     struct cell_style plain = *style;
     plain.for_programs = true;
     struct entry *entry = new_entry(sorter);
@@ -143,6 +156,18 @@ FILE *sorter_add(struct sorter *sorter, const struct figures *figures,
         fail(error, "out of memory while sorting: select fewer jobs");
         return NULL;
     }
+    entry->job = figures->row->key;
+    return entry;
+}
+
+FILE *sorter_add(struct sorter *sorter, const struct figures *figures,
+                 const struct cell_style *style, struct error *error)
+{
+    struct entry *entry;
+
+    if ((!sorter->spool && open_spool(sorter, error) < 0) ||
+        !(entry = add_entry(sorter, figures, style, error)))
+        return NULL;
     entry->start = ftello(sorter->spool);
     return sorter->spool;
 }
@@ -169,6 +194,32 @@ static int compare_entries(const void *left, const void *right, void *arg)
     return (a->start > b->start) - (a->start < b->start);
 }
 
+size_t sorter_keep_first(struct sorter *sorter, size_t most)
+{
+    if (sorter->count > 1)
+        qsort_r(sorter->entries, sorter->count, sorter->entry_size, compare_entries, sorter);
+    drop_after(sorter, most);
+    return sorter->count;
+}
+
+int sorter_offer(struct sorter *sorter, const struct figures *figures,
+                 const struct cell_style *style, size_t most, struct error *error)
+{
+    struct entry *entry = add_entry(sorter, figures, style, error);
+
+    if (!entry)
+        return -1;
+    entry->start = sorter->offered++;
+    if (sorter->count >= 2 * most)
+        sorter_keep_first(sorter, most);
+    return 0;
+}
+
+int64_t sorter_job(const struct sorter *sorter, size_t place)
+{
+    return entry_at(sorter, place)->job;
+}
+
 static int copy_entry(const struct sorter *sorter, const struct entry *entry, FILE *out)
 {
     char buffer[16 * 1024];
@@ -193,7 +244,7 @@ int sorter_print(struct sorter *sorter, FILE *out, const char *separator, struct
     for (size_t i = 0; i < sorter->count; i++)
         entry_at(sorter, i)->end =
             i + 1 < sorter->count ? entry_at(sorter, i + 1)->start : ftello(sorter->spool);
-    qsort_r(sorter->entries, sorter->count, sorter->entry_size, compare_entries, sorter);
+    sorter_keep_first(sorter, sorter->count);
     for (size_t i = 0; i < sorter->count && !ferror_unlocked(out); i++) {
         fputs_unlocked(i ? separator : "", out);
         if (copy_entry(sorter, entry_at(sorter, i), out) < 0)

@@ -43,13 +43,30 @@ void svg_time_axis(FILE *out, const struct timeline *timeline, double top, doubl
 {
     double seconds = (double)(timeline->edges_ms[timeline->nbins] - timeline->edges_ms[0]) / 1000;
     double step = tick_seconds(seconds);
-    for (int i = 0; i * step <= seconds; i++) {
-        double time = i * step, x = CHART_LEFT + (CHART_RIGHT - CHART_LEFT) * time / seconds;
+    double first = (double)(timeline->edges_ms[0] - timeline->origin_ms) / 1000;
+    for (int64_t i = (int64_t)ceil(first / step); (double)i * step <= first + seconds; i++) {
+        double time = (double)i * step;
+        double x = CHART_LEFT + (CHART_RIGHT - CHART_LEFT) * (time - first) / seconds;
         fprintf(out, "<path class=\"grid\" d=\"M%.1f %.0fV%.0f\"/>", x, top, bottom + 4);
         svg_text(out, "tick middle", x, bottom + 18,
-                 step < 1 ? format_append(SCRATCH, FORMAT_SIZE, "%.1f s", time)
-                          : format_age(SCRATCH, time));
+                 step < 1                    ? format_append(SCRATCH, FORMAT_SIZE, "%.1f s", time)
+                 : first > 0 && time >= 3600 ? format_duration(SCRATCH, (int64_t)time)
+                                             : format_age(SCRATCH, time));
     }
+}
+
+const char *chart_link(FILE *out, const struct layout *layout, const char *heading,
+                       const char *text)
+{
+    char href[LINK_SIZE];
+
+    *href = '\0';
+    if (layout->find_link)
+        layout->find_link(href, &(struct table_place){heading, &text, 0}, layout->link_arg);
+    if (!*href)
+        return "";
+    put_element(out, "<a href=\"", href, "\">");
+    return "</a>";
 }
 
 void put_note(FILE *out, const char *class, const char *format, ...)

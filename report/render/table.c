@@ -180,13 +180,13 @@ void put_html_cell(FILE *out, const struct layout *layout, const struct table_pl
     *href = '\0';
     if (layout->find_link && *text)
         layout->find_link(href, place, layout->link_arg);
-    fprintf(out, "<%s%s>", tag, alignment == ALIGN_LEFT ? "" : " class=\"number\"");
-    if (*href) {
-        fputs("<a href=\"", out);
-        put_html(out, href);
-        fputs("\">", out);
-    }
-    if (place->row && alignment == ALIGN_MARKED)
+    fprintf(out, "<%s%s", tag, alignment == ALIGN_LEFT ? "" : " class=\"number\"");
+    if (!place->row && reason && *reason)
+        put_element(out, " title=\"", reason, "\"");
+    fputc('>', out);
+    if (*href)
+        put_element(out, "<a href=\"", href, "\">");
+    if (place->row && (alignment == ALIGN_MARKED || reason))
         put_marked_html(out, text, reason);
     else
         put_html(out, text);

@@ -40,7 +40,8 @@ int table_finish(struct table *table, FILE *out, const struct layout *layout, st
 #define HTML_TABLE_BEGIN "<div class=\"table\" tabindex=\"0\"><table>\n"
 #define HTML_TABLE_END "</table></div>\n"
 
-/* The reason, which may be NULL, is that of the mark at the end of the text. */
+/* The reason, which may be NULL, is that of the mark at the end of the text, or says what a
+ * heading means. */
 void put_html_cell(FILE *out, const struct layout *layout, const struct table_place *place,
                    enum alignment alignment, const char *reason);
 

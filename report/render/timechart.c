@@ -35,13 +35,14 @@ static int compare_starts(const void *left, const void *right)
 
 /* Each step takes the first lane that is free. Extern only ever spans the job. */
 static void lay_out_steps(struct gantt *gantt, const struct profile *profile,
-                          const struct timeline *timeline, size_t *left_out)
+                          const struct period *zoom, const struct timeline *timeline,
+                          size_t *left_out)
 {
     const struct row *steps[MOST_STEPS];
     double ends[MOST_LANES] = {0};
-    size_t count = profile_largest_steps(profile, steps, MOST_STEPS);
+    size_t count = profile_largest_steps(profile, zoom, steps, MOST_STEPS);
 
-    *left_out = profile->steps.count - count;
+    *left_out = count < MOST_STEPS ? 0 : profile->steps.count - count;
     qsort(steps, count, sizeof(struct row *), compare_starts);
     for (size_t i = 0; i < count; i++) {
         struct bar bar = {steps[i], svg_x(timeline, steps[i]->start_ms),
@@ -60,7 +61,7 @@ static void lay_out_steps(struct gantt *gantt, const struct profile *profile,
     }
 }
 
-static void draw_bar(FILE *out, const struct bar *bar)
+static void draw_bar(FILE *out, const struct layout *layout, const struct bar *bar)
 {
     char label[2 * NAME_SIZE] = "", shortened[sizeof(label)];
     bool numbered = (uint32_t)bar->step->step_id < STEP_INTERACTIVE;
@@ -69,12 +70,14 @@ static void draw_bar(FILE *out, const struct bar *bar)
 
     format_append(label, sizeof(label), "%s %s", step_name((uint32_t)bar->step->step_id, SCRATCH),
                   numbered ? text_shorten(SCRATCH, FORMAT_SIZE, bar->step->name, 40) : "");
+    const char *end_link =
+        chart_link(out, layout, "Step", step_name((uint32_t)bar->step->step_id, SCRATCH));
     fprintf(out,
             "<rect class=\"step%s\" x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%d\" rx=\"3\">"
             "<title>",
             numbered ? "" : " outer", bar->left, y, width, LANE_HEIGHT - 3);
     put_html(out, label);
-    fprintf(out, ": %s</title></rect>\n", format_seconds(SCRATCH, bar->step->elapsed));
+    fprintf(out, ": %s</title></rect>%s\n", format_seconds(SCRATCH, bar->step->elapsed), end_link);
     if (letters >= 6)
         svg_text(out, "bar", bar->left + 6, y + 14,
                  text_shorten(shortened, sizeof(shortened), label, letters));
@@ -101,22 +104,22 @@ static void draw_outline(FILE *out, const struct timeline *timeline, const doubl
     fputs("\"/>\n", out);
 }
 
-static void draw_track(FILE *out, const struct profile *profile, const struct timeline *timeline,
-                       enum quantity quantity, double base)
+static void draw_track(FILE *out, const struct profile *profile, const struct figures *figures,
+                       const struct timeline *timeline, enum quantity quantity, double base)
 {
-    const struct amount *total = &profile->job->amounts[quantity];
+    const struct amount *total =
+        &figures->of[timeline->device && quantity == Q_ENERGY ? Q_ENERGY_GPU : quantity];
     const char *label = profile_timeline_label(profile, quantity);
     size_t nnodes = timeline->tracks[quantity].nnodes;
     double rates[TIMELINE_MAX_BINS];
     double highest =
-        profile_timeline_top(profile, quantity, timeline_read(timeline, quantity, rates));
+        profile_timeline_top(figures, quantity, timeline_read(timeline, quantity, rates));
 
     svg_text(out, strlen(label) > LABEL_LETTERS ? "strong long" : "strong", 0,
              base - TRACK_HEIGHT / 2.0 + 4, label);
-    if ((double)nnodes < profile->figures.nodes)
+    if (!timeline->node && (double)nnodes < figures->nodes)
         svg_text(out, "tick", 0, base - TRACK_HEIGHT / 2.0 + 19,
-                 format_append(SCRATCH, FORMAT_SIZE, "%zu of %.0f nodes", nnodes,
-                               profile->figures.nodes));
+                 format_append(SCRATCH, FORMAT_SIZE, "%zu of %.0f nodes", nnodes, figures->nodes));
     draw_outline(out, timeline, rates, highest, base, true);
     fprintf(out, "<path class=\"axis\" d=\"M%d %.0fH%d\"/>", CHART_LEFT, base, CHART_RIGHT);
     draw_outline(out, timeline, rates, highest, base, false);
@@ -127,13 +130,28 @@ static void draw_track(FILE *out, const struct profile *profile, const struct ti
     svg_text(out, "tick end", CHART_LEFT - 4, base + 2, "0");
 }
 
-void chart_timeline(FILE *out, const struct profile *profile, const struct timeline *timeline)
+/* The figures of what the timeline is of. That is never a step: series are of the whole job. */
+static void figures_of_view(struct gpu_figures *own, const struct profile *profile,
+                            const struct chart_view *view)
 {
+    if (view->gpu)
+        figures_of_gpu(own, &profile->figures, view->gpu);
+    else if (view->node)
+        figures_of_node(&own->figures, profile->figures.metrics, view->node);
+    else
+        profile_figures_of_step(profile, profile->job, &own->figures);
+}
+
+void chart_timeline(FILE *out, const struct profile *profile, const struct chart_view *view,
+                    const struct timeline *timeline)
+{
+    struct gpu_figures subject;
     struct gantt gantt = {0};
     enum quantity drawn[NQUANTITIES];
     size_t left_out, ntracks = 0, count = timeline_quantities(drawn);
 
-    lay_out_steps(&gantt, profile, timeline, &left_out);
+    figures_of_view(&subject, profile, view);
+    lay_out_steps(&gantt, profile, view->zoom, timeline, &left_out);
     for (size_t i = 0; i < count; i++)
         ntracks += timeline_shows(timeline, drawn[i]);
     if (ntracks == 0 && gantt.nbars == 0) {
@@ -148,17 +166,20 @@ void chart_timeline(FILE *out, const struct profile *profile, const struct timel
     if (gantt.nbars > 0)
         svg_text(out, "strong", 0, 14, "Steps");
     for (size_t i = 0; i < gantt.nbars; i++)
-        draw_bar(out, &gantt.bars[i]);
+        draw_bar(out, &view->layout, &gantt.bars[i]);
     for (size_t i = 0; i < count; i++) {
         if (!timeline_shows(timeline, drawn[i]))
             continue;
         fprintf(out, "<g class=\"rate%zu\">", i);
-        draw_track(out, profile, timeline, drawn[i], base += TRACK_HEIGHT + TRACK_GAP);
+        draw_track(out, profile, &subject.figures, timeline, drawn[i],
+                   base += TRACK_HEIGHT + TRACK_GAP);
         fputs("</g>\n", out);
     }
     fputs("</svg>\n", out);
     if (left_out > 0)
-        put_note(out, "note", "%zu of the %zu steps are too small or too crowded to draw.",
+        put_note(out, "note",
+                 view->zoom ? "%zu of the %zu steps are too small, too crowded or of another time."
+                            : "%zu of the %zu steps are too small or too crowded to draw.",
                  left_out, profile->steps.count);
     if (ntracks == 0)
         put_note(out, "note", "There are no rates over time: %s.",

@@ -47,9 +47,11 @@ void wording_init(struct wording *wording, const struct profile *profile,
 /* The details with commas between. Returns out. */
 char *line_join_details(char out[WORDING_SIZE], const struct figure_line *line);
 
-/* In show_tables.c. The caller destroys these. The first has that many of the largest steps. */
+/* In show_tables.c. The caller destroys these. The first has that many of the largest steps, and
+ * the second all nodes if "only" is NULL. */
 struct table *wording_steps(struct wording *wording, size_t most);
-struct table *wording_nodes(struct wording *wording);
+struct table *wording_nodes(struct wording *wording, const struct node_timeline *only,
+                            size_t count);
 struct table *wording_request(struct wording *wording);
 
 #endif

@@ -27,7 +27,7 @@ void append_values(sqlite3_str *sql, const struct query *query, enum filter filt
     sqlite3_str_appendall(sql, is_long ? "(SELECT value FROM json_each('[" : "(");
     for (size_t i = 0; i < values->count; i++) {
         sqlite3_str_appendall(sql, i ? "," : "");
-        if (filter == FILTER_UID || filter == FILTER_GID)
+        if (filter == FILTER_UID || filter == FILTER_GID || filter == FILTER_KEY)
             sqlite3_str_appendf(sql, "%lld", strtoll(values->items[i], NULL, 10));
         else if (is_long)
             append_json_string(sql, values->items[i]);

@@ -29,6 +29,8 @@ static const char *const filter_names[NFILTERS] = {
     [FILTER_STATE] = "states",
     [FILTER_CLUSTER] = "clusters",
     [FILTER_NODE] = "nodes",
+    [FILTER_NAME_PART] = "name_parts",
+    [FILTER_KEY] = "keys",
     [FILTER_EDGE] = "edges",
 };
 
@@ -48,6 +50,8 @@ static const struct scalar {
     {"max_cpus", offsetof(struct query, limits[LIMIT_CPUS].max), false},
     {"min_timelimit", offsetof(struct query, limits[LIMIT_TIMELIMIT].min), false},
     {"max_timelimit", offsetof(struct query, limits[LIMIT_TIMELIMIT].max), false},
+    {"most", offsetof(struct query, most), false},
+    {"descends", offsetof(struct query, descends), true},
     {"steps", offsetof(struct query, steps), true},
     {"jobs_of_steps", offsetof(struct query, jobs_of_steps), true},
     {"duplicates", offsetof(struct query, duplicates), true},
@@ -77,8 +81,10 @@ int query_add(struct query *query, enum filter filter, const char *value, struct
     struct values *values = &query->filters[filter];
     if (check_value(filter, value, error) < 0)
         return -1;
-    size_t most = filter == FILTER_STATE || filter == FILTER_CONSTRAINT ? QUERY_MAX_CONDITIONS
-                                                                        : QUERY_MAX_VALUES;
+    size_t most =
+        filter == FILTER_STATE || filter == FILTER_CONSTRAINT || filter == FILTER_NAME_PART
+            ? QUERY_MAX_CONDITIONS
+            : QUERY_MAX_VALUES;
     if (values->count == most)
         return fail(error, "a query may name at most %zu %s: ask for fewer at a time", most,
                     filter_names[filter]);
@@ -90,6 +96,13 @@ int query_add(struct query *query, enum filter filter, const char *value, struct
         return fail(error, "out of memory");
     values->count++;
     return 0;
+}
+
+void query_want_first(struct query *query, const char *name, bool descends, size_t most)
+{
+    snprintf(query->order, sizeof(query->order), "%s", name);
+    query->descends = descends;
+    query->most = (int64_t)most;
 }
 
 void query_clear(struct query *query)
@@ -148,6 +161,8 @@ static int put_members(json_t *json, const struct query *query)
     failed |= json_object_set_new(json, "fields", set_to_json(query->fields, field_name));
     failed |=
         json_object_set_new(json, "quantities", set_to_json(query->quantities, quantity_name));
+    if (*query->order)
+        failed |= json_object_set_new(json, "order", json_string(query->order));
     for (const struct scalar *scalar = scalars; scalar->name; scalar++) {
         const void *member = (const char *)query + scalar->offset;
         if (scalar->is_flag && *(const bool *)member)
@@ -269,6 +284,10 @@ static int member_from_json(struct query *query, struct query_columns *columns, 
             if (strcmp(kind, kind_names[query->kind]) == 0)
                 return 0;
         return unknown("kind of query", kind, error);
+    }
+    if (strcmp(name, "order") == 0 && json_is_string(json)) {
+        snprintf(query->order, sizeof(query->order), "%s", json_string_value(json));
+        return 0;
     }
     if (strcmp(name, "fields") == 0)
         return names_from_json(&query->fields, &columns->fields, json, field_name, error);

@@ -36,7 +36,9 @@ enum filter {
     FILTER_NAME,
     FILTER_STATE, /* in full and in capitals; the job was in it during the window */
     FILTER_CLUSTER,
-    FILTER_NODE, /* one host; selects among the rows of nodes too */
+    FILTER_NODE,      /* one host; selects among the rows of nodes too */
+    FILTER_NAME_PART, /* the name holds it, in any letter case */
+    FILTER_KEY,       /* as "key" below */
     FILTER_EDGE, /* selects nothing: seconds, in rising order, that no ROW_SUM may reach across */
     NFILTERS,
 };
@@ -64,6 +66,11 @@ struct query {
     int64_t start, end; /* sacct's window [start, end) in seconds; an end of 0 is no end */
     int64_t key;        /* only the job whose row has this key */
 
+    /* See query_want_first(). */
+    int64_t most;
+    char order[NAME_SIZE];
+    bool descends;
+
     /* If set, ROW_SUMs of that version may come first, in place of some rows: see store/rollups.h.
      */
     int64_t rollup_version;
@@ -83,6 +90,11 @@ struct query {
 
 /* Add a copy of a value to a filter. Fails for a malformed id or number. */
 int query_add(struct query *query, enum filter filter, const char *value, struct error *error);
+
+/* Say that only the first jobs by a field or a quantity are wanted. The store may then leave out
+ * jobs that have ended and are not among the first "most" of those. Jobs without a value come last,
+ * and equal ones in sacct's order. The caller still sorts the rows, since they come as ever. */
+void query_want_first(struct query *query, const char *name, bool descends, size_t most);
 
 /* Free the filters' values. */
 void query_clear(struct query *query);

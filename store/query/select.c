@@ -11,6 +11,13 @@
 #define IDLE_SECONDS 3600      /* no idle record crosses a multiple of this */
 #define NEAREST_DISTANCE 10000 /* how far from a mistyped id to look */
 
+/* One key where sacct has three, since SQLite sorts fastest by an integer. */
+#define SACCT_ORDER                                                                                \
+    "(coalesce(time_submit, time_start) << 28) + coalesce(array_job_id % (1 << 28), 0),"           \
+    " coalesce(array_task_id, 1 << 32), job_id, j.id"
+#define ENDED_ELAPSED                                                                              \
+    "coalesce(slurm_elapsed, max(0, time_end - time_start - coalesce(suspended, 0)), 0)"
+
 struct window {
     long long start, end;
 };
@@ -160,10 +167,66 @@ static void candidates_by_time(sqlite3_str *sql, const struct selection *selecti
                         window.start);
 }
 
+static void append_keys(sqlite3_str *sql, const struct query *query)
+{
+    sqlite3_str_appendall(sql, "SELECT id FROM jobs WHERE id IN ");
+    append_values(sql, query, FILTER_KEY);
+}
+
+/* The column by which the query's jobs are cut, or NULL if all are given. */
+static const char *cutting_column(const struct query *query)
+{
+    static const char *const columns[NFIELDS] = {[F_JOB_ID] = "job_id",
+                                                 [F_SUBMIT] = "time_submit",
+                                                 [F_START] = "time_start",
+                                                 [F_END] = "time_end",
+                                                 [F_SLURM_ELAPSED] = ENDED_ELAPSED,
+                                                 [F_CPUS] = "coalesce(ncpus, cpus)",
+                                                 [F_NNODES] = "coalesce(nnodes, nodes_reported)",
+                                                 [F_GPUS] = "gpus"};
+
+    /* The cursor filters by node, and by step. */
+    if (query->most <= 0 || query->filters[FILTER_NODE].count > 0 || query->steps)
+        return NULL;
+    for (enum field field = 0; field < NFIELDS; field++)
+        if (strcmp(query->order, row_fields[field].name) == 0)
+            return columns[field];
+    for (enum quantity quantity = 0; quantity < NQUANTITIES; quantity++)
+        if (strcmp(query->order, quantities[quantity].name) == 0 && quantity_has_column(quantity))
+            return quantities[quantity].name;
+    return NULL;
+}
+
+static void append_candidates(sqlite3_str *sql, const struct selection *selection);
+
+/* Jobs that have not ended all pass, since their latest values are not in the database. */
+static void candidates_first(sqlite3_str *sql, const struct selection *selection)
+{
+    struct query query = *selection->query;
+    struct selection all = *selection;
+
+    all.query = &query;
+    query.most = 0;
+    query.any_order = true;
+    sqlite3_str_appendall(sql, "SELECT id FROM (SELECT j.id");
+    select_jobs(sql, &all);
+    sqlite3_str_appendf(sql,
+                        " AND time_end IS NOT NULL ORDER BY %s %s NULLS LAST, %s LIMIT %lld)"
+                        " UNION ALL ",
+                        cutting_column(selection->query), query.descends ? "DESC" : "ASC",
+                        SACCT_ORDER, (long long)selection->query->most);
+    query.running = true;
+    append_candidates(sql, &all);
+}
+
 static void append_candidates(sqlite3_str *sql, const struct selection *selection)
 {
     if (selection->query->key)
         sqlite3_str_appendf(sql, "%lld", (long long)selection->query->key);
+    else if (selection->query->filters[FILTER_KEY].count > 0)
+        append_keys(sql, selection->query);
+    else if (selection->refs.count == 0 && cutting_column(selection->query))
+        candidates_first(sql, selection);
     else if (selection->query->within.max)
         candidates_within(sql, selection->query->within);
     else if (selection->refs.count == 0)
@@ -226,7 +289,8 @@ static void where_in_window(sqlite3_str *sql, const struct selection *selection)
     }
     if (states->count == 0) {
         /* A job that is asked for by id shows even if it never became eligible. */
-        bool is_named = selection->refs.count > 0 || query->key;
+        bool is_named =
+            selection->refs.count > 0 || query->key || query->filters[FILTER_KEY].count > 0;
         sqlite3_str_appendf(
             sql, " AND coalesce(%s, time_start) < %lld AND coalesce(time_end >= %lld, 1)",
             is_named ? "time_submit" : "time_eligible", window.end, window.start);
@@ -272,6 +336,10 @@ static void where_filtered(sqlite3_str *sql, const struct query *query)
     for (size_t i = 0; i < constraints->count; i++)
         sqlite3_str_appendf(sql, " AND instr(lower(constraints), lower(%Q))",
                             constraints->items[i]);
+    const struct values *parts = &query->filters[FILTER_NAME_PART];
+    for (size_t i = 0; i < parts->count; i++)
+        sqlite3_str_appendf(sql, "%sinstr(lower(name), lower(%Q))%s", i ? " OR " : " AND (",
+                            parts->items[i], i + 1 == parts->count ? ")" : "");
     if (query->filters[FILTER_NODE].count > 0) {
         sqlite3_str_appendall(sql,
                               " AND (nodelist IS NULL OR nodelist GLOB '*[[,]*' OR nodelist IN ");
@@ -301,10 +369,7 @@ static void append_order(sqlite3_str *sql, const struct selection *selection)
                             " abs(job_id - %lld)) NULLS LAST LIMIT 1",
                             id, task, id);
     } else if (!selection->query->any_order) {
-        /* One key where sacct has three, since SQLite sorts fastest by an integer. */
-        sqlite3_str_appendall(sql, " ORDER BY (coalesce(time_submit, time_start) << 28)"
-                                   " + coalesce(array_job_id % (1 << 28), 0),"
-                                   " coalesce(array_task_id, 1 << 32), job_id, j.id");
+        sqlite3_str_appendall(sql, " ORDER BY " SACCT_ORDER);
     }
 }
 
