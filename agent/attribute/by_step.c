@@ -36,22 +36,27 @@ static void set_total(struct tally *tally, enum quantity quantity, struct amount
 
 enum which_sources {
     WITH_RATES = 1,
-    WITHOUT_RATES = 2,
+    OF_MEMORY = 2, /* a cgroup's is slow to read, so its timeline goes by the last reading */
+    OTHERS = 4,
+    WITHOUT_RATES = OF_MEMORY | OTHERS,
 };
+
+static enum which_sources kind_of(const struct source *source)
+{
+    if (source->quantities & BIT(Q_MEMORY_PEAK))
+        return OF_MEMORY;
+    return source->quantities & quantities_with_rates() ? WITH_RATES : OTHERS;
+}
 
 static void read_sources(struct step *step, unsigned which)
 {
-    /* A cgroup's memory is slow to read, so its timeline goes by the last reading. */
-    bit_set with_rates = quantities_with_rates() & ~BIT(Q_MEMORY_PEAK);
-
     step->tasks.is_extern = step->id == STEP_EXTERN;
     step->tasks.ncpus = hwloc_bitmap_weight(step->placement.allotted);
     step->tasks.elapsed = step->elapsed;
     for (const struct source *const *source = sources; *source; source++) {
         struct sink sink;
 
-        if ((*source)->scope != SCOPE_STEP ||
-            !(which & ((*source)->quantities & with_rates ? WITH_RATES : WITHOUT_RATES)))
+        if ((*source)->scope != SCOPE_STEP || !(which & kind_of(*source)))
             continue;
         step->tasks.cpu_time = step->tallies[Q_CPU_TIME].value;
         const struct reading *reading = source_read(*source, &step->tasks, &sink);
@@ -99,9 +104,17 @@ static void follow(struct step *step, double now)
 bool by_step_is_stopped(struct step *step, double now)
 {
     struct cpu_use *use = &step->use;
+
+    /* Even a process that sleeps has to run for a moment to stop, except under the freezer of
+     * cgroup v1. */
+    if (use->awake_mark > 0 && use->awake_mark == use->cpu_time && use->looked_at == now &&
+        step->tasks.cgroup.gave_times && !step->tasks.cgroup.folders[CGROUP_FREEZER])
+        return false;
     bool is_frozen = cgroup_is_frozen(&step->tasks.cgroup);
 
+    use->awake_mark = 0;
     if (!is_frozen && !family_is_stopped(&step->tasks.family)) {
+        use->awake_mark = use->cpu_time;
         use->stopped_since = 0;
         use->works_on = false;
         return false;
@@ -141,7 +154,7 @@ void by_step_sample(struct step *step, bool reads_all, double now)
 
     by_step_read(step, now);
     if (reads_all || is_scanned)
-        read_sources(step, WITHOUT_RATES);
+        read_sources(step, reads_all ? WITHOUT_RATES : OF_MEMORY);
     step->tasks.memory.nsamples += step->tasks.cgroup.gave_memory ? reads_all : is_scanned;
     step->use.sampled_at = now;
 }
@@ -205,7 +218,19 @@ double by_step_next_look(const struct node *node)
     return next;
 }
 
-static void describe_for_scan(const struct step *step, struct scanned_family *wanted, double now)
+/* Processes that have not run have nothing new to tell, which spares the scan most batch scripts
+ * and extern steps. One scan after they fell still is made all the same: it finds whether they wait
+ * for I/O, and the bytes of a child that slurmstepd reaped late. */
+static bool can_skip(struct step *step)
+{
+    struct cpu_use *use = &step->use;
+
+    use->still_scans =
+        cgroup_is_still(&step->tasks.cgroup, &use->scan_mark) ? use->still_scans + 1 : 0;
+    return use->still_scans > 1 && step->tasks.io.last.times.io_wait == 0;
+}
+
+static void describe_for_scan(struct step *step, struct scanned_family *wanted, double now)
 {
     const struct family *family = &step->tasks.family;
 
@@ -219,6 +244,7 @@ static void describe_for_scan(const struct step *step, struct scanned_family *wa
         snprintf(wanted->cgroup, sizeof wanted->cgroup, "%s",
                  cgroup_times_folder(&step->tasks.cgroup)) >= (int)sizeof wanted->cgroup)
         wanted->cgroup[0] = '\0';
+    wanted->is_skipped = wanted->cgroup[0] && can_skip(step);
 }
 
 bool by_step_scan(struct node *node, bool for_all, double since)
@@ -233,7 +259,7 @@ bool by_step_scan(struct node *node, bool for_all, double since)
     if (is_fresh || process_scan_is_busy(node->scan) ||
         !(families = calloc(count_steps(node->jobs), sizeof *families)))
         return is_fresh;
-    for (const struct step *step = first_step(node->jobs); step; step = step->next) {
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
         if (by_step_is_scanned(step))
             describe_for_scan(step, &families[count++], steady_seconds());
     }
@@ -284,6 +310,8 @@ static void take_scan(struct step *step, const struct scanned_family *found, dou
 static void take_usage(struct step *step, const struct scanned_family *found, double at)
 {
     step->tasks.threads.scanned_at = at;
+    if (found->is_skipped)
+        step_usage_take_rest(&step->tasks, found->seconds);
     if (!found->is_found || found->family.stepd_birth != step->tasks.family.stepd_birth)
         return;
     if (step->phase == PHASE_RUNNING)

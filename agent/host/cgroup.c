@@ -180,6 +180,17 @@ int cgroup_read_times(struct cgroup *cgroup, char *text, size_t size)
     return 0;
 }
 
+bool cgroup_is_still(struct cgroup *cgroup, uint64_t *mark)
+{
+    char text[64];
+    uint64_t before = *mark;
+
+    *mark = cgroup_read_times(cgroup, text, sizeof text) < 0
+                ? 0
+                : strtoull(text + strcspn(text, "0123456789"), NULL, 10);
+    return *mark != 0 && *mark == before;
+}
+
 bool cgroup_has_times(const struct cgroup *cgroup)
 {
     return !cgroup->lacks_times &&

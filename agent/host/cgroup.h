@@ -6,6 +6,7 @@
 
 #include <hwloc.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum controller {
@@ -32,6 +33,9 @@ void cgroup_release(struct cgroup *cgroup);
 
 /* The file that has the CPU time, as text: cpu.stat under version 2, and else cpuacct.usage. */
 int cgroup_read_times(struct cgroup *cgroup, char *text, size_t size);
+
+/* Whether its CPU time is still what *mark was set to by the last call. Start with 0. */
+bool cgroup_is_still(struct cgroup *cgroup, uint64_t *mark);
 
 /* The folder that has that file, or NULL. */
 const char *cgroup_times_folder(const struct cgroup *cgroup);

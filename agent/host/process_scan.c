@@ -231,11 +231,21 @@ static bool needs_all_processes(const struct process_scan *scan)
     return false;
 }
 
+static bool was_skipped(pid_t stepd, const void *arg)
+{
+    const struct process_scan *scan = arg;
+    const struct scanned_family *found = scanned_family_of(scan->families, scan->nfamilies, stepd);
+
+    return found && found->is_skipped;
+}
+
 static void read_usage(struct process_scan *scan)
 {
     for (size_t i = 0; i < scan->nfamilies; i++) {
         struct scanned_family *found = &scan->families[i];
 
+        if (found->is_skipped)
+            continue;
         if (found->cgroup[0])
             find_in_cgroup(scan, found);
         if (found->is_found && !scan->is_ending)
@@ -244,7 +254,7 @@ static void read_usage(struct process_scan *scan)
         free(found->members);
         found->members = NULL;
     }
-    thread_history_turn(&scan->threads);
+    thread_history_turn(&scan->threads, was_skipped, scan);
 }
 
 static void *run(void *arg)

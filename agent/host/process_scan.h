@@ -16,6 +16,7 @@ struct scanned_family {
     char cgroup[512]; /* if set, the folder that lists its processes; then it gets no CPU times */
     double seconds;   /* since its last scan */
     bool wants_memory;
+    bool is_skipped; /* it has a cgroup, and the caller knows that nothing in it has changed */
     struct task_usage usage;
 
     struct step_process *members; /* the scan's own */

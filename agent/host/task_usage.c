@@ -23,7 +23,7 @@
 #define MAX_NAPS 8
 
 struct thread {
-    pid_t id;
+    pid_t id, stepd;
     double run, cpu_wait;
 };
 
@@ -87,17 +87,23 @@ static int compare_ids(const void *a, const void *b)
     return ((const struct thread *)a)->id - ((const struct thread *)b)->id;
 }
 
+static void remember(struct thread_history *history, const struct thread *thread)
+{
+    struct thread *more = grow(history->now, history->nnow, sizeof *more);
+
+    if (more)
+        (history->now = more)[history->nnow++] = *thread;
+}
+
 /* Turn a thread's totals into its times since the last scan, and remember them for the next. */
 static void take_difference(struct thread_history *history, struct thread *thread)
 {
-    struct thread *more = grow(history->now, history->nnow, sizeof *more);
     const struct thread *before =
         history->nbefore
             ? bsearch(thread, history->before, history->nbefore, sizeof *before, compare_ids)
             : NULL;
 
-    if (more)
-        (history->now = more)[history->nnow++] = *thread;
+    remember(history, thread);
     if (before && before->run <= thread->run && before->cpu_wait <= thread->cpu_wait) {
         thread->run -= before->run;
         thread->cpu_wait -= before->cpu_wait;
@@ -119,14 +125,14 @@ static bool sleeps_for_io(struct thread_history *history, pid_t pid, pid_t id)
     return false;
 }
 
-static void add_threads(struct task_usage *usage, pid_t pid, double seconds,
+static void add_threads(struct task_usage *usage, pid_t stepd, pid_t pid, double seconds,
                         struct thread_history *history)
 {
     struct thread_times *times = &usage->times;
     DIR *threads = open_threads(pid);
     char text[96];
 
-    for (struct thread thread; (thread.id = next_thread(threads));) {
+    for (struct thread thread = {.stepd = stepd}; (thread.id = next_thread(threads));) {
         if (file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", (int)pid, thread.id) < 0 ||
             sscanf(text, "%lf %lf", &thread.run, &thread.cpu_wait) != 2)
             continue;
@@ -167,11 +173,15 @@ void task_usage_read(struct task_usage *usage, pid_t stepd, struct step_process 
             usage->lacks_bytes |= errno == EACCES || errno == EPERM;
     }
     for (size_t i = 0; i < count; i++)
-        add_threads(usage, processes[i].pid, seconds, history);
+        add_threads(usage, stepd, processes[i].pid, seconds, history);
 }
 
-void thread_history_turn(struct thread_history *history)
+void thread_history_turn(struct thread_history *history, step_test *was_skipped, const void *arg)
 {
+    for (size_t i = 0; i < history->nbefore; i++) {
+        if (was_skipped(history->before[i].stepd, arg))
+            remember(history, &history->before[i]);
+    }
     free(history->before);
     *history = (struct thread_history){.before = history->now, .nbefore = history->nnow};
     if (history->nbefore)

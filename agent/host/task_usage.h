@@ -51,8 +51,10 @@ int reaped_bytes(pid_t stepd, struct io_bytes *bytes);
 void task_usage_read(struct task_usage *usage, pid_t stepd, struct step_process *processes,
                      size_t count, double seconds, struct thread_history *history);
 
-/* After a scan's last step. */
-void thread_history_turn(struct thread_history *history);
+/* After a scan's last step. The threads of the steps that it skipped are remembered as they were.
+ */
+typedef bool step_test(pid_t stepd, const void *arg);
+void thread_history_turn(struct thread_history *history, step_test *was_skipped, const void *arg);
 void thread_history_release(struct thread_history *history);
 
 #endif

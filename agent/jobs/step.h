@@ -110,6 +110,9 @@ struct step {
         double cpu_time;
         double busy;          /* CPUs, between the last two readings and while not suspended */
         bool was_still;       /* it used none then */
+        uint64_t scan_mark;   /* for cgroup_is_still(), as of the last scan */
+        int still_scans;      /* in a row, that began with that mark unchanged */
+        double awake_mark;    /* its CPU time when it was last found not to be stopped; else 0 */
         double stopped_since; /* its tasks were first seen stopped then; else 0 */
         bool works_on;        /* it has used CPU time since then all the same */
         bool is_suspended;

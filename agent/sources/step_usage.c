@@ -44,6 +44,12 @@ void step_usage_take_scan(struct step_tasks *tasks, const struct task_usage *fou
         threads->stalled += weight * times->io_wait / fmax(seconds, times->run + times->io_wait);
 }
 
+void step_usage_take_rest(struct step_tasks *tasks, double seconds)
+{
+    if (tasks->io.last.has_threads)
+        tasks->threads.seconds += fmin(seconds, MAX_LOOK_SECONDS);
+}
+
 /* The extern step's slurmstepd reaps nothing of the user's, and its threads have ended by now. */
 void step_usage_take_end(struct step_tasks *tasks)
 {

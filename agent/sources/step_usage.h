@@ -27,6 +27,9 @@ struct step_tasks;
 void step_usage_take_scan(struct step_tasks *tasks, const struct task_usage *found, double seconds,
                           bool is_suspended);
 
+/* None of its processes has run or waited for I/O in so many seconds since the last scan. */
+void step_usage_take_rest(struct step_tasks *tasks, double seconds);
+
 /* The tasks have just ended, and slurmstepd has their bytes. */
 void step_usage_take_end(struct step_tasks *tasks);
 
