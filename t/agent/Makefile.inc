@@ -94,6 +94,11 @@ t_agent_future_la_SOURCES = plugin/spank.c plugin/note.c plugin/option.c plugin/
 t_agent_future_la_CPPFLAGS = $(PLUGIN_CPPFLAGS) -include t/agent/future.h
 t_agent_future_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
 
+check_LTLIBRARIES += t/agent/empty.la
+t_agent_empty_la_SOURCES = t/agent/empty.c
+t_agent_empty_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+t_agent_empty_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
+
 check_PROGRAMS += t/agent/load
 t_agent_load_CFLAGS = $(TEST_CFLAGS)
 

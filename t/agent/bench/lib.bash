@@ -52,19 +52,24 @@ link_to_host() {
     done
 }
 
-# A cluster whose agent has every source on, and opens real per-CPU events. Without a PMU those are
-# eight software clocks, so that the system calls are made all the same; $EVENTS says which.
+# A cluster whose agent opens real per-CPU events. Without a PMU those are eight software clocks, so
+# that the system calls are made all the same; $EVENTS says which.
 counting_cluster_start() {
     EVENTS=
     cluster_start --nodes 1
     jobmeter run -a --json -- true 2>/dev/null | jq -e .quantities.instructions.value >/dev/null || count_clocks
+    daemon_kill agent-n1
+    daemon_start agent-n1
+    holds "$(job_json "$(submit --wrap 'sleep 0.1')")" '.quantities.instructions.value > 0'
+}
+
+switch_on_node_sources() {
     add_node_sources "$CLUSTER/root"
     link_to_host "$CLUSTER/root"
     daemon_kill agent-n1
     daemon_define agent-n1 env JOBMETER_SYSROOT="$CLUSTER/root" jobmeterd -N n1
     daemon_start agent-n1
     wait_until has_all_helpers agent-n1
-    holds "$(job_json "$(submit --wrap 'sleep 0.1')")" '.quantities.instructions.value > 0'
 }
 
 count_clocks() {
@@ -82,14 +87,18 @@ count_clocks() {
     } >"$CLUSTER/etc/archs/clocks.ini"
 }
 
-# Hold the whole node, so that each srun is a step and no more. Writes the job to $SLURM_JOB_ID.
+# allocate [OPTION...]: hold the whole node, so that each srun is a step and no more. Writes the job
+# to $SLURM_JOB_ID.
 allocate() {
-    SLURM_JOB_ID=$(salloc --no-shell --exclusive 2>&1 | grep -oP 'Granted job allocation \K[0-9]+')
+    SLURM_JOB_ID=$(salloc --no-shell --exclusive "$@" 2>&1 | grep -oP 'Granted job allocation \K[0-9]+')
     export SLURM_JOB_ID
     PLUGSTACK=$(<"$CLUSTER/etc/plugstack.conf")
 }
 
-# plugin on|off: for the next step.
+# plugin on|off|empty: for the next step.
 plugin() {
-    if [ "$1" = on ]; then echo "$PLUGSTACK"; fi >"$CLUSTER/etc/plugstack.conf"
+    case $1 in
+    on) echo "$PLUGSTACK" ;;
+    empty) echo "required $BUILD/t/agent/.libs/empty.so" ;;
+    esac >"$CLUSTER/etc/plugstack.conf"
 }
