@@ -12,6 +12,7 @@
 
 #define MAX_GROUP_BYTES (16 * 1024 * 1024)
 #define MAX_GROUPS 4096
+#define FIRST_SHARED_UID 1000 /* each host gives out the lower ones by itself */
 
 int gate_open_credential(struct server *server, struct call *call, struct error *error)
 {
@@ -22,15 +23,6 @@ int gate_open_credential(struct server *server, struct call *call, struct error 
     if (rc == 0 && !nonces_add(server->nonces, &call->key))
         return fail(error, "the request is a replay");
     return rc;
-}
-
-int gate_admit(struct server *server, struct call *call, struct caller *caller)
-{
-    *caller = (struct caller){call, server->settings, call->signer};
-    if (call_unseal(call) == 0)
-        return 0;
-    call_refuse(call, HTTP_UNAUTHORIZED, "the credential was made for another message");
-    return -1;
 }
 
 int gate_find_group(const char *name, gid_t *gid, struct error *error)
@@ -87,6 +79,27 @@ static bool is_on_this_host(const struct caller *caller)
 
     free(credential);
     return is_here;
+}
+
+/* A system user's uid may be any daemon's on another host, and portal_user can see every job. */
+static bool is_false_portal(const struct caller *caller)
+{
+    return caller->signer.names_viewer && caller->settings->portal_uid < FIRST_SHARED_UID &&
+           !is_on_this_host(caller);
+}
+
+int gate_admit(struct server *server, struct call *call, struct caller *caller)
+{
+    *caller = (struct caller){call, server->settings, call->signer};
+    if (call_unseal(call) < 0)
+        call_refuse(call, HTTP_UNAUTHORIZED, "the credential was made for another message");
+    else if (is_false_portal(caller))
+        call_refuse(call, HTTP_FORBIDDEN,
+                    "portal_user is a system user, and counts only on the server's host; run the "
+                    "portal there, or as a user with a uid of 1000 or more");
+    else
+        return 0;
+    return -1;
 }
 
 /* The server's uid is often a system user's, which on another host may be any daemon's. */
