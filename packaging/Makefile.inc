@@ -4,11 +4,18 @@ sysusersdir = $(prefix)/lib/sysusers.d
 plugstackdir = $(pkgdatadir)/plugstack.conf.d
 
 systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service \
-	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer
+	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer packaging/jobmeter-web.service
 sysusers_DATA = packaging/sysusers.d/jobmeter.conf
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 
-TEMPLATED = $(systemdunit_DATA) $(sysusers_DATA) $(plugstack_DATA)
+# For a site to copy.
+portaldir = $(pkgdatadir)/portal
+ondemanddir = $(portaldir)/ondemand
+dist_portal_DATA = packaging/portal/apache.conf packaging/portal/nginx.conf
+dist_ondemand_DATA = packaging/portal/ondemand/manifest.yml
+ondemand_DATA = packaging/portal/ondemand/passenger_wsgi.py
+
+TEMPLATED = $(systemdunit_DATA) $(sysusers_DATA) $(plugstack_DATA) $(ondemand_DATA)
 CLEANFILES += $(TEMPLATED)
 $(TEMPLATED): %: $(srcdir)/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \

@@ -37,8 +37,8 @@ Requires:       %{name}-client%{?_isa} = %{version}-%{release}
 Requires(post): systemd
 
 %description server
-Keeps the nodes' records in SQLite and answers reports. Removing it keeps the
-database.
+Keeps the nodes' records in SQLite and answers reports. It also has the unit of
+the site's portal. Removing it keeps the database.
 
 %package energy-plugin
 Summary:        Each job's share of energy in Slurm's own accounting
@@ -77,12 +77,12 @@ ln -s ../jobmeter/acct_gather_energy_jobmeter.so %{buildroot}%{_libdir}/slurm/
 # Installing starts nothing; an upgrade restarts what was running; removing stops it.
 %global unit_scripts() \
 %%preun %1\
-[ $1 -gt 0 ] || systemctl disable --now %2 >/dev/null 2>&1 || :\
+[ $1 -gt 0 ] || systemctl disable --now %2 %%{?3} >/dev/null 2>&1 || :\
 %%postun %1\
-[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart %2; } >/dev/null 2>&1 || :\
+[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart %2 %%{?3}; } >/dev/null 2>&1 || :\
 %{nil}
 %unit_scripts node jobmeterd.service
-%unit_scripts server jobmeter-server.service
+%unit_scripts server jobmeter-server.service jobmeter-web.service
 
 %post server
 systemd-sysusers jobmeter.conf
@@ -111,6 +111,7 @@ systemd-sysusers jobmeter.conf
 %{_sbindir}/jobmeter-server
 %{_prefix}/lib/systemd/system/jobmeter-server.service
 %{_prefix}/lib/systemd/system/jobmeter-digest.*
+%{_prefix}/lib/systemd/system/jobmeter-web.service
 %{_prefix}/lib/sysusers.d/jobmeter.conf
 %{_mandir}/man8/jobmeter-server.8*
 
