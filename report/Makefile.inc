@@ -51,6 +51,7 @@ report_libreport_la_SOURCES = \
 	report/render/layout.c report/render/layout.h \
 	report/render/legend.c report/render/legend.h \
 	report/render/listing.c report/render/listing.h \
+	report/render/own_use.c report/render/own_use.h \
 	report/render/roofline.c \
 	report/render/series_sheet.c report/render/series_sheet.h \
 	report/render/sheet.c report/render/sheet.h \

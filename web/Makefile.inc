@@ -13,14 +13,21 @@ web_libweb_la_SOURCES = \
 nodist_web_libweb_la_SOURCES = web/embedded.c
 
 # The pages about jobs.
-web_libweb_la_SOURCES +=
+web_libweb_la_SOURCES += \
+	web/controls.c web/controls.h \
+	web/home_page.c \
+	web/job_charts.c web/job_charts.h \
+	web/job_list.c web/job_list.h \
+	web/job_page.c \
+	web/job_runs.c web/job_runs.h \
+	web/jobs_page.c
 
 # The pages about the cluster.
 web_libweb_la_SOURCES +=
 
 # style.css is the job page's style sheet and then these. script.js is these scripts.
-WEB_CSS = web/frame.css
-WEB_JS =
+WEB_CSS = web/frame.css web/pages.css
+WEB_JS = web/live.js web/zoom.js
 
 pkglib_LTLIBRARIES += web/web.la
 web_web_la_SOURCES = web/module.c web/module.h

@@ -7,6 +7,10 @@
 
 #include "report/render/escape.h"
 
+/* For a live page: by the script, and without one. A reload loses the reader's place. */
+#define REFRESH_SECONDS 10
+#define RELOAD_SECONDS 60
+
 extern const char *const page_style[][2], *const portal_styles[][2], *const portal_scripts[][2];
 
 static void put_texts(FILE *out, const char *const files[][2])
@@ -88,15 +92,19 @@ void page_begin(struct page *page, const char *title_format, ...)
     put_html(out, title);
     fprintf(out,
             " - jobmeter</title>\n<link rel=\"stylesheet\" href=\"%sstyle.css?v=%llx\">\n"
-            "<script defer src=\"%sscript.js?v=%llx\"></script>\n</head>\n<body>\n",
+            "<script defer src=\"%sscript.js?v=%llx\"></script>\n",
             page->root, version, page->root, version);
+    if (page->is_live)
+        fprintf(out, "<noscript><meta http-equiv=\"refresh\" content=\"%d\"></noscript>\n",
+                RELOAD_SECONDS);
+    fputs("</head>\n<body>\n", out);
     if (page->label) {
         fputs("<p class=\"site-label\" role=\"note\">", out);
         put_html(out, page->label);
         fputs("</p>\n", out);
     }
     put_navigation(page);
-    fputs("<main>\n", out);
+    fprintf(out, page->is_live ? "<main data-refresh=\"%d\">\n" : "<main>\n", REFRESH_SECONDS);
 }
 
 void frame_end(struct page *page)

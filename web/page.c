@@ -6,6 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "report/render/escape.h"
+
+_Static_assert(LINK_SIZE > 3 * TARGET_MAX_BYTES + 1024, "a link holds any target, encoded");
+
 int page_refuse(struct page *page, int status)
 {
     page->status = status;
@@ -38,41 +42,55 @@ void put_url(FILE *out, const char *text)
             fprintf(out, "%%%02X", *c);
 }
 
-static void put_argument(FILE *out, size_t *count, const char *name, const char *value)
+static void add_argument(char href[LINK_SIZE], const struct argument *argument)
 {
-    fputs((*count)++ > 0 ? "&amp;" : "?", out);
-    put_url(out, name);
-    fputc('=', out);
-    put_url(out, value);
+    url_append(format_append(href, LINK_SIZE, strchr(href, '?') ? "&" : "?"), LINK_SIZE,
+               argument->name);
+    url_append(format_append(href, LINK_SIZE, "="), LINK_SIZE, argument->value);
+}
+
+static char *make_self(char href[LINK_SIZE], const struct page *page, va_list pairs)
+{
+    const struct target *target = &page->target;
+    struct argument changes[TARGET_MAX_ARGUMENTS];
+    size_t nchanges = 0;
+
+    while (nchanges < TARGET_MAX_ARGUMENTS && (changes[nchanges].name = va_arg(pairs, char *)))
+        changes[nchanges++].value = va_arg(pairs, char *);
+    snprintf(href, LINK_SIZE, "%s", page->root);
+    for (size_t i = 0; i < target->nparts; i++)
+        url_append(format_append(href, LINK_SIZE, "%s", i > 0 ? "/" : ""), LINK_SIZE,
+                   target->parts[i]);
+    for (size_t i = 0; i < target->narguments; i++) {
+        bool stays = true;
+
+        for (size_t k = 0; k < nchanges; k++)
+            stays = stays && strcasecmp(changes[k].name, target->arguments[i].name) != 0;
+        if (stays)
+            add_argument(href, &target->arguments[i]);
+    }
+    for (size_t k = 0; k < nchanges; k++)
+        if (changes[k].value)
+            add_argument(href, &changes[k]);
+    return href;
+}
+
+char *page_self(char href[LINK_SIZE], const struct page *page, ...)
+{
+    va_list pairs;
+
+    va_start(pairs, page);
+    make_self(href, page, pairs);
+    va_end(pairs);
+    return href;
 }
 
 void page_put_self(struct page *page, ...)
 {
-    const struct target *target = &page->target;
-    struct argument changes[TARGET_MAX_ARGUMENTS];
-    size_t nchanges = 0, count = 0;
+    char href[LINK_SIZE];
     va_list pairs;
 
     va_start(pairs, page);
-    while (nchanges < TARGET_MAX_ARGUMENTS && (changes[nchanges].name = va_arg(pairs, char *)))
-        changes[nchanges++].value = va_arg(pairs, char *);
+    put_html(page->out, make_self(href, page, pairs));
     va_end(pairs);
-
-    fputs(page->root, page->out);
-    for (size_t i = 0; i < target->nparts; i++) {
-        fputs(i > 0 ? "/" : "", page->out);
-        put_url(page->out, target->parts[i]);
-    }
-    for (size_t i = 0; i < target->narguments; i++) {
-        const struct argument *argument = &target->arguments[i];
-        bool stays = true;
-
-        for (size_t k = 0; k < nchanges; k++)
-            stays = stays && strcasecmp(changes[k].name, argument->name) != 0;
-        if (stays)
-            put_argument(page->out, &count, argument->name, argument->value);
-    }
-    for (size_t k = 0; k < nchanges; k++)
-        if (changes[k].value)
-            put_argument(page->out, &count, changes[k].name, changes[k].value);
 }

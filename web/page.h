@@ -15,6 +15,7 @@
 #include <stdio.h>
 
 #include "report/model/metrics.h"
+#include "report/render/layout.h"
 #include "web/target.h"
 
 #define HTTP_FORBIDDEN 403
@@ -35,6 +36,8 @@ struct page {
     struct metrics *metrics;     /* with the site's rules, PUE and CO2 factor */
     struct source_viewer viewer; /* uid, is_admin, is_coordinator */
     char viewer_name[NAME_SIZE];
+
+    bool is_live; /* set it before page_begin(), and browsers keep the page fresh */
 
     /* The frame's own. */
     const struct route *route;
@@ -70,5 +73,8 @@ void put_url(FILE *out, const char *text);
 /* For href: this page's own URL with some arguments changed, as pairs of a name and a value that
  * end with NULL. A NULL value removes the argument. */
 void page_put_self(struct page *page, ...) __attribute__((sentinel));
+
+/* The same, not yet escaped for HTML, as a link_finder gives it. Returns href. */
+char *page_self(char href[LINK_SIZE], const struct page *page, ...) __attribute__((sentinel));
 
 #endif

@@ -2,9 +2,9 @@
 #include "web/routes.h"
 
 const struct route routes[] = {
-    {"", 0, "Home", FOR_USERS, NULL},
-    {"jobs", 0, "Jobs", FOR_USERS, NULL},
-    {"job", 1, NULL, FOR_USERS, NULL},
+    {"", 0, "Home", FOR_USERS, home_page},
+    {"jobs", 0, "Jobs", FOR_USERS, jobs_page},
+    {"job", 1, NULL, FOR_USERS, job_page},
 
     {"usage", 0, "Usage", FOR_COORDINATORS, NULL},
     {"cluster", 0, "Cluster", FOR_ADMINS, NULL},

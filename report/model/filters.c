@@ -176,6 +176,15 @@ int filter_add_list(struct query *query, enum filter filter, const char *list, s
     return add_list(query, filter, list, adders[filter] ? adders[filter] : query_add, error);
 }
 
+int filter_add_recorded_users(struct query *query, const char *list, struct error *error)
+{
+    struct query trial = {0};
+    bool are_known = filter_add_list(&trial, FILTER_UID, list, NULL) == 0;
+
+    query_clear(&trial);
+    return filter_add_list(query, are_known ? FILTER_UID : FILTER_USER, list, error);
+}
+
 static bool take_count(const char **text, int64_t *count)
 {
     char *end;

@@ -28,6 +28,10 @@
  * nodes as n[01-04] and ids as 10-14. An empty list is a mistake. */
 int filter_add_list(struct query *query, enum filter filter, const char *list, struct error *error);
 
+/* Add a list of users. If this machine does not know them all, as when one has left, the names are
+ * those on record. */
+int filter_add_recorded_users(struct query *query, const char *list, struct error *error);
+
 /* "4", "2-8", "2-" or "1k". */
 int filter_read_range(struct range *range, const char *text, struct error *error);
 

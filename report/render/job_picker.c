@@ -106,6 +106,9 @@ int job_picker_run(struct job_picker *picker, const struct query *jobs, struct e
     for (size_t i = picker->skip; result == 0 && i < found - picker->has_more; i++, picker->count++)
         result = query_add(&picker->page, FILTER_KEY,
                            format_integer(SCRATCH, sorter_job(scan.sorter, i)), error);
+    /* No row has this key. Without any, the query would select every job. */
+    if (result == 0 && picker->count == 0)
+        result = query_add(&picker->page, FILTER_KEY, "0", error);
     node_index_destroy(scan.node_index);
     sorter_destroy(scan.sorter);
     return result;

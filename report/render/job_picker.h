@@ -16,7 +16,7 @@ struct job_picker {
     size_t skip, most;
     int64_t now;
 
-    struct query page; /* selects the page's jobs, unless it has none; needs query_clear() */
+    struct query page; /* selects the page's jobs; needs query_clear() */
     size_t count;
     bool has_more;
 };

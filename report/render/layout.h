@@ -12,7 +12,7 @@
 /* The columns that a report for people stays within. */
 #define REPORT_WIDTH 100
 
-#define LINK_SIZE 4096
+#define LINK_SIZE (26 * 1024) /* the longest address that the portal takes, all of it encoded */
 
 /* A cell of a table in HTML, for whoever decides where it leads. */
 struct table_place {

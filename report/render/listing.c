@@ -230,6 +230,7 @@ static void put_html_line(struct listing *listing, const struct figures *figures
         row[i] = text_shorten(texts[i], CELL_SIZE, cell.text, HTML_TEXT_WIDTH);
     }
     row[columns->count] = listing->action;
+    listing->row = figures->row;
     fputs("<tr>", out);
     for (size_t i = 0; i < columns->count; i++)
         put_html_cell(out, &listing->layout,
@@ -310,6 +311,8 @@ static struct needs needs_of(struct listing *listing)
     columns_add_needs(&needs, columns);
     if (listing->sorter)
         columns_add_needs(&needs, sorter_keys(listing->sorter));
+    if (listing->layout.html)
+        needs.fields |= ID_FIELDS | BIT(F_ATTEMPT);
     if (listing->truncates)
         needs.fields |= PERIOD_FIELDS;
     if (has_legend)

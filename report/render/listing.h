@@ -28,8 +28,9 @@ struct listing {
     struct query query;
     struct requested_ids requested;
     struct node_index *node_index;
-    FILE *job_out; /* where the current job goes; NULL before the first */
-    int64_t key;   /* of the current job */
+    FILE *job_out;         /* where the current job goes; NULL before the first */
+    int64_t key;           /* of the current job */
+    const struct row *row; /* in HTML, of the line being written: with its id and its attempt */
     struct emitter json;
     struct metric_list json_metrics;
     struct legend legend;

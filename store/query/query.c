@@ -30,6 +30,7 @@ static const char *const filter_names[NFILTERS] = {
     [FILTER_CLUSTER] = "clusters",
     [FILTER_NODE] = "nodes",
     [FILTER_NAME_PART] = "name_parts",
+    [FILTER_USER] = "users",
     [FILTER_KEY] = "keys",
     [FILTER_EDGE] = "edges",
 };

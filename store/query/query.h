@@ -38,6 +38,7 @@ enum filter {
     FILTER_CLUSTER,
     FILTER_NODE,      /* one host; selects among the rows of nodes too */
     FILTER_NAME_PART, /* the name holds it, in any letter case */
+    FILTER_USER,      /* by the name on record, which this machine need not know */
     FILTER_KEY,       /* as "key" below */
     FILTER_EDGE, /* selects nothing: seconds, in rising order, that no ROW_SUM may reach across */
     NFILTERS,

@@ -336,6 +336,12 @@ static void where_filtered(sqlite3_str *sql, const struct query *query)
     for (size_t i = 0; i < constraints->count; i++)
         sqlite3_str_appendf(sql, " AND instr(lower(constraints), lower(%Q))",
                             constraints->items[i]);
+    if (query->filters[FILTER_USER].count > 0) {
+        sqlite3_str_appendall(
+            sql, " AND uid IN (SELECT u.uid FROM users u WHERE u.name COLLATE NOCASE IN ");
+        append_values(sql, query, FILTER_USER);
+        sqlite3_str_appendall(sql, ")");
+    }
     const struct values *parts = &query->filters[FILTER_NAME_PART];
     for (size_t i = 0; i < parts->count; i++)
         sqlite3_str_appendf(sql, "%sinstr(lower(name), lower(%Q))%s", i ? " OR " : " AND (",
