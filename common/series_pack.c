@@ -9,8 +9,14 @@
 #define SECTION_SPANS 1
 #define SECTION_TRACK 2
 
-#define LEVEL_MAX 4095
+#define LEVEL_BITS 12
+#define LEVEL_MAX ((1U << LEVEL_BITS) - 1)
+#define GROUP_POINTS 8 /* so that a group has as many bytes as each of its points has bits */
 #define ALL_COUNTED 255
+
+__extension__ typedef unsigned __int128 group_bits;
+
+_Static_assert(SERIES_MAX_POINTS % GROUP_POINTS == 0, "arrays of points hold whole groups");
 
 /* Amounts are packed as rates, so that a short point keeps as many digits as a long one. */
 static double point_scale(const struct series *series, enum quantity quantity, uint32_t point)
@@ -33,21 +39,53 @@ static void pack_spans(const struct series *series, struct buffer *out)
     }
 }
 
+/* The shorter way from one level to the next, round the ends if need be: 0, -1, 1, -2 and so on
+ * become 0, 1, 2, 3. */
+static unsigned change_between(unsigned from, unsigned to)
+{
+    unsigned rise = (to - from) & LEVEL_MAX;
+
+    return rise <= LEVEL_MAX / 2 ? 2 * rise : 2 * (LEVEL_MAX - rise) + 1;
+}
+
+static unsigned level_after(unsigned from, unsigned change)
+{
+    return (change % 2 ? from - change / 2 - 1 : from + change / 2) & LEVEL_MAX;
+}
+
+static void pack_group(const unsigned changes[GROUP_POINTS], struct buffer *out)
+{
+    group_bits bits = 0;
+    unsigned width = 0;
+
+    for (int i = 0; i < GROUP_POINTS; i++)
+        while (changes[i] >> width)
+            width++;
+    for (int i = GROUP_POINTS; i-- > 0;)
+        bits = bits << width | changes[i];
+    put_unsigned(out, width, 1);
+    for (; width > 0; width--, bits >>= 8)
+        put_unsigned(out, (unsigned char)bits, 1);
+}
+
 static void pack_levels(const struct series *series, const struct series_track *track,
                         struct buffer *out)
 {
-    double rates[SERIES_MAX_POINTS + 1] = {0}, highest = 0;
+    double rates[SERIES_MAX_POINTS], highest = 0;
+    unsigned changes[SERIES_MAX_POINTS] = {0}, before = 0;
 
     for (uint32_t i = 0; i < series->npoints; i++) {
         rates[i] = track->points[i].amount / point_scale(series, track->quantity, i);
         highest = fmax(highest, rates[i]);
     }
-    for (uint32_t i = 0; i < series->npoints; i += 2) {
-        long first = highest > 0 ? lround(sqrt(rates[i] / highest) * LEVEL_MAX) : 0;
-        long second = highest > 0 ? lround(sqrt(rates[i + 1] / highest) * LEVEL_MAX) : 0;
+    for (uint32_t i = 0; highest > 0 && i < series->npoints; i++) {
+        unsigned level = (unsigned)lround(sqrt(rates[i] / highest) * LEVEL_MAX);
 
-        put_unsigned(out, (uint64_t)(first | second << 12), 3);
+        changes[i] = change_between(before, level);
+        before = level;
     }
+    for (uint32_t i = 0; i < series->npoints; i += GROUP_POINTS)
+        pack_group(&changes[i], out);
 }
 
 static unsigned counted_level(const struct series_point *point)
@@ -129,13 +167,33 @@ static int fill_track(struct series *series, enum quantity quantity, const char 
     return 0;
 }
 
+static bool unpack_levels(struct bytes *in, uint32_t npoints, unsigned levels[SERIES_MAX_POINTS])
+{
+    unsigned level = 0;
+
+    for (uint32_t first = 0; first < npoints; first += GROUP_POINTS) {
+        const unsigned char *bytes;
+        group_bits bits = 0;
+        uint64_t width;
+
+        if (!take_unsigned(in, &width, 1) || width > LEVEL_BITS || !(bytes = take_bytes(in, width)))
+            return false;
+        for (uint64_t i = width; i-- > 0;)
+            bits = bits << 8 | bytes[i];
+        for (uint32_t i = first; i < first + GROUP_POINTS; i++, bits >>= width)
+            levels[i] = level = level_after(level, (unsigned)bits & ((1U << width) - 1));
+    }
+    return true;
+}
+
 static int unpack_track(struct series *series, struct bytes in)
 {
     double weights[SERIES_MAX_POINTS] = {0}, total;
     float counted[SERIES_MAX_POINTS] = {0};
+    unsigned levels[SERIES_MAX_POINTS] = {0};
     const char *device;
     int64_t number, run;
-    uint64_t bits = 0;
+    uint64_t bits;
     int quantity;
 
     if (!take_integer(&in, &number))
@@ -143,14 +201,12 @@ static int unpack_track(struct series *series, struct bytes in)
     if (number < 0 || number >= QUANTITY_NUMBERS ||
         (quantity = quantity_with_number((unsigned)number)) < 0)
         return 0;
-    if (!(device = take_string(&in)) || !(device = intern(device)) || !take_real(&in, &total))
+    if (!(device = take_string(&in)) || !(device = intern(device)) || !take_real(&in, &total) ||
+        !unpack_levels(&in, series->npoints, levels))
         return -1;
-    for (uint32_t i = 0; i < series->npoints; i++, bits >>= 12) {
-        if (i % 2 == 0 && !take_unsigned(&in, &bits, 3))
-            return -1;
-        weights[i] = (double)((bits & LEVEL_MAX) * (bits & LEVEL_MAX)) *
-                     point_scale(series, (enum quantity)quantity, i);
-    }
+    for (uint32_t i = 0; i < series->npoints; i++)
+        weights[i] =
+            (double)(levels[i] * levels[i]) * point_scale(series, (enum quantity)quantity, i);
     for (uint32_t i = 0; i < series->npoints;) {
         if (!take_integer(&in, &run) || run < 1 || run > series->npoints - i ||
             !take_unsigned(&in, &bits, 1))

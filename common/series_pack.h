@@ -8,8 +8,13 @@
  *   1 spans   the number of points; for each, twice the amount by which it is longer than the one
  *             before, in milliseconds, plus 1 if it ends at a step's edge
  *   2 track   the quantity's permanent number; the device's name, empty for none; the total, a
- *             real; 12 bits for each point, the square root of its rate as a share of the highest;
- *             then runs of points, each a length and how many 255ths of them were counted
+ *             real; the points' levels; then runs of points, each a length and how many 255ths of
+ *             them were counted
+ *
+ * A level is the square root of a point's rate as a share of the highest, in 4,095ths. Neighbours
+ * are mostly alike, so each is stored as its change from the one before, modulo 4,096 and in
+ * zigzag. Eight changes make a group: a byte with the bits that the largest takes, and that many
+ * for each.
  *
  * Format 1 starts with its points' common length, which is never zero. */
 #ifndef JOBMETER_SERIES_PACK_H

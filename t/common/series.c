@@ -91,6 +91,32 @@ static void a_long_series_keeps_a_steps_edge_and_a_gap(void **state)
     series_release(&copy);
 }
 
+static void any_level_follows_any_other_and_a_steady_track_is_short(void **state)
+{
+    unsigned short seed[3] = {4, 5, 6};
+
+    for (long spread = 1; spread <= 4096; spread *= 2) {
+        struct series series = {0}, copy;
+        struct buffer packed = {0};
+
+        for (int i = 0; i < SERIES_MAX_POINTS - 3; i++) {
+            long level = 4095 - (i == 7 ? 0 : nrand48(seed) % spread);
+
+            series_append(&series, 1000 * (i + 1), false);
+            series_put(&series, Q_FLOPS, NULL, (double)(level * level), 1);
+        }
+        copy = repacked(&series);
+        for (uint32_t i = 0; i < series.npoints; i++)
+            assert_int_equal(lround(sqrt(copy.tracks[0].points[i].amount)),
+                             lround(sqrt(series.tracks[0].points[i].amount)));
+        series_pack(&series, &packed);
+        assert_in_range(packed.size, 1, 190 + 16 * fmin(12, 1 + log2((double)spread)));
+        free(packed.data);
+        series_release(&series);
+        series_release(&copy);
+    }
+}
+
 static void a_later_releases_tracks_and_sections_cost_none_of_the_rest(void **state)
 {
     struct series series = {0}, copy = {0};
@@ -140,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_series_keeps_its_totals_times_and_gaps),
         cmocka_unit_test(a_long_series_keeps_a_steps_edge_and_a_gap),
+        cmocka_unit_test(any_level_follows_any_other_and_a_steady_track_is_short),
         cmocka_unit_test(a_later_releases_tracks_and_sections_cost_none_of_the_rest),
         cmocka_unit_test(format_1_is_read),
     };
