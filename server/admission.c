@@ -128,19 +128,6 @@ static void go_to_gate(struct call *call, void *arg)
         pool_submit(admission->gate, call);
 }
 
-/* Users of the server's own host share their address with its agent. */
-static void wait_as_stranger(struct admission *admission, struct call *call)
-{
-    struct quota *addresses = &admission->addresses;
-    char sender[QUOTA_SENDER_SIZE];
-
-    if (call->is_local && quota_count(addresses, call->peer) >= addresses->max_open)
-        snprintf(sender, sizeof sender, "local uid %ld", call_local_uid(call));
-    else
-        snprintf(sender, sizeof sender, "%s", call->peer);
-    call_wait(call, addresses, sender, go_to_gate);
-}
-
 /* Returns HTTP_OK if the call has a route, and what that asks of a head. */
 static int find_route(struct call *call, const struct head *head, struct error *why)
 {
@@ -187,7 +174,7 @@ void admission_take(struct connection *connection, const struct head *head, void
     else if (call->route->audience == FOR_ANYONE)
         call_wait(call, &admission->scrapers, "", submit);
     else
-        wait_as_stranger(admission, call);
+        call_wait_as_stranger(call, &admission->addresses, go_to_gate);
 }
 
 struct admission *admission_create(struct event_base *base, struct server *server,

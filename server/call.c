@@ -11,8 +11,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "server/local_peer.h"
-
 #define MAX_UNSENT_BYTES (128 * 1024)
 #define BEHIND_WAIT_NS 100000000
 
@@ -211,9 +209,12 @@ bool call_is_abandoned(const struct call *call)
     return connection_is_abandoned(call->state->connection);
 }
 
-long call_local_uid(const struct call *call)
+void call_wait_as_stranger(struct call *call, struct quota *quota, call_step *next)
 {
-    return local_peer_uid(bufferevent_getfd(call->state->connection->events));
+    char sender[QUOTA_SENDER_SIZE];
+
+    connection_name_sender(call->state->connection, quota, sender);
+    call_wait(call, quota, sender, next);
 }
 
 static void on_sent(struct bufferevent *events, void *arg)

@@ -60,8 +60,8 @@ void call_prefer(struct call *call);
 /* Whether its client has closed while the call waited. */
 bool call_is_abandoned(const struct call *call);
 
-/* As local_peer_uid. */
-long call_local_uid(const struct call *call);
+/* call_wait, for the sender that connection_name_sender gives. */
+void call_wait_as_stranger(struct call *call, struct quota *quota, call_step *next);
 
 /* For any thread. */
 

@@ -6,8 +6,10 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <math.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,9 +21,15 @@
 #include "common/clock.h"
 #include "common/net/address.h"
 #include "common/net/tls.h"
+#include "server/local_peer.h"
 
 /* For the database's connections, MUNGE and Slurm's commands. */
 #define RESERVED_DESCRIPTORS 320
+
+/* A connection with TLS takes some 60 KiB, so only so many have it at a time. The rest wait as bare
+ * sockets, and those of a sender that has its fill keep nobody else waiting. */
+#define MAX_WITH_TLS 512
+#define MAX_WITH_TLS_OF_SENDER 128
 
 /* While others wait, a connection without a whole head makes room once it is this old, or its
  * peer has been silent for this long. */
@@ -50,6 +58,7 @@ struct link {
     struct event *timer;
     double since;
     size_t unread;
+    struct ticket of_sender, of_all; /* for TLS */
 };
 
 struct listener {
@@ -58,12 +67,15 @@ struct listener {
     int fd;
     struct event *acceptable;
     struct event *pause;
+    struct event *tls_relief;
     const struct tls_module *tls;
     struct tls_context *tls_context;
     head_handler *handler;
     void *arg;
 
-    struct links arriving; /* each oldest first */
+    struct quota tls_senders, tls_all;
+    struct links awaiting_tls; /* each oldest first */
+    struct links arriving;
     struct links lingering;
     size_t nlingering;
     size_t count;
@@ -96,7 +108,12 @@ static void link_free(struct link *link)
     enlist(link, NULL);
     if (link->timer)
         event_free(link->timer);
-    bufferevent_free(link->connection.events);
+    if (link->connection.events)
+        bufferevent_free(link->connection.events);
+    else
+        close(link->connection.fd);
+    quota_leave(&link->of_all);
+    quota_leave(&link->of_sender);
     free(link);
     if (listener->count-- == listener->limit)
         event_add(listener->acceptable, NULL);
@@ -121,7 +138,7 @@ static void on_timer(evutil_socket_t fd, short what, void *arg)
     struct link *link = arg;
 
     (void)fd, (void)what;
-    if (link->list == &link->connection.listener->arriving)
+    if (link->list != &link->connection.listener->lingering)
         cut(link, "its request did not arrive in time");
     else
         link_free(link);
@@ -218,48 +235,94 @@ bool connection_is_local(const struct connection *connection)
     socklen_t size = sizeof address;
     char own[INET6_ADDRSTRLEN] = "";
 
-    if (getsockname(bufferevent_getfd(connection->events), &address.any, &size) == 0)
+    if (getsockname(connection->fd, &address.any, &size) == 0)
         name_address(own, &address);
     return strcmp(connection->address, own) == 0 || strcmp(connection->address, "127.0.0.1") == 0;
 }
 
 bool connection_is_abandoned(const struct connection *connection)
 {
-    return poll(&(struct pollfd){bufferevent_getfd(connection->events), POLLRDHUP, 0}, 1, 0) > 0;
+    return poll(&(struct pollfd){connection->fd, POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+void connection_name_sender(const struct connection *connection, struct quota *quota,
+                            char sender[QUOTA_SENDER_SIZE])
+{
+    if (quota_count(quota, connection->address) >= quota->max_open &&
+        connection_is_local(connection))
+        snprintf(sender, QUOTA_SENDER_SIZE, "local uid %ld", local_peer_uid(connection->fd));
+    else
+        snprintf(sender, QUOTA_SENDER_SIZE, "%s", connection->address);
+}
+
+static void begin_reading(void *arg)
+{
+    struct link *link = arg;
+    struct listener *listener = link->connection.listener;
+    int fd = link->connection.fd;
+    struct bufferevent *events =
+        listener->tls ? listener->tls->connection(listener->tls_context, listener->base, fd, NULL)
+                      : bufferevent_socket_new(listener->base, fd, BEV_OPT_CLOSE_ON_FREE);
+
+    if (!(link->connection.events = events)) {
+        link_free(link);
+        return;
+    }
+    link->since = steady_seconds();
+    enlist(link, &listener->arriving);
+    bufferevent_setcb(events, on_head_bytes, NULL, on_end, link);
+    bufferevent_set_max_single_read(events, HEAD_READ_BYTES);
+    bufferevent_set_max_single_write(events, 256 * 1024);
+    if (bufferevent_enable(events, EV_READ) < 0)
+        link_free(link);
+}
+
+static void await_tls_of_all(void *arg)
+{
+    struct link *link = arg;
+
+    link->of_all = (struct ticket){.granted = begin_reading, .arg = link};
+    if (quota_enter(&link->connection.listener->tls_all, "", &link->of_all) < 0)
+        link_free(link);
+}
+
+static void await_tls(struct link *link)
+{
+    struct listener *listener = link->connection.listener;
+    char sender[QUOTA_SENDER_SIZE];
+
+    enlist(link, &listener->awaiting_tls);
+    connection_name_sender(&link->connection, &listener->tls_senders, sender);
+    link->of_sender = (struct ticket){.granted = await_tls_of_all, .arg = link};
+    if (quota_enter(&listener->tls_senders, sender, &link->of_sender) < 0)
+        link_free(link);
 }
 
 static void add_link(struct listener *listener, int fd, const union socket_address *peer)
 {
     struct link *link = calloc(1, sizeof *link);
-    struct bufferevent *events = NULL;
 
-    if (link)
-        events = listener->tls
-                     ? listener->tls->connection(listener->tls_context, listener->base, fd, NULL)
-                     : bufferevent_socket_new(listener->base, fd, BEV_OPT_CLOSE_ON_FREE);
-    if (!events) {
-        free(link);
+    if (!link) {
         close(fd);
         return;
     }
-    link->connection = (struct connection){.listener = listener, .events = events};
+    link->connection = (struct connection){.listener = listener, .fd = fd};
     name_address(link->connection.address, peer);
     link->since = steady_seconds();
     listener->count++;
-    enlist(link, &listener->arriving);
-    bufferevent_setcb(events, on_head_bytes, NULL, on_end, link);
-    bufferevent_set_max_single_read(events, HEAD_READ_BYTES);
-    bufferevent_set_max_single_write(events, 256 * 1024);
     if (!(link->timer = evtimer_new(listener->base, on_timer, link)) ||
-        evtimer_add(link->timer, &(struct timeval){.tv_sec = REQUEST_SECONDS}) < 0 ||
-        bufferevent_enable(events, EV_READ) < 0)
+        evtimer_add(link->timer, &(struct timeval){.tv_sec = REQUEST_SECONDS}) < 0)
         link_free(link);
+    else if (listener->tls)
+        await_tls(link);
+    else
+        begin_reading(link);
 }
 
 /* Bytes that wait for us, and a TLS handshake that we have just answered, are not its fault. */
 static bool is_dawdling(const struct link *link)
 {
-    int fd = bufferevent_getfd(link->connection.events), waiting = 0;
+    int fd = link->connection.fd, waiting = 0;
     struct tcp_info info;
     socklen_t size = sizeof info;
 
@@ -269,18 +332,56 @@ static bool is_dawdling(const struct link *link)
             MIN(info.tcpi_last_data_recv, info.tcpi_last_data_sent) > CROWDED_SILENCE_MS);
 }
 
+static void cut_dawdlers(struct listener *listener)
+{
+    struct link *link = TAILQ_FIRST(&listener->arriving), *next;
+
+    for (int i = 0; link && i < RELIEF_LOOKS; i++, link = next) {
+        bool is_in_the_way = listener->is_full || quota_is_crowded(&link->of_sender) ||
+                             quota_is_crowded(&link->of_all);
+
+        next = TAILQ_NEXT(link, entry);
+        if (is_in_the_way && is_dawdling(link))
+            cut(link, "it is slow to send its request, and the server has no room for others");
+    }
+}
+
 static void on_pause_end(evutil_socket_t fd, short what, void *arg)
 {
     struct listener *listener = arg;
-    struct link *link = TAILQ_FIRST(&listener->arriving), *next;
 
     (void)fd, (void)what;
-    for (int i = 0; listener->is_full && link && i < RELIEF_LOOKS; i++, link = next) {
-        next = TAILQ_NEXT(link, entry);
-        if (is_dawdling(link))
-            cut(link, "it is slow to send its request, and the server has no room for others");
-    }
+    if (listener->is_full)
+        cut_dawdlers(listener);
     event_add(listener->acceptable, NULL);
+}
+
+/* From the newest on, since a link that goes can only let newer ones leave the list. */
+static void drop_awaiting_tls(struct listener *listener, double before_seconds)
+{
+    for (struct link *link = TAILQ_LAST(&listener->awaiting_tls, links), *older; link;
+         link = older) {
+        older = TAILQ_PREV(link, links, entry);
+        if (link->since < before_seconds)
+            cut(link, "it has waited for TLS, and the server has no room for others");
+    }
+}
+
+static void watch_tls_queue(struct listener *listener)
+{
+    if (!TAILQ_EMPTY(&listener->awaiting_tls) && !evtimer_pending(listener->tls_relief, NULL))
+        evtimer_add(listener->tls_relief, &(struct timeval){.tv_usec = RELIEF_PAUSE_US});
+}
+
+static void on_tls_relief(evutil_socket_t fd, short what, void *arg)
+{
+    struct listener *listener = arg;
+
+    (void)fd, (void)what;
+    if (listener->is_full)
+        drop_awaiting_tls(listener, steady_seconds() - CROWDED_PATIENCE_S);
+    cut_dawdlers(listener);
+    watch_tls_queue(listener);
 }
 
 /* Without room the socket stays readable, so it is left alone until there may be some. */
@@ -303,6 +404,7 @@ static void on_acceptable(evutil_socket_t socket, short what, void *arg)
         }
         add_link(listener, fd, &peer);
     }
+    watch_tls_queue(listener);
     if (!listener->is_full && count < MANY_ACCEPTS)
         return;
     event_del(listener->acceptable);
@@ -338,7 +440,7 @@ static void size_for_descriptors(struct listener *listener)
     listener->limit = limit.rlim_cur > 2 * RESERVED_DESCRIPTORS
                           ? limit.rlim_cur - RESERVED_DESCRIPTORS
                           : limit.rlim_cur / 4;
-    listener->limit = MIN(listener->limit, listener->tls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS);
+    listener->limit = MIN(listener->limit, MAX_CONNECTIONS);
     /* Once there are threads, each doubling of the kernel's table would stall the loop. */
     if ((highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)limit.rlim_cur - 1)) >= 0)
         close(highest);
@@ -374,6 +476,7 @@ static int set_up(struct listener *listener, const struct config *config, struct
     if (bind_socket(listener, config->server_listen, error) < 0)
         return -1;
     if (!(listener->pause = evtimer_new(listener->base, on_pause_end, listener)) ||
+        !(listener->tls_relief = evtimer_new(listener->base, on_tls_relief, listener)) ||
         !(listener->acceptable = event_new(listener->base, listener->fd, EV_READ | EV_PERSIST,
                                            on_acceptable, listener)) ||
         event_priority_set(listener->pause, PRIORITY_NODES) < 0 ||
@@ -394,6 +497,9 @@ struct listener *listener_create(struct event_base *base, struct server *server,
     }
     *listener =
         (struct listener){.base = base, .server = server, .fd = -1, .handler = handler, .arg = arg};
+    listener->tls_senders = (struct quota){.max_open = MAX_WITH_TLS_OF_SENDER};
+    listener->tls_all = (struct quota){.max_open = MAX_WITH_TLS};
+    TAILQ_INIT(&listener->awaiting_tls);
     TAILQ_INIT(&listener->arriving);
     TAILQ_INIT(&listener->lingering);
     if (set_up(listener, server->settings->config, error) < 0) {
@@ -415,12 +521,15 @@ void listener_destroy(struct listener *listener)
 {
     if (!listener)
         return;
+    drop_awaiting_tls(listener, INFINITY);
     free_links(&listener->arriving);
     free_links(&listener->lingering);
     if (listener->acceptable)
         event_free(listener->acceptable);
     if (listener->pause)
         event_free(listener->pause);
+    if (listener->tls_relief)
+        event_free(listener->tls_relief);
     if (listener->fd >= 0)
         close(listener->fd);
     if (listener->tls_context)

@@ -9,10 +9,10 @@
 #include <netinet/in.h>
 
 #include "server/head.h"
+#include "server/quota.h"
 #include "server/server.h"
 
 #define MAX_CONNECTIONS 16384
-#define MAX_TLS_CONNECTIONS 512 /* each takes some 60 KiB */
 #define REQUEST_SECONDS 10
 
 /* The loop's priorities. A new event has the second. */
@@ -26,6 +26,7 @@ struct listener;
 
 struct connection {
     struct listener *listener;
+    int fd;
     struct bufferevent *events;
     char address[INET6_ADDRSTRLEN]; /* the peer's */
 };
@@ -45,6 +46,11 @@ int listener_reload(struct listener *listener, const struct config *config, stru
 
 /* Whether the peer is on this host. */
 bool connection_is_local(const struct connection *connection);
+
+/* Whose share of a quota the connection counts against while nobody is known: its address. Users of
+ * this host share that with its agent, so once that share is full, each has one by their uid. */
+void connection_name_sender(const struct connection *connection, struct quota *quota,
+                            char sender[QUOTA_SENDER_SIZE]);
 
 /* Whether the peer has closed, although the connection is not being read. */
 bool connection_is_abandoned(const struct connection *connection);

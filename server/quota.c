@@ -93,6 +93,11 @@ int quota_enter(struct quota *quota, const char *sender, struct ticket *ticket)
     return 0;
 }
 
+bool quota_is_crowded(const struct ticket *ticket)
+{
+    return ticket->share && !TAILQ_EMPTY(&ticket->share->waiting);
+}
+
 void quota_leave(struct ticket *ticket)
 {
     struct share *share = ticket->share;

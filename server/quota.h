@@ -34,6 +34,9 @@ size_t quota_count(struct quota *quota, const char *sender);
 /* The ticket is granted now, or when enough earlier ones have left. Fails when out of memory. */
 int quota_enter(struct quota *quota, const char *sender, struct ticket *ticket);
 
+/* Whether others wait in the ticket's share. */
+bool quota_is_crowded(const struct ticket *ticket);
+
 /* Whether it is open, waits, or is in no quota. */
 void quota_leave(struct ticket *ticket);
 

@@ -17,8 +17,8 @@ t_server_hour_LDADD = $(SERVER_TEST_LIBS)
 t_server_load_CFLAGS = $(TEST_CFLAGS)
 t_server_load_LDADD = $(SERVER_TEST_LIBS)
 
-t_server_crowd_CFLAGS = $(TEST_CFLAGS)
-t_server_crowd_LDADD = $(SERVER_TEST_LIBS)
+t_server_crowd_CFLAGS = $(TEST_CFLAGS) $(TLS_CFLAGS)
+t_server_crowd_LDADD = $(SERVER_TEST_LIBS) $(TLS_LIBS)
 
 t_server_fuzz_batch_CFLAGS = $(TEST_CFLAGS)
 t_server_fuzz_batch_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)

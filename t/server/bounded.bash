@@ -2,7 +2,7 @@
 # Each prints its figures as JSON. Needs t/server/lib.bash, and root.
 
 # shellcheck disable=SC2034 # for the tests and the benchmark
-STRANGERS_HABITS=(silent first-line long-head no-credential bad-credential scrape)
+STRANGERS_HABITS=(silent greeting first-line long-head no-credential bad-credential scrape)
 # shellcheck disable=SC2034
 USERS_HABITS=(batch half-query query unread-query)
 AS_NOBODY=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
@@ -21,6 +21,13 @@ server_with_jobs() {
 # A new server, so that its peak of memory is that of one load.
 server_afresh() {
     daemon_kill server && server_up
+}
+
+# From now on the server and its clients speak TLS.
+switch_to_tls() {
+    serve_tls_as server
+    configure cluster server "https://127.0.0.1:$(server_port)"
+    configure cluster tls_ca "$CLUSTER/etc/server.pem"
 }
 
 now_ms() {

@@ -108,3 +108,10 @@ teardown() {
     daemon_pid reader2
     jobmeter db check
 }
+
+@test "with TLS, a node delivers beside more half-made handshakes and requests than there is room for" {
+    switch_to_tls
+    for habit in greeting half-query; do
+        holds "$(beside_crowd "$habit" 900 0.3)" '.mib < 100 and .opened >= 900'
+    done
+}

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Many connections that behave badly, to a jobmeter-server on this host's loopback, by
- * $JOBMETER_CONF. One that the server closes is opened again, until the time is up.
+ * $JOBMETER_CONF. One that the server closes is opened again, until the time is up. If the server's
+ * URL is https, whatever they send goes through TLS.
  *
  *   crowd HOW CONNECTIONS SECONDS
  *
  * Prints "ready" once all have been open, and at the end how many it has opened. */
-#include <arpa/inet.h>
 #include <errno.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/net/address.h"
 #include "common/net/client.h"
 #include "t/server/samples.h"
 
@@ -29,10 +30,12 @@ static const struct habit {
     const char *prefix, *filler;
     size_t times;
     const char *suffix;
-    size_t withheld; /* bytes at its end that are never sent */
-    bool never_reads;
+    size_t withheld;  /* bytes at its end that are never sent */
+    bool never_reads; /* the answer */
+    bool only_greets; /* with TLS, it leaves the server's part of the handshake unanswered */
 } habits[] = {
     {"silent", NULL, "", "", 0, ""},
+    {"greeting", NULL, "x", "", 0, "", 0, true, true},
     {"first-line", NULL, "POST " PATH_BATCH " HTTP/1.1\r\n", "", 0, ""},
     {"long-head", NULL, "POST " PATH_BATCH " HTTP/1.1\r\nX: ", "x", 8100, ""},
     {"no-credential", NULL, "POST " PATH_BATCH " HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n", "x",
@@ -49,6 +52,7 @@ static const struct habit {
 
 struct connection {
     int fd;
+    SSL *tls;
     struct buffer request;
     size_t sent;
 };
@@ -57,7 +61,8 @@ static struct config *config;
 static struct error error;
 static const struct habit *habit;
 static struct buffer text;
-static struct sockaddr_in server = {.sin_family = AF_INET};
+static struct sockaddr_in server;
+static SSL_CTX *tls;
 static int epoll;
 static size_t nopened;
 
@@ -69,18 +74,40 @@ static void check(bool ok, const char *what)
     }
 }
 
+static bool is_shaking_hands(const struct connection *connection)
+{
+    return connection->tls && !habit->only_greets && !SSL_is_init_finished(connection->tls);
+}
+
 static void send_more(struct connection *connection, int operation)
 {
     const struct buffer *request = habit->path ? &connection->request : &text;
-    size_t size = request->size - habit->withheld;
+    size_t size = request->size - habit->withheld, left = size - connection->sent;
     struct epoll_event event = {habit->never_reads ? EPOLLRDHUP : EPOLLIN, {.ptr = connection}};
-    ssize_t sent = connection->sent < size ? send(connection->fd, request->data + connection->sent,
-                                                  size - connection->sent, MSG_NOSIGNAL)
-                                           : 0;
+    ssize_t sent = 0;
 
+    if (left > 0 && connection->tls)
+        sent = SSL_write(connection->tls, request->data + connection->sent, (int)left);
+    else if (left > 0)
+        sent = write(connection->fd, request->data + connection->sent, left);
     connection->sent += sent > 0 ? (size_t)sent : 0;
-    event.events |= connection->sent < size ? EPOLLOUT : 0;
+    if (connection->tls && SSL_want_read(connection->tls))
+        event.events |= is_shaking_hands(connection) ? EPOLLIN : 0;
+    else if (connection->sent < size)
+        event.events |= EPOLLOUT;
     epoll_ctl(epoll, operation, connection->fd, &event);
+}
+
+/* Whether the server has not closed. */
+static bool read_more(struct connection *connection)
+{
+    static char answer[65536];
+    int size;
+
+    if (!connection->tls)
+        return read(connection->fd, answer, sizeof answer) > 0;
+    size = SSL_read(connection->tls, answer, sizeof answer);
+    return size > 0 || SSL_get_error(connection->tls, size) == SSL_ERROR_WANT_READ;
 }
 
 static void prepare(struct connection *connection)
@@ -101,17 +128,23 @@ static void open_connection(struct connection *connection)
     setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                sizeof(struct linger));
     (void)!connect(connection->fd, (struct sockaddr *)&server, sizeof server);
+    if (tls) {
+        check((connection->tls = SSL_new(tls)), "out of memory");
+        SSL_set_fd(connection->tls, connection->fd);
+        SSL_set_connect_state(connection->tls);
+    }
     send_more(connection, EPOLL_CTL_ADD);
     nopened++;
 }
 
 static void on_event(struct connection *connection, uint32_t events)
 {
-    static char answer[65536];
-
-    if (events == EPOLLOUT) {
+    if (events == EPOLLOUT || (events == EPOLLIN && is_shaking_hands(connection) && text.size > 0 &&
+                               recv(connection->fd, &(char){0}, 1, MSG_PEEK) > 0)) {
         send_more(connection, EPOLL_CTL_MOD);
-    } else if (habit->never_reads || read(connection->fd, answer, sizeof answer) <= 0) {
+    } else if (habit->never_reads || !read_more(connection)) {
+        SSL_free(connection->tls);
+        ERR_clear_error();
         close(connection->fd);
         prepare(connection);
         open_connection(connection);
@@ -120,9 +153,6 @@ static void on_event(struct connection *connection, uint32_t events)
 
 static void set_up(const char *how)
 {
-    struct address address;
-    struct rlimit files;
-
     for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
         if (strcmp(habits[i].name, how) == 0)
             habit = &habits[i];
@@ -132,13 +162,10 @@ static void set_up(const char *how)
         put_bytes(&text, habit->filler, strlen(habit->filler));
     put_bytes(&text, habit->suffix, strlen(habit->suffix));
     check((config = config_load(NULL, NULL, &error)), error.text);
-    check(address_parse(&address, "server", config->cluster_server, &error) == 0, error.text);
-    check(strcmp(address.host, "127.0.0.1") == 0, "the server must be on 127.0.0.1");
-    server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    server.sin_port = htons(address.port);
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    check(sample_prepare_load(config, &server, &error) == 0, error.text);
+    if (strncmp(config->cluster_server, "https:", 6) == 0)
+        check((tls = SSL_CTX_new(TLS_client_method())), "out of memory");
+    signal(SIGPIPE, SIG_IGN);
     check((epoll = epoll_create1(0)) >= 0, "out of descriptors");
 }
 

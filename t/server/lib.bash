@@ -44,6 +44,21 @@ mock() {
     mv "$CLUSTER/work/mock" "$CLUSTER/mocks/$1"
 }
 
+# make_certificate NAME: $CLUSTER/etc/NAME.pem and NAME.key, for 127.0.0.1.
+make_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj "/CN=$1" \
+        -addext subjectAltName=IP:127.0.0.1 -keyout "$CLUSTER/etc/$1.key" -out "$CLUSTER/etc/$1.pem" 2>/dev/null
+    chown "$(cluster_server_user)" "$CLUSTER/etc/$1.key"
+}
+
+# serve_tls_as NAME: restart the server with a new certificate. Clients are not told.
+serve_tls_as() {
+    make_certificate "$1"
+    configure server tls_certificate "$CLUSTER/etc/$1.pem"
+    configure server tls_key "$CLUSTER/etc/$1.key"
+    daemon_kill server && server_up
+}
+
 # Other users may be unable to read the build.
 add_peer() {
     install -m 755 "$BUILD/t/server/peer" "$CLUSTER/bin/peer"

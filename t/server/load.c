@@ -11,7 +11,6 @@
  * The batches are made and sealed before the clock starts, and the acknowledgements checked after
  * it stops: on a cluster, each node does that for itself. A node that is refused backs off as the
  * agent does. Meanwhile the PROBE command runs over and over. Prints one JSON object. */
-#include <arpa/inet.h>
 #include <event2/event.h>
 #include <fcntl.h>
 #include <math.h>
@@ -21,12 +20,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/net/address.h"
 #include "common/net/auth.h"
 #include "common/net/batch.h"
 #include "common/net/client.h"
@@ -52,7 +49,7 @@ struct sending {
 static struct config *config;
 static struct error error;
 static struct event_base *base;
-static struct sockaddr_in server = {.sin_family = AF_INET};
+static struct sockaddr_in server;
 static struct sending *sendings;
 static size_t nsendings, nstarted, nretries;
 static atomic_bool probing, finished;
@@ -294,20 +291,12 @@ int main(int argc, char **argv)
     bool is_records = argc > 1 && in_batches(argv[1]);
     size_t count = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
     size_t at_once;
-    struct address address;
-    struct rlimit files;
     double seconds;
 
     log_open("load", false);
     check(count >= BATCH_RECORDS && count <= 1000000, "see t/server/load.c for its usage");
     check((config = config_load(NULL, NULL, &error)), error.text);
-    check(address_parse(&address, "server", config->cluster_server, &error) == 0, error.text);
-    check(strcmp(address.host, "127.0.0.1") == 0, "the server must be on 127.0.0.1");
-    server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    server.sin_port = htons(address.port);
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    check(sample_prepare_load(config, &server, &error) == 0, error.text);
 
     nsendings = is_records ? count / BATCH_RECORDS : count;
     check((sendings = calloc(nsendings, sizeof *sendings)) && (base = event_base_new()),

@@ -231,7 +231,7 @@ connect() {
 @test "a query that is not read is ended before it lets the database's log fill the disk" {
     peer deliver n2 jobs 3000-3000 await empty
     sql_many="WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)"
-    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "$sql_many INSERT INTO steps (job, step_id, state, name)
+    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "$sql_many INSERT INTO stored_steps (job, step_id, state, name)
         SELECT id, i, 'COMPLETED', printf('%1000d', i) FROM jobs, n WHERE job_id = 3000"
     mkfifo "$CLUSTER/work/pager"
     exec {pager}<>"$CLUSTER/work/pager"
@@ -308,16 +308,8 @@ connect() {
 }
 
 @test "with TLS, a client talks only to a server whose certificate it trusts and names it" {
-    for name in ours other; do
-        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj "/CN=$name" \
-            -addext subjectAltName=IP:127.0.0.1 -keyout "$CLUSTER/etc/$name.key" \
-            -out "$CLUSTER/etc/$name.pem" 2>/dev/null
-    done
-    chown "$(cluster_server_user)" "$CLUSTER/etc/ours.key"
-    configure server tls_certificate "$CLUSTER/etc/ours.pem"
-    configure server tls_key "$CLUSTER/etc/ours.key"
-    daemon_kill server
-    server_up
+    make_certificate other
+    serve_tls_as ours
     run -1 peer post /v2/batch <"$BODY"
 
     configure cluster server "https://127.0.0.1:$(server_port)"

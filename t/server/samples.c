@@ -2,6 +2,9 @@
 #include "t/server/samples.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
+
+#include "common/net/address.h"
 
 struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node, int64_t start_s,
                             double seconds)
@@ -66,6 +69,23 @@ struct node_report sample_report(void)
                   [Q_MEM_BYTES] = 2e9,
                   [Q_ENERGY] = 100},
     };
+}
+
+int sample_prepare_load(const struct config *config, struct sockaddr_in *server,
+                        struct error *error)
+{
+    struct address address;
+    struct rlimit files;
+
+    if (address_parse(&address, "server", config->cluster_server, error) < 0)
+        return -1;
+    if (strcmp(address.host, "127.0.0.1") != 0)
+        return fail(error, "the server must be on 127.0.0.1");
+    *server = (struct sockaddr_in){AF_INET, htons(address.port), {htonl(INADDR_LOOPBACK)}};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    return 0;
 }
 
 int sample_request(const struct config *config, const char *path, struct bytes body,

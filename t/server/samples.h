@@ -3,6 +3,8 @@
 #ifndef JOBMETER_T_SAMPLES_H
 #define JOBMETER_T_SAMPLES_H
 
+#include <netinet/in.h>
+
 #include "common/net/auth.h"
 #include "common/net/report.h"
 #include "common/series_pack.h"
@@ -18,6 +20,11 @@ struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node,
 struct packed_series sample_series(const struct record *record);
 
 struct node_report sample_report(void);
+
+/* For a program that makes load: the address of the configured server, which must be on this host's
+ * loopback. Also allows the program all the descriptors that it may have. */
+int sample_prepare_load(const struct config *config, struct sockaddr_in *server,
+                        struct error *error);
 
 /* Add a whole HTTP request, sealed under a new key, to out. */
 int sample_request(const struct config *config, const char *path, struct bytes body,

@@ -18,12 +18,16 @@ setup() {
     need_root
 }
 
-@test "8,000 connections of any habit add under 200 MiB, and nodes deliver meanwhile" {
+crowds_are_bounded() {
     (($(ulimit -Hn) > 9000)) || skip "needs 9,000 descriptors"
     for habit in "${STRANGERS_HABITS[@]}" "${USERS_HABITS[@]}"; do
         echo "$habit"
         holds "$(beside_crowd "$habit" 8000 2)" '.mib < 200 and .opened >= 8000'
     done
+}
+
+@test "8,000 connections of any habit add under 200 MiB, and nodes deliver meanwhile" {
+    crowds_are_bounded
 }
 
 @test "a user's longest lists add under 200 MiB" {
@@ -35,4 +39,9 @@ setup() {
     holds "$(beside_readers 200000 "$listing" "$listing" "$listing | sleep 1000")" '.log_mib > 200 and .log_mib < 300'
     logged server "ended a query"
     jobmeter db check
+}
+
+@test "with TLS, 8,000 connections of any habit add under 200 MiB, and nodes deliver meanwhile" {
+    switch_to_tls
+    crowds_are_bounded
 }
