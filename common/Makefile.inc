@@ -17,5 +17,5 @@ common_libcommon_la_SOURCES = \
 	common/series_pack.c common/series_pack.h \
 	common/slurm_conf.c common/slurm_conf.h \
 	common/slurm_names.c common/slurm_names.h \
-	common/total.c common/total.h
+	common/total.c common/total.h common/unmeasured.h
 common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) -lm

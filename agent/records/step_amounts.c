@@ -8,8 +8,8 @@
 #include "agent/attribute/by_device.h"
 #include "agent/attribute/by_node.h"
 #include "agent/jobs/step_gpus.h"
+#include "common/unmeasured.h"
 
-#define UNMEASURED_REASON "the site measures such a step only if it says --jobmeter=on"
 #define LEAST_DEVICE_BYTES 1e6
 #define LEAST_DEVICE_BYTES_PER_SECOND 1e4
 

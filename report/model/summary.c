@@ -440,6 +440,16 @@ static int allow_sums(const struct summary *summary, struct query *query, struct
     return 0;
 }
 
+/* What the jobs that are not measured lack is on their own line, so the total lacks nothing. */
+static void close_energy_gap(struct summary *summary)
+{
+    struct tally *total = &summary->total.of[Q_ENERGY];
+
+    *total = summary->jobs.energy_if_measured;
+    tally_merge(total, &summary->idle.of[Q_ENERGY], false);
+    tally_merge(total, &summary->unmeasured.of[Q_ENERGY], false);
+}
+
 static int read_rows(struct summary *summary, struct source *source, struct query query,
                      struct error *error)
 {
@@ -456,7 +466,11 @@ static int read_rows(struct summary *summary, struct source *source, struct quer
         return 0;
     query.unmeasured = summary->reads_unmeasured = true;
     query.rollup_version = 0;
-    return source_query(source, &query, add_row, summary, error);
+    if (source_query(source, &query, add_row, summary, error) < 0)
+        return -1;
+    if (summary->has_unmeasured)
+        close_energy_gap(summary);
+    return 0;
 }
 
 int summary_load(struct summary *summary, struct source *source, const struct query *jobs,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/unmeasured.h"
 #include "libcounters/base.h"
 #include "report/model/gpu_facts.h"
 #include "store/store.h"
@@ -172,6 +173,22 @@ static void add_time(struct usage *usage, const struct figures *row, double seco
     usage->gpu_seconds += seconds * row->gpus;
 }
 
+static bool is_left_out(const struct row *row)
+{
+    const struct amount *energy = &row->amounts[Q_ENERGY];
+
+    return !amount_has_value(energy) && strcmp(energy->reason, UNMEASURED_REASON) == 0 &&
+           (row->kind == ROW_JOB_NODE || row->nodes_reported >= row->nnodes);
+}
+
+static void add_measured_energy(struct usage *usage, const struct row *row, const struct part *part)
+{
+    struct amount energy = part_of(row->amounts[Q_ENERGY], false, part);
+
+    if (!is_left_out(row))
+        tally_add(&usage->energy_if_measured, &energy, part->weight, false);
+}
+
 int usage_add(struct usage *usage, const struct needs *needs, const struct figures *figures,
               struct period period, double share)
 {
@@ -204,6 +221,7 @@ int usage_add(struct usage *usage, const struct needs *needs, const struct figur
         return 0;
     if (needs->fields & BIT(F_EXTRAS) && add_extras(usage, figures, &part) < 0)
         return -1;
+    add_measured_energy(usage, row, &part);
     add_cores(usage, figures, &part, needs->nodes);
     add_gpus(usage, needs->quantities, row, &part);
     if (row_waste(row, share, &waste))

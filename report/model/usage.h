@@ -14,7 +14,8 @@
 #include "report/model/window.h"
 
 #define USAGE_FIELDS                                                                               \
-    (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS) | BIT(F_NODE_CORES))
+    (BIT(F_KEY) | PERIOD_FIELDS | ALLOCATION_FIELDS | BIT(F_GPUS) | BIT(F_NODE_CORES) |            \
+     BIT(F_NNODES) | BIT(F_NODES_REPORTED))
 
 /* What every sum has of GPUs. */
 #define USAGE_GPU_QUANTITIES (BIT(Q_GPU_TIME) | BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_FLOPS))
@@ -51,6 +52,7 @@ struct usage {
     int64_t jobs;
     double cpu_seconds; /* allocated */
     struct tally of[NQUANTITIES];
+    struct tally energy_if_measured; /* without the jobs that "measure = no" leaves out whole */
     scope_set scopes;
     struct waste_sum waste; /* of the jobs that can be judged */
 
@@ -78,7 +80,7 @@ struct usage {
     X(waste.waste.unused_gpu_seconds)                                                              \
     X(waste.waste.held_seconds)                                                                    \
     X(waste.waste.unused_seconds)
-#define USAGE_TALLIES(X) X(waste.energy) X(core_seconds) X(held_gpu_seconds)
+#define USAGE_TALLIES(X) X(energy_if_measured) X(waste.energy) X(core_seconds) X(held_gpu_seconds)
 
 /* Add those members of a usage of other jobs, for a set of quantities. */
 void usage_merge(struct usage *usage, const struct usage *more, bit_set set);

@@ -43,8 +43,9 @@ int recent_finish(struct store *store, struct error *error);
 bool recent_is_full(const struct store *store);
 
 /* How much of each of quantities_with_counters(), in order, has been used since the server started.
- * Every job and node has a set, so there is room for only a few. */
-#define MAX_COUNTERS 10
+ * Every job and node has a set, so there is not room for all quantities; a test fails if there is
+ * too little. */
+#define MAX_COUNTERS 14
 struct usage_counters {
     double of[MAX_COUNTERS];
 };

@@ -179,6 +179,20 @@ node n5: hungrier: idle power 50% above its siblings'" ]
     [ "$(grep '^node n' <<<"$output")" = "node n5: jobs here are not measured: run 'jobmeter doctor' there" ]
 }
 
+@test "the total's energy is whole where the line of what is not measured has what the jobs lack" {
+    make_db 'at("2026-03-02T00:00:00") as $t |
+        def lacks($id; $why): job({job_id: $id, nodelist: "n1", time_start: $t, time_end: ($t + 100)};
+            {quality: "unavailable", reason: $why} | {energy: ., core_time: .});
+        job({job_id: 1, nodelist: "n1", time_start: $t, time_end: ($t + 100)}; {energy: 300}),
+        lacks(2; "the site measures such a step only if it says --jobmeter=on"),
+        idle("n1"; $t; 100; {core_time: 100, energy: 20}),
+        (idle("n1"; $t; 100; {core_time: 100, energy: 500}) | .record.step = "1"),
+        (lacks(3; "the meter has failed") | .job.time_start += 86400 | .job.time_end += 86400)'
+    energies() { summary -S 2026-03-02 -E "$1" --json | jq -c '[.all_jobs, .total | .quantities.energy | .value, .quality]'; }
+    prints '[300,"partial",820,"measured"]' energies 2026-03-03
+    prints '[300,"partial",820,"partial"]' energies 2026-03-04
+}
+
 @test "a job counts when Slurm says that it ran, whatever its node's clock or ours says" {
     make_db '(now | floor + 100) as $t | {job: {uid: 7, time_start: $t, time_end: ($t + 10)}},
         {record: {cluster: "", node: "n1", job_id: 1, uid: 7, step: "batch", revision: 1, state: "ended", group: "",

@@ -4,7 +4,9 @@ load ../lib
 load ../server/lib
 
 setup_file() {
-    cluster_start --model icx --plugin-args timeout=5000 --jobmeter-conf '[jobs]' --jobmeter-conf 'measure = no' \
+    need_root
+    cluster_start --model icx --gpus 2 --slurm-conf PrologFlags=Contain --plugin-args timeout=5000 \
+        --jobmeter-conf '[jobs]' --jobmeter-conf 'measure = no' \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 0.3' --jobmeter-conf 'report_interval = 0.3'
 }
 
@@ -18,6 +20,15 @@ run_job() {
     id=$(submit -n 1 -c 8 "${@:2}" --wrap "srun -c 8 model-dgemm --truth $1 2")
     job_json "$id" '.state == "COMPLETED" and (.steps | length > 1 and all(.running == false))' >/dev/null
     echo "$id"
+}
+
+total_is_whole() {
+    holds "$(jobmeter summary -a --json)" '[.all_jobs, .total | .quantities.energy.quality == "partial"] == [true, false]'
+}
+
+# not_measured QUANTITY
+not_measured() {
+    sql "SELECT total($1) FROM unmeasured"
 }
 
 @test "only the job that asks is measured, and the other's energy is on a nameless line" {
@@ -40,6 +51,8 @@ run_job() {
         jobmeter summary -a --by "$key" | grep '^(not measured)'
     done
 
+    wait_until total_is_whole
+
     # Each joule goes to that line once, also across a restart of the agent and of the server.
     energy() { jobmeter summary -a --json | jq .not_measured.quantities.energy.value; }
     daemon_kill agent-n1 TERM
@@ -49,4 +62,26 @@ run_job() {
     daemon_start agent-n1
     wait_until sql_is 'SELECT count(*) > 1 FROM idle WHERE revision > 0' 1
     holds "$(energy)" "near($before; 1e-9) and . > 0.8 * $(jq .energy left) and . < 2 * $(jq .energy left)"
+}
+
+@test "the extern step follows its job, and nothing of a GPU is kept but its energy on that line" {
+    gpu_job() {
+        local id
+        id=$(submit --gres=gpu:1 "$@" --wrap 'srun model-gpu triad 2')
+        job_json "$id" '.state == "COMPLETED" and (.steps | length == 3 and all(.running == false))'
+    }
+    asked=$(gpu_job --jobmeter=on)
+    holds "$asked" '.quantities.gpu_busy_time.value > 1 and all(.steps[]; .quantities.energy.value != null)'
+    daemon_kill server TERM
+    before=$(not_measured energy_gpu)
+    daemon_start server
+
+    left=$(gpu_job)
+    holds "$left" '.gpus == 1 and all(., .steps[]; all(.quantities[]; .value == null))'
+    daemon_kill agent-n1 TERM
+    daemon_kill server TERM
+    for table in devices series; do
+        sql_is "SELECT count(*) FROM $table JOIN jobs ON id = job WHERE job_id = $(jq .job_id <<<"$left")" 0
+    done
+    holds "$(not_measured energy_gpu)" ". - $before | near($(jq .quantities.energy_gpu.value <<<"$asked"); 0.5)"
 }
