@@ -29,6 +29,7 @@ store_libstore_la_SOURCES = \
 	store/rollups.c store/rollups.h \
 	store/salvage.c store/salvage.h \
 	store/self_checks.c store/self_checks.h \
+	store/short_form.h \
 	store/sql.c store/sql.h \
 	store/stale.c \
 	store/step_facts.c \

@@ -108,8 +108,8 @@ static bool comes_too_late(struct store *store, const struct attempt *attempt,
     if (gap <= ROUNDING_S || key->start_ms / 1000 < attempt->from)
         return false;
     return sql_number(&store->sql,
-                      "SELECT 1 FROM stored_records WHERE job = ?1 AND step_id IN (-5, -4)"
-                      " AND node = ?2 AND state = 1 AND ?3 > start_ms + length_ms + 1000 AND NOT"
+                      "SELECT 1 FROM records WHERE job = ?1 AND step_id IN (-5, -4)"
+                      " AND node = ?2 AND state = 1 AND ?3 > end_ms + 1000 AND NOT"
                       " coalesce(?4 > 0 AND ?4 - steady_ms BETWEEN -1000 AND 1000 * elapsed, 0)"
                       " UNION ALL SELECT 1 FROM (SELECT steady_ms FROM stored_records"
                       " WHERE job = ?1 AND node = ?2 LIMIT 1)"
@@ -265,7 +265,7 @@ static void delete_if_empty(struct store *store, int64_t job)
                 " AND NOT EXISTS (SELECT 1 FROM series WHERE job = ?1)",
                 key))
         return;
-    sql_do(&store->sql, "DELETE FROM steps WHERE job = ?", key);
+    sql_do(&store->sql, "DELETE FROM stored_steps WHERE job = ?", key);
     sql_do(&store->sql, "DELETE FROM live WHERE job = ?", key);
     sql_do(&store->sql, "DELETE FROM stale WHERE job = ?", key);
 }

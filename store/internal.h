@@ -6,6 +6,7 @@
 #include "store/allocation.h"
 #include "store/details.h"
 #include "store/facts.h"
+#include "store/short_form.h"
 #include "store/sql.h"
 #include "store/write.h"
 
@@ -40,6 +41,7 @@ struct store {
     bool lags;
     int checkpointed;      /* pages in the write-ahead log at the last checkpoint */
     struct recent *recent; /* NULL outside the server */
+    bool knows_job_keys;   /* the table and the function of store/query/job_keys.h */
 };
 
 /* columns.c */
@@ -66,6 +68,7 @@ struct amount_values {
 
 /* The parameters for AMOUNT_COLUMNS, all NULL if amounts is. */
 void amounts_prepare(struct store *store, const struct amount *amounts, struct amount_values *out);
+void amounts_shorten(struct amount_values *amounts); /* for stored_steps and stored_records */
 void amounts_round_as_stored(struct amount of[NQUANTITIES]);
 void amounts_forget_marks(struct store *store);
 

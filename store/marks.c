@@ -121,14 +121,9 @@ static int64_t marks_id(struct store *store, const struct amount *amounts)
     return *hint;
 }
 
-/* SQLite keeps a whole number in fewer bytes. */
 static double stored_value(int quantity, const struct amount *amount)
 {
-    if (!amount_has_value(amount))
-        return NAN;
-    if (!quantity_has_column((enum quantity)quantity))
-        return details_round((enum quantity)quantity, amount->value);
-    return quantities[quantity].is_integer ? round(amount->value) : amount->value;
+    return amount_has_value(amount) ? details_round((enum quantity)quantity, amount->value) : NAN;
 }
 
 void amounts_round_as_stored(struct amount of[NQUANTITIES])
@@ -170,6 +165,13 @@ void amounts_prepare(struct store *store, const struct amount *amounts, struct a
         out->values[1] = (struct sql_value)BLOB(out->coverage, size);
     if ((size = details_pack(amounts, out->details)) > 0)
         out->values[2] = (struct sql_value)BLOB(out->details, size);
+}
+
+void amounts_shorten(struct amount_values *amounts)
+{
+    for (int i = 0; i < NAMOUNT_COLUMNS; i++)
+        if (amounts->values[i].type == SQL_REAL)
+            amounts->values[i].real = short_number(amounts->values[i].real);
 }
 
 static double coverage_in(const unsigned char *blob, size_t size, unsigned quantity)

@@ -46,7 +46,7 @@ int64_t resizes_put_earlier_size(struct store *store, const struct facts *facts,
            VALUES(INT(*last), INT(row), INT(facts->job_id)));
     /* Steps that ended long ago are not listed again. */
     sql_do(&store->sql,
-           "UPDATE steps SET listed_under = ? WHERE job = ? AND listed_under IS NULL"
+           "UPDATE stored_steps SET listed_under = ? WHERE job = ? AND listed_under IS NULL"
            " AND time_start < ?",
            VALUES(INT(row), INT(*last), INT(facts->time_end)));
     stale_mark(store, row, WHOLE_JOB, PRIORITY_AT_ONCE);

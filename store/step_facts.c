@@ -17,7 +17,7 @@ static bool write_step(struct store *store, const struct sql_value *key, int64_t
         VALUES(INT(facts->source), INT(listed_under), LIST(FACT_VALUES));
 
     return sql_do(&store->sql,
-                  "INSERT INTO steps (job, step_id, " COLUMNS ") VALUES (?, ?, " PARAMETERS
+                  "INSERT INTO stored_steps (job, step_id, " COLUMNS ") VALUES (?, ?, " PARAMETERS
                   ") ON CONFLICT (job, step_id) DO UPDATE SET (" COLUMNS ") = (" PARAMETERS
                   ") WHERE (source = 0 OR excluded.source = 2"
                   " OR (source = 1 AND excluded.ntasks > ntasks))"
@@ -31,7 +31,8 @@ static bool note_suspension(struct store *store, const struct sql_value *key, in
 {
     return seconds > 0 &&
            sql_do(&store->sql,
-                  "UPDATE steps SET suspended = ?3 WHERE job = ?1 AND step_id = ?2 AND source = 1"
+                  "UPDATE stored_steps SET suspended = ?3 WHERE job = ?1 AND step_id = ?2 AND "
+                  "source = 1"
                   " AND coalesce(suspended, 0) < ?3"
                   " AND (SELECT state = 'SUSPENDED' OR suspended > 0 FROM jobs WHERE id = ?1)",
                   VALUES(LIST(key), INT(seconds)));
@@ -42,6 +43,7 @@ static bool put_whole(struct store *store, const struct sql_value *key, int64_t 
 {
     int64_t suspended = facts.suspended;
 
+    facts.state = short_state(facts.state);
     if (facts.source == SOURCE_SACCT)
         return write_step(store, key, listed_under, &facts);
     facts.suspended = FACT_UNKNOWN;

@@ -97,9 +97,9 @@ static double mean_of(double product, double seconds)
 
 /* Run an UPDATE whose parameters are TOTAL_PARAMETERS and then the rest. The allocation and the
  * total may be NULL. */
-static void write_totals(struct store *store, const char *update, const struct extent *extent,
-                         const struct allocation *given, const struct amounts *total,
-                         const struct sql_value *rest)
+static void write_totals(struct store *store, bool is_of_step, const char *update,
+                         const struct extent *extent, const struct allocation *given,
+                         const struct amounts *total, const struct sql_value *rest)
 {
     static const struct allocation unknown = {NAN, NAN, NAN, NAN, false, NAN};
     bool any = extent->nodes > 0;
@@ -108,10 +108,13 @@ static void write_totals(struct store *store, const char *update, const struct e
 
     given = given ? given : &unknown;
     amounts_prepare(store, total ? total->of : NULL, &amounts);
+    if (is_of_step)
+        amounts_shorten(&amounts);
     sql_do(&store->sql, update,
            VALUES(INT(any ? extent->start_ms : SQL_NULL), INT(any ? extent->end_ms : SQL_NULL),
                   INT(extent->nodes), INT(any ? extent->cpus : SQL_NULL),
-                  INT(any ? extent->gpus : SQL_NULL), INT(extent->running), REAL(given->seconds),
+                  INT(any ? extent->gpus : SQL_NULL), INT(extent->running),
+                  REAL(is_of_step ? short_number(given->seconds) : to_millionths(given->seconds)),
                   REAL(mean_of(given->cpu_seconds, given->seconds)),
                   REAL(mean_of(given->core_seconds, given->seconds)),
                   INT(given->cores_are_estimated), REAL(given->smt_seconds), TEXT(extras),
@@ -258,11 +261,11 @@ static void infer_step_facts(struct job *job, const struct step *step)
     if (step->source == SOURCE_SACCT && (step->end_told || !known))
         return;
     sql_do(&job->store->sql,
-           "UPDATE steps SET state = ?1, exit_code = ?2, exit_signal = ?3,"
+           "UPDATE stored_steps SET state = ?1, exit_code = ?2, exit_signal = ?3,"
            " name = coalesce(name, ?4), time_start = iif(source, time_start, start_ms / 1000),"
            " time_end = iif(?5, coalesce(end_ms / 1000, time_start), NULL) "
            "WHERE job = ?6 AND step_id = ?7 AND state != 'RESIZING'",
-           VALUES(TEXT(ended ? state_of(status) : "RUNNING"),
+           VALUES(TEXT(ended ? short_state(state_of(status)) : "RUNNING"),
                   INT(known ? WEXITSTATUS(status) : SQL_NULL),
                   INT(known ? WTERMSIG(status) : SQL_NULL),
                   TEXT(step->id < 0 ? step_name((uint32_t)step->id, (char[STEP_NAME_SIZE]){""})
@@ -288,7 +291,7 @@ static void add_step(struct job *job, struct step *step)
     bool any = step->extent.nodes > 0;
 
     if (!any && step->source == SOURCE_NODES) {
-        sql_do(&job->store->sql, "DELETE FROM steps WHERE job = ? AND step_id = ?", key);
+        sql_do(&job->store->sql, "DELETE FROM stored_steps WHERE job = ? AND step_id = ?", key);
         return;
     }
     add_gaps(job, step, unfinished);
@@ -306,11 +309,11 @@ static void add_step(struct job *job, struct step *step)
         return;
     total_result(&step->sum, &total);
     limit_by_lag(&total, lag);
-    write_totals(job->store,
-                 "UPDATE steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
-                 ", nullif(?, '')) WHERE job = ? AND step_id = ?",
+    write_totals(job->store, true,
+                 "UPDATE stored_steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
+                 ", ?) WHERE job = ? AND step_id = ?",
                  &step->extent, any ? &given : NULL, any ? &total : NULL,
-                 VALUES(TEXT(step->group), LIST(key)));
+                 VALUES(TEXT(short_group(step->group)), LIST(key)));
     infer_step_facts(job, step);
 }
 
@@ -387,7 +390,7 @@ static double threads_per_core(struct job *job)
 static void write_job_totals(struct job *job, const struct extent *extent,
                              const struct allocation *given, const struct amounts *total)
 {
-    write_totals(job->store,
+    write_totals(job->store, false,
                  "UPDATE jobs SET (" TOTAL_COLUMNS ") = (" TOTAL_PARAMETERS ") WHERE id = ?",
                  extent, given, total, VALUES(INT(job->id)));
 }

@@ -99,14 +99,15 @@ static const struct {
     {"jobs or steps have lost their qualities",
      "SELECT count(*) FROM (SELECT marks FROM jobs UNION ALL SELECT marks FROM steps)"
      " WHERE marks IS NOT NULL AND marks NOT IN (SELECT id FROM marks)"},
+    /* A job's energy is the sum of its domains, and each record has rounded those. */
     {"jobs have a total that is not the sum of their records",
      "SELECT count(*) FROM jobs j WHERE EXISTS (SELECT 1 FROM (SELECT total(cpu_time) AS cpu_time,"
-     " total(flops) AS flops, total(mem_bytes) AS bytes, total(energy) AS energy"
-     " FROM records WHERE job = j.id) AS r"
+     " total(flops) AS flops, total(mem_bytes) AS bytes, total(energy) AS energy,"
+     " count(*) AS count FROM records WHERE job = j.id) AS r"
      " WHERE abs(r.cpu_time - coalesce(j.cpu_time, 0)) > 1e-9 * r.cpu_time"
      " OR abs(r.flops - coalesce(j.flops, 0)) > 1e-9 * r.flops"
      " OR abs(r.bytes - coalesce(j.mem_bytes, 0)) > 1e-9 * r.bytes"
-     " OR abs(r.energy - coalesce(j.energy, 0)) > 1e-9 * r.energy)" SETTLED},
+     " OR abs(r.energy - coalesce(j.energy, 0)) > 1e-9 * r.energy + 1e-5 * r.count)" SETTLED},
 };
 
 #define NRULES (sizeof rules / sizeof *rules)

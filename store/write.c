@@ -18,11 +18,11 @@ static struct record_key key_of(struct store *store, const struct origin *origin
 
 static void touch_step(struct store *store, int64_t job, int64_t step_id, uint32_t nodes)
 {
-    sql_do(
-        &store->sql,
-        "INSERT INTO steps (job, step_id, state, nnodes) VALUES (?1, ?2, 'RUNNING', nullif(?3, 0))"
-        " ON CONFLICT (job, step_id) DO UPDATE SET nnodes = ?3 WHERE nnodes IS NULL AND ?3",
-        VALUES(INT(job), INT(step_id), INT(nodes)));
+    sql_do(&store->sql,
+           "INSERT INTO stored_steps (job, step_id, state, nnodes) VALUES (?1, ?2, 'RUNNING', "
+           "nullif(?3, 0))"
+           " ON CONFLICT (job, step_id) DO UPDATE SET nnodes = ?3 WHERE nnodes IS NULL AND ?3",
+           VALUES(INT(job), INT(step_id), INT(nodes)));
     stale_mark(store, job, step_id, PRIORITY_USUAL);
 }
 
@@ -32,7 +32,7 @@ static void name_step(struct store *store, const struct sql_value *row_key,
 {
     if (record->step_tasks > 0)
         sql_do(&store->sql,
-               "UPDATE steps SET name = coalesce(name, nullif(?5, '')), ntasks = ?6"
+               "UPDATE stored_steps SET name = coalesce(name, nullif(?5, '')), ntasks = ?6"
                " WHERE job = ?1 AND step_id = ?2 AND ntasks IS NULL",
                VALUES(LIST(row_key), TEXT(record->name), INT(record->step_tasks)));
 }
@@ -63,7 +63,7 @@ static bool make_way(struct store *store, const struct sql_value *row_key)
     if (in_step == 1)
         sql_do(&store->sql,
                "UPDATE stored_records SET (in_step, " VALUE_COLUMNS ") = (SELECT 0, " VALUE_COLUMNS
-               " FROM steps WHERE job = ?1 AND step_id = ?2) "
+               " FROM stored_steps WHERE job = ?1 AND step_id = ?2) "
                "WHERE job = ?1 AND step_id = ?2 AND NOT (node = ?3 AND start_ms = ?4)",
                row_key);
     return in_step == SQL_NULL;
@@ -74,7 +74,7 @@ static void write_record(struct store *store, int64_t job, const struct record_k
 {
     const struct sql_value *row_key =
         VALUES(INT(job), INT(key->step_id), INT(key->node), INT(key->start_ms));
-    const char *group = strcmp(record->group, "default") == 0 ? NULL : record->group;
+    const char *group = strcmp(record->group, DEFAULT_GROUP) == 0 ? NULL : record->group;
     char *extras = extras_to_text(store, &record->amounts);
     struct amount_values amounts;
     bool alone;
@@ -82,9 +82,10 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     touch_step(store, job, key->step_id, record->step_nodes);
     name_step(store, row_key, record);
     amounts_prepare(store, record->amounts.of, &amounts);
+    amounts_shorten(&amounts);
     if ((alone = make_way(store, row_key))) {
         sql_do(&store->sql,
-               "UPDATE steps SET (" AMOUNT_COLUMNS ") = (" AMOUNT_PARAMETERS ")"
+               "UPDATE stored_steps SET (" AMOUNT_COLUMNS ") = (" AMOUNT_PARAMETERS ")"
                " WHERE job = ? AND step_id = ?",
                VALUES(LIST(amounts.values), INT(job), INT(key->step_id)));
         for (int i = 2; i < NAMOUNT_COLUMNS; i++) /* all but marks and coverage */
@@ -96,7 +97,7 @@ static void write_record(struct store *store, int64_t job, const struct record_k
            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
            ")",
            VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
-                  INT(record->revision), INT(record->state), REAL(record->elapsed),
+                  INT(record->revision), INT(record->state), REAL(short_number(record->elapsed)),
                   INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(group), TEXT(extras),
                   INT(record->wait_status), INT(record->steady_ms), INT(record->job_cpus),
                   INT(record->job_steps), INT((int64_t)(1000 * record->suspended)),

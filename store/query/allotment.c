@@ -38,9 +38,11 @@ void allotment_extend_idle_job(struct row *job)
 /* For how long its nodes have not reported, if that is too long; else 0. */
 static double silence_of(const struct row *row)
 {
+    if (row->running <= 0 || row->end != ROW_NONE)
+        return 0;
     double seconds = (double)(epoch_ms() - row->end_ms) / 1000;
 
-    return row->running > 0 && row->end == ROW_NONE && seconds > SILENT_SECONDS ? seconds : 0;
+    return seconds > SILENT_SECONDS ? seconds : 0;
 }
 
 void allotment_extend_silent(struct row *row)

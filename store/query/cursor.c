@@ -106,6 +106,14 @@ bool cursor_is_coordinator(struct store *store, uint32_t uid)
     return found;
 }
 
+static void collect_job_keys(struct selection *selection, struct store *store)
+{
+    char *statement = select_job_keys(selection);
+
+    selection->keys = statement ? job_keys_collect(store, statement) : NULL;
+    sqlite3_free(statement);
+}
+
 static int open_readers(struct cursor *cursor, struct store *store, struct error *error)
 {
     const struct query *query = cursor->selection.query;
@@ -124,6 +132,8 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
     if (cursor->nhosts > 0)
         fields |= BIT(F_NODELIST) | BIT(F_NODE);
 
+    if (cursor->plan.whole == ROW_JOB)
+        collect_job_keys(&cursor->selection, store);
     if (reader_open(&cursor->wholes, store, cursor->plan.whole, fields,
                     by_node                ? query->quantities | BIT(Q_CPU_TIME)
                     : cursor->shows_wholes ? query->quantities
@@ -195,6 +205,7 @@ void cursor_close(struct cursor *cursor)
     jobrefs_clear(&cursor->selection.refs);
     jobrefs_clear(&cursor->selection.jobs);
     nodesum_close(cursor->node_sums);
+    job_keys_destroy(cursor->selection.keys);
     rollup_choice_release(&cursor->selection.rollups);
     free(cursor->hosts);
     free(cursor);

@@ -20,6 +20,8 @@
     "iif(time_end IS NULL AND running = 0 AND source > 0 AND NOT EXISTS"                           \
     " (SELECT 1 FROM steps s WHERE s.job = j.id AND s.step_id < 0), " SLURM_ELAPSED ", NULL)"
 
+#define IS_OPEN "time_end IS NULL OR running"
+
 #define FORMAT_2_FIELDS                                                                            \
     ((ALLOCATION_FIELDS & ~BIT(F_ELAPSED) & ~BIT(F_CPUS)) | BIT(F_IDLE_UNTIL) | BIT(F_STEADY_MS) | \
      BIT(F_JOB_CPUS) | BIT(F_ALLOC_MEM))
@@ -135,7 +137,7 @@ static const struct layout {
                         [F_NODE] = "n.name",
                         [F_STEP_ID] = "d.step_id & 0xffffffff",
                         [F_START_MS] = "d.start_ms",
-                        [F_END_MS] = "d.start_ms + r.length_ms",
+                        [F_END_MS] = "r.end_ms",
                         [F_ELAPSED] = "r.elapsed",
                         [F_RUNNING] = "r.state != 1",
                         [F_DEVICE_KIND] = "d.kind",
@@ -229,12 +231,20 @@ static bool reads_details(const struct reader *reader)
     return false;
 }
 
+static void append_fields(sqlite3_str *sql, enum row_kind kind, bit_set fields)
+{
+    const char *separator = "SELECT ";
+    for (bit_set left = fields; left; left &= left - 1, separator = ", ")
+        sqlite3_str_appendf(sql, "%s%s", separator, layouts[kind].columns[first_bit(left)]);
+}
+
 static void append_columns(sqlite3_str *sql, const struct reader *reader, bool is_format_1)
 {
     const struct layout *layout = &layouts[reader->kind];
-    const char *separator = "SELECT ";
-    for (bit_set left = reader->fields; left; left &= left - 1, separator = ", ")
-        sqlite3_str_appendf(sql, "%s%s", separator, layout->columns[first_bit(left)]);
+    const char *separator = reader->fields ? ", " : "SELECT ";
+    append_fields(sql, reader->kind, reader->fields);
+    if (reader->open_fields)
+        sqlite3_str_appendall(sql, ", " IS_OPEN);
     if (layout->amounts == AMOUNTS_STORED && reader->quantities)
         sqlite3_str_appendf(sql, "%smarks, coverage, %s", separator,
                             reads_details(reader) && !is_format_1 ? "details" : "NULL");
@@ -265,44 +275,65 @@ static bool has_totals(const struct reader *reader)
     return reader->quantities && (reader->kind == ROW_JOB || reader->kind == ROW_STEP);
 }
 
+static int prepare(struct reader *reader, sqlite3_str *sql, sqlite3_stmt **statement,
+                   struct error *error)
+{
+    char *text = sqlite3_str_finish(sql);
+    if (!text)
+        return fail(error, "out of memory");
+    int result = sqlite3_prepare_v2(store_db(reader->store), text, -1, statement, NULL);
+    sqlite3_free(text);
+    return result == SQLITE_OK ? 0 : failed(reader, error);
+}
+
+/* The fields by which a row that is still open is brought up to now. */
+static bit_set fields_to_update(const struct reader *reader)
+{
+    bit_set fields = reader->fields | reader->key_fields;
+
+    if (has_totals(reader))
+        fields |= BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED) | BIT(F_CPU_SECONDS);
+    if (reader->kind == ROW_JOB && fields & BIT(F_ELAPSED))
+        fields |= BIT(F_IDLE_UNTIL) | BIT(F_END_MS);
+    return fields;
+}
+
 int reader_open(struct reader *reader, struct store *store, enum row_kind kind, bit_set fields,
                 bit_set wanted_quantities, const struct selection *selection, struct error *error)
 {
     const struct layout *layout = &layouts[kind];
+    bit_set known = selection->is_format_1 ? ~FORMAT_2_FIELDS : ALL_FIELDS;
+    bool has_keys = kind == ROW_JOB && selection->keys;
     *reader = (struct reader){
         .store = store, .kind = kind, .job = selection->query->unmeasured ? STEP_UNMEASURED : 0};
     for (enum field field = 0; field < NFIELDS; field++)
         if (layout->columns[field])
-            reader->fields |= fields & BIT(field);
+            reader->fields |= fields & known & BIT(field);
     if (layout->amounts != AMOUNTS_NONE)
         reader->quantities = wanted_quantities & ALL_QUANTITIES;
     if (reader->quantities && layout->columns[F_EXTRAS])
         reader->fields |= BIT(F_EXTRAS);
-    if (has_totals(reader))
-        reader->fields |=
-            BIT(F_RUNNING) | BIT(F_END) | BIT(F_END_MS) | BIT(F_ELAPSED) | BIT(F_CPU_SECONDS);
-    if (kind == ROW_JOB && reader->fields & BIT(F_ELAPSED))
-        reader->fields |= BIT(F_IDLE_UNTIL) | BIT(F_END_MS);
     if (reader->quantities || reader->fields & RECENT_FIELDS)
         reader->key_fields = recent_key_fields(store, kind);
-    reader->fields |= reader->key_fields;
-    if (selection->is_format_1)
-        reader->fields &= ~FORMAT_2_FIELDS;
+    /* A column takes as long to read as to print, and most jobs of a window have ended. */
+    if (has_keys)
+        reader->open_fields = fields_to_update(reader) & known & ~reader->fields & ~BIT(F_KEY);
+    reader->fields |= has_keys ? BIT(F_KEY) : fields_to_update(reader) & known;
 
     sqlite3_str *sql = sqlite3_str_new(store_db(store));
     append_columns(sql, reader, selection->is_format_1);
     layout->select(sql, selection);
-    char *text = sqlite3_str_finish(sql);
-    if (!text)
-        return fail(error, "out of memory");
-    int result = sqlite3_prepare_v2(store_db(store), text, -1, &reader->statement, NULL);
-    sqlite3_free(text);
-    return result == SQLITE_OK ? 0 : failed(reader, error);
+    if (prepare(reader, sql, &reader->statement, error) < 0)
+        return -1;
+    if (has_keys)
+        job_keys_bind(selection->keys, reader->statement);
+    return 0;
 }
 
 void reader_close(struct reader *reader)
 {
     sqlite3_finalize(reader->statement);
+    sqlite3_finalize(reader->open_statement);
     free(reader->copy);
 }
 
@@ -395,21 +426,59 @@ static void read_amounts(const struct reader *reader, int column, struct row *ro
     }
 }
 
+/* Returns the next column. */
+static int read_fields(sqlite3_stmt *statement, bit_set fields, struct row *row)
+{
+    int column = 0;
+    for (; fields; fields &= fields - 1)
+        read_field(statement, column++, row, first_bit(fields));
+    return column;
+}
+
+static int read_open_fields(struct reader *reader, struct row *row, struct error *error)
+{
+    if (!reader->open_statement) {
+        sqlite3_str *sql = sqlite3_str_new(store_db(reader->store));
+
+        append_fields(sql, ROW_JOB, reader->open_fields);
+        sqlite3_str_appendall(sql, " FROM jobs j WHERE id = ?");
+        if (prepare(reader, sql, &reader->open_statement, error) < 0)
+            return -1;
+    }
+    sqlite3_bind_int64(reader->open_statement, 1, row->key);
+    if (sqlite3_step(reader->open_statement) != SQLITE_ROW)
+        return failed(reader, error);
+    read_fields(reader->open_statement, reader->open_fields, row); /* all are numbers */
+    sqlite3_reset(reader->open_statement);
+    return 0;
+}
+
+static void bring_up_to_now(struct reader *reader, struct row *row)
+{
+    bit_set fields = reader->fields | reader->open_fields;
+
+    if (reader->key_fields)
+        recent_view_row(reader->store, reader->kind == ROW_JOB ? row->key : reader->job, row,
+                        fields, reader->quantities, &reader->copy);
+    if (fields & BIT(F_IDLE_UNTIL))
+        allotment_extend_idle_job(row);
+    if (has_totals(reader))
+        allotment_extend_silent(row);
+    for (bit_set left = reader->open_fields; left; left &= left - 1)
+        row_clear_field(row, first_bit(left));
+}
+
 int reader_next(struct reader *reader, struct row *row, struct error *error)
 {
     int result = sqlite3_step(reader->statement);
     if (result != SQLITE_ROW)
         return result == SQLITE_DONE ? 0 : failed(reader, error);
-    int column = 0;
-    for (bit_set left = reader->fields; left; left &= left - 1)
-        read_field(reader->statement, column++, row, first_bit(left));
-    read_amounts(reader, column, row);
-    if (reader->key_fields)
-        recent_view_row(reader->store, reader->kind == ROW_JOB ? row->key : reader->job, row,
-                        reader->fields, reader->quantities, &reader->copy);
-    if (reader->fields & BIT(F_IDLE_UNTIL))
-        allotment_extend_idle_job(row);
-    if (has_totals(reader))
-        allotment_extend_silent(row);
+    int column = read_fields(reader->statement, reader->fields, row);
+    read_amounts(reader, column + (reader->open_fields != 0), row);
+    if (reader->open_fields && !sqlite3_column_int(reader->statement, column))
+        return 1;
+    if (reader->open_fields && read_open_fields(reader, row, error) < 0)
+        return -1;
+    bring_up_to_now(reader, row);
     return 1;
 }

@@ -14,9 +14,11 @@ struct reader {
     enum row_kind kind;
     bit_set fields; /* those asked for that this kind of row has */
     bit_set quantities;
-    bit_set key_fields; /* by which the server finds a row in its memory; else empty */
-    int64_t job;        /* as last sought */
-    void *copy;         /* of what the server holds in memory for the row */
+    bit_set open_fields;          /* that only a job which has not ended needs besides */
+    sqlite3_stmt *open_statement; /* for those of one job */
+    bit_set key_fields;           /* by which the server finds a row in its memory; else empty */
+    int64_t job;                  /* as last sought */
+    void *copy;                   /* of what the server holds in memory for the row */
 };
 
 /* Needs reader_close() even if it fails. For a ROW_JOB_NODE, the reader gives single records. */

@@ -140,14 +140,15 @@ static void candidates_within(sqlite3_str *sql, struct range period)
 
 /* A job of span n lasted less than 8^n seconds, so if it began before the window's end, it ended
  * within that much after it. */
-static void candidates_by_time(sqlite3_str *sql, const struct selection *selection)
+static void candidates_by_time(sqlite3_str *sql, const struct selection *selection,
+                               const char *columns)
 {
     struct window window = window_of(selection->query);
     if (selection->query->measured) {
         window.start -= MEASURED_SLACK;
         window.end += MEASURED_SLACK;
     }
-    sqlite3_str_appendall(sql, "SELECT id FROM (SELECT 0) CROSS JOIN jobs ");
+    sqlite3_str_appendf(sql, "SELECT %s FROM (SELECT 0) CROSS JOIN jobs ", columns);
     if (!append_owners(sql, selection))
         sqlite3_str_appendall(sql, "INDEXED BY jobs_by_time ON 1");
     sqlite3_str_appendall(sql, " AND span = 0");
@@ -158,7 +159,7 @@ static void candidates_by_time(sqlite3_str *sql, const struct selection *selecti
         return;
     }
 
-    sqlite3_str_appendall(sql, " UNION ALL SELECT id FROM (VALUES ");
+    sqlite3_str_appendf(sql, " UNION ALL SELECT %s FROM (VALUES ", columns);
     append_spans(sql, window.end);
     sqlite3_str_appendall(sql, ") CROSS JOIN jobs ");
     if (!append_owners(sql, selection))
@@ -230,7 +231,7 @@ static void append_candidates(sqlite3_str *sql, const struct selection *selectio
     else if (selection->query->within.max)
         candidates_within(sql, selection->query->within);
     else if (selection->refs.count == 0)
-        candidates_by_time(sql, selection);
+        candidates_by_time(sql, selection, "id");
     else if (selection->query->kind == QUERY_NEAREST)
         candidates_near_id(sql, &selection->refs.items[0]);
     else
@@ -379,24 +380,52 @@ static void append_order(sqlite3_str *sql, const struct selection *selection)
     }
 }
 
+char *select_job_keys(const struct selection *selection)
+{
+    const struct query *query = selection->query;
+    bool needs_only_keys = query->any_order && query->duplicates;
+    bool is_whole_window = !query->within.max && selection->rollups.count == 0;
+    sqlite3_str *sql;
+
+    if (query->key || selection->refs.count > 0 || query->kind == QUERY_NEAREST ||
+        !(needs_only_keys || is_whole_window))
+        return NULL;
+    sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, "SELECT %s FROM (",
+                        needs_only_keys ? JOB_KEYS_NOTE : JOB_KEYS_NOTE_IN_ORDER);
+    if (needs_only_keys)
+        append_candidates(sql, selection);
+    else
+        candidates_by_time(sql, selection, JOB_KEYS_IN_ORDER);
+    sqlite3_str_appendall(sql, ")");
+    return sqlite3_str_finish(sql);
+}
+
 void select_jobs(sqlite3_str *sql, const struct selection *selection)
 {
-    /* IN visits the table in its own order, which is nearly that of the sort: twice as fast as a
-     * join. */
-    sqlite3_str_appendall(sql, " FROM jobs j NOT INDEXED WHERE j.id IN (");
-    append_candidates(sql, selection);
-    sqlite3_str_appendall(sql, ") AND ");
+    if (selection->keys) {
+        sqlite3_str_appendall(sql, " FROM " JOB_KEYS_TABLE
+                                   " CROSS JOIN jobs j NOT INDEXED ON j.id = job_key WHERE ");
+    } else {
+        /* IN visits the table in its own order, which is nearly that of the sort: twice as fast as
+         * a join. */
+        sqlite3_str_appendall(sql, " FROM jobs j NOT INDEXED WHERE j.id IN (");
+        append_candidates(sql, selection);
+        sqlite3_str_appendall(sql, ") AND ");
+    }
     append_conditions(sql, selection);
     if (!selection->query->duplicates && !selection->query->key) {
+        sqlite3_str_appendall(sql, selection->keys ? " AND (NOT may_repeat OR" : " AND (");
         sqlite3_str_appendall(sql,
-                              " AND (state = 'RESIZING' OR NOT EXISTS (SELECT 1 FROM jobs"
+                              " state = 'RESIZING' OR NOT EXISTS (SELECT 1 FROM jobs"
                               " INDEXED BY jobs_repeated WHERE job_id = j.job_id AND attempt != 0"
                               " AND attempt > j.attempt AND " CLUSTER_SQL
                               " IS " CLUSTER_AT("coalesce(j.time_submit, j.time_start)") " AND ");
         append_conditions(sql, selection);
         sqlite3_str_appendall(sql, "))");
     }
-    append_order(sql, selection);
+    if (!selection->keys)
+        append_order(sql, selection);
 }
 
 /* If every id names a step, only the range of those need be read. */
@@ -468,10 +497,9 @@ void select_series(sqlite3_str *sql, const struct selection *selection)
 void select_devices(sqlite3_str *sql, const struct selection *selection)
 {
     (void)selection;
-    sqlite3_str_appendall(
-        sql, " FROM devices d JOIN stored_records r USING (job, step_id, node, start_ms)"
-             " CROSS JOIN nodes n ON n.id = d.node WHERE d.job = ?"
-             " ORDER BY d.node, d.kind, d.name, d.start_ms");
+    sqlite3_str_appendall(sql, " FROM devices d JOIN records r USING (job, step_id, node, start_ms)"
+                               " CROSS JOIN nodes n ON n.id = d.node WHERE d.job = ?"
+                               " ORDER BY d.node, d.kind, d.name, d.start_ms");
 }
 
 void select_live(sqlite3_str *sql, const struct selection *selection)

@@ -5,6 +5,7 @@
 #define JOBMETER_SELECT_H
 
 #include "store/query/cursor.h"
+#include "store/query/job_keys.h"
 #include "store/query/jobref.h"
 #include "store/query/rollup_choice.h"
 
@@ -19,13 +20,18 @@ struct selection {
     struct jobrefs refs;          /* the query's ids */
     struct jobrefs jobs;          /* those, merged */
     struct rollup_choice rollups; /* whose members are not selected */
+    struct job_keys *keys;        /* from select_job_keys(); NULL if there are none */
     struct viewer viewer;
     bool is_format_1; /* the database is release 0.1.0's, and has not been migrated */
     bool coordinates; /* whether the viewer coordinates any account */
 };
 
+/* The whole statement for job_keys_collect(), which the caller frees with sqlite3_free(). NULL if
+ * the query is not for a window. */
+char *select_job_keys(const struct selection *selection);
+
 /* Jobs, as j, by sacct's rules and in its order. The filter by node passes every job of several
- * nodes, whose list the caller must expand. */
+ * nodes, whose list the caller must expand. The selection's keys, if any, must be bound. */
 void select_jobs(sqlite3_str *sql, const struct selection *selection);
 
 /* The rows that belong to the job whose key is the statement's parameter. Only a key that came

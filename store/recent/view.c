@@ -35,7 +35,7 @@ static void take_times(const struct view *view, int64_t end_ms, double elapsed)
     if (view->fields & BIT(F_END_MS))
         view->row->end_ms = end_ms;
     if (view->fields & BIT(F_ELAPSED))
-        view->row->elapsed = elapsed;
+        view->row->elapsed = to_millionths(elapsed);
 }
 
 /* Takes the text over. */

@@ -72,8 +72,6 @@ ALTER TABLE steps ADD COLUMN mean_cpus REAL;
 ALTER TABLE steps ADD COLUMN mean_cores REAL;
 ALTER TABLE steps ADD COLUMN cores_are_estimated INTEGER;
 ALTER TABLE steps ADD COLUMN smt_seconds REAL;
-ALTER TABLE steps ADD COLUMN cpu_seconds AS (mean_cpus * elapsed) VIRTUAL;
-ALTER TABLE steps ADD COLUMN core_seconds AS (mean_cores * elapsed) VIRTUAL;
 ALTER TABLE stored_records ADD COLUMN steady_ms INTEGER; -- its start by the node's steady clock
 ALTER TABLE stored_records ADD COLUMN job_cpus INTEGER;  -- the job's on the node; 0 if not known
 ALTER TABLE stored_records ADD COLUMN job_steps INTEGER; -- the job's that the node had recorded
@@ -85,13 +83,47 @@ ALTER TABLE steps ADD COLUMN details BLOB;
 ALTER TABLE stored_records ADD COLUMN details BLOB;
 ALTER TABLE idle ADD COLUMN details BLOB;
 
--- A stored record of the default group does not name it.
+-- sacct has a row for each size of a job. The last has all of the job's steps, records and totals.
+ALTER TABLE jobs ADD COLUMN resized_to INTEGER;         -- in an earlier row, the id of the last
+ALTER TABLE steps ADD COLUMN listed_under INTEGER;      -- the earlier row, if sacct lists it there
+
+-- Steps and records are most of the file, so they are stored in a short form and read through views:
+--   - a number of seconds or joules below 0 is that many millionths; SQLite takes eight bytes for a
+--     fraction, and half as many for most whole numbers;
+--   - a step's state 'C' is COMPLETED;
+--   - the default group is '' in a step, and NULL in a record.
+-- The long form is good too, and rows of format 1 keep it.
 DROP VIEW records;
+ALTER TABLE steps RENAME TO stored_steps;
+
+CREATE VIEW steps AS SELECT
+    job, step_id, source, time_start, time_end, iif(state = 'C', 'COMPLETED', state) AS state,
+    cancelled_by, exit_code, exit_signal, name, slurm_elapsed, suspended, ncpus, nnodes, ntasks,
+    nodelist, start_ms, end_ms, iif(elapsed < 0, elapsed / -1e6, elapsed) AS elapsed,
+    nodes_reported, cpus, gpus, running, iif(group_name = '', 'default', group_name) AS group_name,
+    extras, marks, coverage,
+    iif(cpu_time < 0, cpu_time / -1e6, cpu_time) AS cpu_time,
+    memory_peak, instructions, cycles, flops, flops_dp, flops_sp, flops_scalar,
+    mem_bytes, mem_read_bytes, mem_write_bytes, mem_others_bytes,
+    iif(energy < 0, energy / -1e6, energy) AS energy,
+    iif(energy_package < 0, energy_package / -1e6, energy_package) AS energy_package,
+    iif(energy_dram < 0, energy_dram / -1e6, energy_dram) AS energy_dram,
+    iif(energy_gpu < 0, energy_gpu / -1e6, energy_gpu) AS energy_gpu,
+    iif(core_time < 0, core_time / -1e6, core_time) AS core_time,
+    iif(agent_time < 0, agent_time / -1e6, agent_time) AS agent_time,
+    mean_cpus, mean_cores, cores_are_estimated, smt_seconds,
+    mean_cpus * iif(elapsed < 0, elapsed / -1e6, elapsed) AS cpu_seconds,
+    mean_cores * iif(elapsed < 0, elapsed / -1e6, elapsed) AS core_seconds,
+    details, listed_under
+FROM stored_steps;
+
 CREATE VIEW records AS SELECT
     r.job, r.step_id, r.node, r.start_ms, r.start_ms + r.length_ms AS end_ms, r.revision, r.state,
-    r.wait_status, r.elapsed, r.cpus, r.gpus, r.hardware,
-    coalesce(r.group_name, 'default') AS group_name, r.extras, r.marks, r.coverage,
-    iif(r.in_step, s.cpu_time, r.cpu_time) AS cpu_time,
+    r.wait_status, iif(r.elapsed < 0, r.elapsed / -1e6, r.elapsed) AS elapsed,
+    r.cpus, r.gpus, r.hardware, coalesce(r.group_name, 'default') AS group_name,
+    r.extras, r.marks, r.coverage,
+    iif(r.in_step, s.cpu_time,
+        iif(r.cpu_time < 0, r.cpu_time / -1e6, r.cpu_time)) AS cpu_time,
     iif(r.in_step, s.memory_peak, r.memory_peak) AS memory_peak,
     iif(r.in_step, s.instructions, r.instructions) AS instructions,
     iif(r.in_step, s.cycles, r.cycles) AS cycles,
@@ -103,19 +135,27 @@ CREATE VIEW records AS SELECT
     iif(r.in_step, s.mem_read_bytes, r.mem_read_bytes) AS mem_read_bytes,
     iif(r.in_step, s.mem_write_bytes, r.mem_write_bytes) AS mem_write_bytes,
     iif(r.in_step, s.mem_others_bytes, r.mem_others_bytes) AS mem_others_bytes,
-    iif(r.in_step, s.energy, r.energy) AS energy,
-    iif(r.in_step, s.energy_package, r.energy_package) AS energy_package,
-    iif(r.in_step, s.energy_dram, r.energy_dram) AS energy_dram,
-    iif(r.in_step, s.energy_gpu, r.energy_gpu) AS energy_gpu,
-    iif(r.in_step, s.core_time, r.core_time) AS core_time,
-    iif(r.in_step, s.agent_time, r.agent_time) AS agent_time,
+    iif(r.in_step, s.energy,
+        iif(r.energy < 0, r.energy / -1e6, r.energy)) AS energy,
+    iif(r.in_step, s.energy_package,
+        iif(r.energy_package < 0, r.energy_package / -1e6, r.energy_package)) AS energy_package,
+    iif(r.in_step, s.energy_dram,
+        iif(r.energy_dram < 0, r.energy_dram / -1e6, r.energy_dram)) AS energy_dram,
+    iif(r.in_step, s.energy_gpu,
+        iif(r.energy_gpu < 0, r.energy_gpu / -1e6, r.energy_gpu)) AS energy_gpu,
+    iif(r.in_step, s.core_time,
+        iif(r.core_time < 0, r.core_time / -1e6, r.core_time)) AS core_time,
+    iif(r.in_step, s.agent_time,
+        iif(r.agent_time < 0, r.agent_time / -1e6, r.agent_time)) AS agent_time,
     iif(r.in_step, s.details, r.details) AS details,
     r.steady_ms, r.job_cpus, r.job_steps, r.suspended_ms
 FROM stored_records r CROSS JOIN steps s ON s.job = r.job AND s.step_id = r.step_id;
 
--- sacct has a row for each size of a job. The last has all of the job's steps, records and totals.
-ALTER TABLE jobs ADD COLUMN resized_to INTEGER;         -- in an earlier row, the id of the last
-ALTER TABLE steps ADD COLUMN listed_under INTEGER;      -- the earlier row, if sacct lists it there
+-- With these, the jobs of a window are put in sacct's order before any of their rows is read. The
+-- difference stands for the time of submission, and is mostly 0, which takes no room.
+DROP INDEX jobs_by_time;
+CREATE INDEX jobs_by_time ON jobs (span, time_end, time_first,
+    time_first - coalesce(time_submit, time_start), array_job_id, array_task_id, job_id);
 
 -- The earlier sizes of a job that only squeue has told of.
 CREATE TABLE resizes (

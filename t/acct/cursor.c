@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "store/query/cursor.h"
+#include "store/query/job_keys.h"
 #include "t/acct/fixture.h"
 
 #define ANN 1000
@@ -222,6 +223,67 @@ static void the_indexes_find_exactly_the_jobs_of_any_window(void **state)
     }
 }
 
+/* Ids take SQLite's own sort, and a window that of job_keys.c. */
+static void a_window_lists_what_the_ids_do_and_in_the_same_order(void **state)
+{
+    unsigned short seed[3] = {4, 5, 6};
+    int64_t keys[NJOBS];
+
+    for (int i = 0; i < NJOBS; i++) {
+        long submit = T0 + 10 * (nrand48(seed) % 30), array = nrand48(seed) % 4;
+
+        put(*state,
+            "{'job': {'job_id': %ld, 'uid': %d, 'time_submit': %ld, 'time_eligible': %ld,"
+            " 'time_start': %ld, 'time_end': %ld, '%s': %ld, '%s': %ld}}",
+            1 + nrand48(seed) % 300, i % 2 ? ANN : BOB, submit, submit + nrand48(seed) % 50,
+            submit + 50, submit + 50 + (1L << nrand48(seed) % 12),
+            array ? "array_job_id" : "unused", array, array ? "array_task_id" : "unused2",
+            nrand48(seed) % 3);
+    }
+    commit(*state);
+    for (int round = 0; round < 4; round++) {
+        struct viewer viewer = round % 2 ? (struct viewer){ANN} : root;
+        const struct rows *rows = ask(*state, viewer, &(struct query){.duplicates = round / 2});
+        struct query by_id = {.duplicates = round / 2};
+        size_t count = rows->count;
+
+        assert_in_range(count, 100, NJOBS);
+        for (size_t i = 0; i < count; i++)
+            keys[i] = rows->items[i]->key;
+        for (int id = 1; id <= 300; id++) {
+            char text[16];
+
+            snprintf(text, sizeof text, "%d", id);
+            with(&by_id, FILTER_ID, text);
+        }
+        rows = ask(*state, viewer, &by_id);
+        assert_int_equal(rows->count, count);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(rows->items[i]->key, keys[i]);
+    }
+}
+
+static void a_window_of_more_jobs_than_keys_are_kept_for_is_whole_and_in_order(void **state)
+{
+    struct query query = {.fields = BIT(F_JOB_ID)};
+    char *insert = sqlite3_mprintf(
+        "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < %d)"
+        " INSERT INTO jobs (job_id, uid, state, time_submit, time_eligible)"
+        " SELECT i + 1, 0, 'PENDING', %d - i, %d FROM n",
+        MAX_JOB_KEYS, T0, T0);
+    int64_t next = MAX_JOB_KEYS + 1;
+    const struct row *row;
+
+    assert_int_equal(sqlite3_exec(store_db(*state), insert, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_free(insert);
+    struct cursor *cursor = cursor_open(*state, &root, &query, NULL);
+
+    while (cursor_next(cursor, &row, NULL) > 0)
+        assert_true(row->job_id == next--);
+    assert_int_equal(next, 0);
+    cursor_close(cursor);
+}
+
 static void a_jobs_nodes_add_up_to_the_job(void **state)
 {
     put(*state,
@@ -278,6 +340,8 @@ int main(void)
         TEST(idle_time_and_single_nodes_are_for_admins),
         TEST(a_reused_id_does_not_hide_the_first_owners_job),
         TEST(the_indexes_find_exactly_the_jobs_of_any_window),
+        TEST(a_window_lists_what_the_ids_do_and_in_the_same_order),
+        TEST(a_window_of_more_jobs_than_keys_are_kept_for_is_whole_and_in_order),
         TEST(a_jobs_nodes_add_up_to_the_job),
         TEST(live_rates_that_lack_a_node_are_partial),
         TEST(a_filters_text_is_never_sql),

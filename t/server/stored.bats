@@ -70,3 +70,19 @@ block() {
         <(sed -n '/^## Prometheus/,/^## [^P]/p' "$TOP/doc/http.md" | grep '^| `' | cut -d '|' -f 2 | grep -oE '\w+' |
             sed -E 's/^(node|cluster|LEVEL)_//' | grep -vx server_slurm_age_seconds | sort -u)
 }
+
+@test "steps and records have the columns and values of format 1, in old rows and in new" {
+    for table in steps records; do
+        columns=$(sqlite3 "$CLUSTER/state/backup.db" "SELECT group_concat(name) FROM pragma_table_info('$table')")
+        [[ $(sql "SELECT group_concat(name) FROM pragma_table_info('$table')") == "$columns",* ]]
+        diff <(sqlite3 "$CLUSTER/state/backup.db" "SELECT * FROM $table WHERE job < 4") \
+            <(sql "SELECT $columns FROM $table WHERE job < 4")
+    done
+    peer batch n1 77 1000 | jq '.records[].quantities.cpu_time.value = 1.234567 | .records[].elapsed = 0.25 |
+        .records += (.records | map(.step = "1", (.step = "1" | .start_ms += 1)))' | peer post /v2/batch
+    job='job = (SELECT id FROM jobs WHERE job_id = 77)'
+    sql_is "SELECT DISTINCT cpu_time, elapsed, group_name FROM records WHERE $job" '1.234567|0.25|default'
+    sql_is "SELECT state, cpu_time, elapsed, group_name FROM steps WHERE $job AND step_id = -5" \
+        'COMPLETED|1.234567|0.25|default'
+    sql_is "SELECT state, cpu_time, group_name FROM stored_steps WHERE $job AND step_id = -5" 'C|-1234567.0|'
+}
