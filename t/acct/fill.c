@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* usage: fill [--series] FILE N
+/* usage: fill [--series] [--nodes COUNT] FILE N
  * Write a server database of N made-up jobs through the product's own store: ids 1 to N over the
  * year 2026, each on one node with a batch step and one more, of 1,000 users and 100 accounts.
- * With --series, each job also has a full time series. The same N gives the same jobs. */
+ * With --series, each job also has a full time series. There are 500 nodes, or COUNT. The same
+ * arguments give the same jobs. */
+#include <getopt.h>
 #include <math.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -20,7 +22,8 @@
 #define YEAR_SECONDS (365 * 86400)
 #define USERS 1000
 #define ACCOUNTS 100
-#define NODES 500
+#define MAX_JOBS 60000000
+#define MAX_NODES 100000
 #define NODE_CORES 64
 #define UPTIME_SECONDS (60 * 86400)
 #define FIRST_UID 20000
@@ -45,6 +48,7 @@ struct job {
 };
 
 static unsigned short seed[3] = {20, 26, 1};
+static size_t nnodes = 500;
 
 static double uniform(void)
 {
@@ -82,7 +86,7 @@ static void pick_job(struct job *job, uint32_t id, uint32_t count, const struct 
     facts_init(facts, SOURCE_SACCT, id);
     pick_owner(job, nobody);
     job->work = &workloads[pick(LENGTH(workloads))];
-    snprintf(job->node, NAME_SIZE, "n%03zu", 1 + pick(NODES));
+    snprintf(job->node, NAME_SIZE, "n%03zu", 1 + pick(nnodes));
     facts->time_submit = facts->time_eligible =
         YEAR_START + (int64_t)(id - 1) * YEAR_SECONDS / count;
     facts->time_start = facts->time_submit + (int64_t)pow(1800, uniform());
@@ -205,9 +209,9 @@ static int put_nodes(struct store *store, struct error *error)
     };
     for (int rate = 0; rate < NQUANTITIES; rate++)
         report.rates[rate] = NAN;
-    for (int node = 1; node <= NODES; node++) {
+    for (size_t node = 1; node <= nnodes; node++) {
         char name[NAME_SIZE];
-        snprintf(name, sizeof(name), "n%03d", node);
+        snprintf(name, sizeof(name), "n%03zu", node);
         if (store_put_report(store, name, &report, INT64_C(1000) * YEAR_START, error) < 0)
             return -1;
     }
@@ -238,16 +242,35 @@ static int fill(struct store *store, uint32_t count, bool with_series, struct er
     return rollups_make_alone(store, time(NULL), error);
 }
 
+/* 0 unless the text is a number from 1 to most. */
+static size_t count_in(const char *text, size_t most)
+{
+    char *end;
+    size_t count = strtoul(text, &end, 10);
+
+    return *end || count > most ? 0 : count;
+}
+
 int main(int argc, char **argv)
 {
-    bool with_series = argc > 1 && strcmp(argv[1], "--series") == 0;
-    char *end = "";
-    long count = argc == 3 + with_series ? strtol(argv[argc - 1], &end, 10) : 0;
-    if (count < 1 || count > 60000000 || *end) {
-        fputs("usage: scripts/bench fill [--series] FILE N, with N from 1 to 60000000\n", stderr);
+    static const struct option options[] = {
+        {"series", no_argument, NULL, 's'}, {"nodes", required_argument, NULL, 'n'}, {0}};
+    bool with_series = false;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "", options, NULL)) == 's' || option == 'n') {
+        with_series |= option == 's';
+        nnodes = option == 'n' ? count_in(optarg, MAX_NODES) : nnodes;
+    }
+    size_t count = option == -1 && argc == optind + 2 ? count_in(argv[optind + 1], MAX_JOBS) : 0;
+    if (count == 0 || nnodes == 0) {
+        fprintf(stderr,
+                "usage: scripts/bench fill [--series] [--nodes COUNT] FILE N, with N from 1 to %d "
+                "and COUNT from 1 to %d\n",
+                MAX_JOBS, MAX_NODES);
         return 2;
     }
-    const char *path = argv[argc - 2];
+    const char *path = argv[optind];
     struct error error;
     struct store *store = NULL;
     if (access(path, F_OK) == 0)
