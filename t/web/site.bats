@@ -156,3 +156,15 @@ workers_are() {
     daemon_start site
     wait_until page_as games style.css --output /dev/null
 }
+
+@test "another's job looks like none" {
+    id=$(jobmeter acct -nPX -u games -S now-2days -o JobIDRaw | tail -n 1) absent=$((id + 500))
+    for path in job/ID 'job/ID?format=json' 'jobs?q=ID' 'jobs?q=ID&format=csv'; do
+        [ "$(page_status_as games "${path/ID/$id}")" = 200 ]
+        [ "$(page_as lp "${path/ID/$id}" --include | sed "s/$id/ID/g")" = \
+            "$(page_as lp "${path/ID/$absent}" --include | sed "s/$absent/ID/g")" ]
+    done
+    [ "$(page_status_as lp "job/$id")" = 404 ]
+    [ "$(page_as games 'jobs?format=csv&fields=User' | tr -d '\r' | sed 1d | sort -u)" = games ]
+    (($(page_as mail 'jobs?format=csv&fields=User' | sort -u | wc -l) > 5))
+}

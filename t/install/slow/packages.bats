@@ -24,7 +24,7 @@ teardown() {
 slurm_machine() {
     # shellcheck source=/dev/null
     root_make "$(source /etc/os-release && echo "$VERSION_CODENAME")" \
-        systemd,dbus,munge,slurmd,slurmctld,slurm-client
+        systemd,dbus,munge,slurmd,slurmctld,slurm-client,curl
     rm -r "$ROOT/srv/jobmeter.git"
     cp "$PACKAGES"/*.{deb,tar.gz} "$ROOT/srv"
     cat >"$ROOT/etc/slurm/slurm.conf" <<END
@@ -59,6 +59,14 @@ the_first_job_is_there() {
         .quantities.cpu_time.quality == "measured" and .quantities.cpu_time.value > 0.2'
 }
 
+the_portal_shows_the_first_job() {
+    # shellcheck disable=SC2016 # Markdown's backquotes
+    sed -n '/^```ini/,/^```$/{/^```/!p}' "$TOP/doc/portal.md" >>"$ROOT/etc/jobmeter/jobmeter.conf"
+    booted "$(doc_commands portal 'For the whole site')"
+    wait_until booted "runuser -u www-data -- curl -s --unix-socket /run/jobmeter-web/socket \
+        -H 'X-Remote-User: root' http://hpc.example.org/job/1 | grep -q '<h1.*first'"
+}
+
 @test "the packages measure a job, and an upgrade and a purge keep the database" {
     slurm_machine
     # The booted root has no network, so what apt needs is fetched first.
@@ -66,10 +74,11 @@ the_first_job_is_there() {
     root_boot
     booted "cd /srv; $(doc_commands install 'Install the packages')"
     run ! booted 'systemctl is-active jobmeterd jobmeter-server'
-    run -0 booted 'systemd-analyze verify --man=no jobmeterd.service jobmeter-server.service'
+    run -0 booted 'systemd-analyze verify --man=no jobmeterd.service jobmeter-server.service jobmeter-web.service'
     [ -z "$output" ]
     the_manual_measures_a_job
     booted 'systemctl reload jobmeterd jobmeter-server; jobmeter db check'
+    the_portal_shows_the_first_job
 
     before=$(booted 'systemctl show -P MainPID jobmeter-server')
     booted 'dpkg -i /srv/*.deb; systemctl is-active jobmeterd; systemctl is-active jobmeter-server'
@@ -77,7 +86,7 @@ the_first_job_is_there() {
     the_first_job_is_there
 
     booted "$(doc_commands install Remove)"
-    run ! booted 'systemctl is-active jobmeterd jobmeter-server'
+    run ! booted 'systemctl is-active jobmeterd jobmeter-server jobmeter-web'
     [ -z "$(booted 'srun true 2>&1')" ]
     run -0 jobmeter acct -nPX -o jobname --db "$ROOT/var/lib/jobmeter/jobmeter.db"
     [ "$output" = first ]
