@@ -83,7 +83,7 @@ static int mail_users(struct mailing *mailing, struct error *error)
     query.fields = BIT(F_UID) | BIT(F_USER);
     int result = source_query(mailing->report->source, &query, note_user, mailing, error);
     for (size_t i = 0; result == 0 && i < mailing->nusers; i++)
-        if (mailing->users[i].uid >= 0)
+        if (mailing->users[i].uid >= 0 && mailing->users[i].uid != ROW_FORGOTTEN_UID)
             result = mail_digest(mailing, mailing->users[i].name, FILTER_UID,
                                  format_integer(SCRATCH, mailing->users[i].uid), error);
     free(mailing->users);

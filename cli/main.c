@@ -26,7 +26,7 @@ static const struct command *find_command(const char *name)
         nearest_offer(&nearest, commands[i]->name);
     }
     log_line("unknown command '%s'%s (see 'jobmeter --help')", name,
-             HINT(&nearest, "; the nearest is '", "'"));
+             HINT_OR_CHOICES(&nearest, "; the nearest is '", "'"));
     return NULL;
 }
 

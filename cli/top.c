@@ -63,7 +63,7 @@ static int parse_sort(int *key, const struct invocation *invocation)
         nearest_offer(&nearest, names[*key]);
     }
     return usage_error(invocation, "cannot sort by '%s'%s", nearest.typed,
-                       HINT(&nearest, "; the nearest key is '", "'"));
+                       HINT_OR_CHOICES(&nearest, "; the nearest key is '", "'"));
 }
 
 /* Clear the screen if it is to be redrawn, and return how many rows to print. */

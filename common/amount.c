@@ -76,7 +76,7 @@ void amount_weaken(struct amount *amount, enum quality quality, const char *reas
     if (quality <= amount->quality)
         return;
     amount->quality = quality;
-    if (quality >= QUALITY_PARTIAL && reason && reason[0])
+    if (quality >= QUALITY_ESTIMATED && reason && reason[0])
         amount->reason = intern(reason);
     if (quality >= QUALITY_PARTIAL && !amount->reason)
         amount->reason = NO_REASON;

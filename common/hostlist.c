@@ -112,3 +112,82 @@ int hostlist_has(const char *list, const char *host)
 {
     return hostlist_each(list, is_host, (void *)host);
 }
+
+/* Hosts that follow each other and differ only in a final number share a pair of brackets. */
+struct renaming {
+    const char *(*rename)(const char *host, void *arg);
+    void *arg;
+    FILE *out;
+    char stem[MAX_HOST];
+    struct range range; /* that is not yet written */
+    bool has_range;
+    bool is_open; /* the stem and its bracket are written */
+    bool has_any;
+};
+
+static void put_range(struct renaming *list, bool is_last)
+{
+    const struct range *range = &list->range;
+    bool has_brackets = list->is_open || !is_last || range->last > range->first;
+
+    if (!list->has_range)
+        return;
+    fprintf(list->out, "%s%s%s%0*llu", list->has_any ? "," : "", list->is_open ? "" : list->stem,
+            has_brackets && !list->is_open ? "[" : "", range->width, range->first);
+    if (range->last > range->first)
+        fprintf(list->out, "-%0*llu", range->width, range->last);
+    if (has_brackets && is_last)
+        fputc(']', list->out);
+    list->is_open = !is_last;
+    list->has_any = true;
+    list->has_range = false;
+}
+
+static int put_host(const char *host, void *arg)
+{
+    struct renaming *list = arg;
+    const char *other = list->rename(host, list->arg), *name = other ? other : host;
+    size_t length = strlen(name), stem = length;
+    char next[2 * MAX_DIGITS];
+
+    while (stem > 0 && length - stem < MAX_DIGITS && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    bool has_number = stem < length && stem + MAX_DIGITS < MAX_HOST;
+    bool has_same_stem =
+        has_number && strlen(list->stem) == stem && strncmp(list->stem, name, stem) == 0;
+
+    snprintf(next, sizeof next, "%0*llu", list->range.width, list->range.last + 1);
+    if (list->has_range && has_same_stem && strcmp(name + stem, next) == 0) {
+        list->range.last++;
+        return 0;
+    }
+    put_range(list, !has_same_stem);
+    if (!has_number) {
+        fprintf(list->out, "%s%s", list->has_any ? "," : "", name);
+        list->has_any = true;
+        return 0;
+    }
+    snprintf(list->stem, sizeof list->stem, "%.*s", (int)stem, name);
+    list->range.first = list->range.last = strtoull(name + stem, NULL, 10);
+    list->range.width = (int)(length - stem);
+    list->has_range = true;
+    return 0;
+}
+
+char *hostlist_rename(const char *list, const char *(*rename)(const char *host, void *arg),
+                      void *arg)
+{
+    char *text = NULL;
+    size_t size;
+    struct renaming renaming = {.rename = rename, .arg = arg, .out = open_memstream(&text, &size)};
+    int rc;
+
+    if (!renaming.out)
+        return NULL;
+    rc = hostlist_each(list, put_host, &renaming);
+    put_range(&renaming, true);
+    if (fclose(renaming.out) == 0 && rc == 0)
+        return text;
+    free(text);
+    return NULL;
+}

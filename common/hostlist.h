@@ -12,4 +12,9 @@ int hostlist_each(const char *list, int (*visit)(const char *host, void *arg), v
 /* 1 if the list names the host, 0 if not, -1 as above. */
 int hostlist_has(const char *list, const char *host);
 
+/* The list with each host for which rename gives a name under that name, and with ranges made anew.
+ * The caller frees it. NULL as -1 above, and for want of memory. */
+char *hostlist_rename(const char *list, const char *(*rename)(const char *host, void *arg),
+                      void *arg);
+
 #endif

@@ -44,7 +44,7 @@ libcounters_libcounters_la_LIBADD = libcounters/libinner.la
 libcounters_libcounters_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/libcounters/counters.map
 EXTRA_libcounters_libcounters_la_DEPENDENCIES = libcounters/counters.map
-include_HEADERS = libcounters/counters.h
+include_HEADERS = libcounters/counters.h libcounters/counters.f90
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = libcounters/counters.pc
 

@@ -4,7 +4,8 @@ sysusersdir = $(prefix)/lib/sysusers.d
 plugstackdir = $(pkgdatadir)/plugstack.conf.d
 
 systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service \
-	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer packaging/jobmeter-web.service
+	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer packaging/jobmeter-web.service \
+	packaging/jobmeter-upkeep.service packaging/jobmeter-upkeep.timer
 sysusers_DATA = packaging/sysusers.d/jobmeter.conf
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 

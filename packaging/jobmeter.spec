@@ -112,6 +112,7 @@ systemd-sysusers jobmeter.conf
 %{_prefix}/lib/systemd/system/jobmeter-server.service
 %{_prefix}/lib/systemd/system/jobmeter-digest.*
 %{_prefix}/lib/systemd/system/jobmeter-web.service
+%{_prefix}/lib/systemd/system/jobmeter-upkeep.*
 %{_prefix}/lib/sysusers.d/jobmeter.conf
 %{_mandir}/man8/jobmeter-server.8*
 
@@ -126,6 +127,7 @@ systemd-sysusers jobmeter.conf
 
 %files -n libcounters-devel
 %{_includedir}/counters.h
+%{_includedir}/counters.f90
 %{_libdir}/libcounters.so
 %{_libdir}/pkgconfig/counters.pc
 %{_mandir}/man3/*

@@ -7,7 +7,8 @@
 
 #define MAX_COMPARED 48
 #define LEAST_FRAGMENT 3
-#define MOST_SLIPS 3 /* and one for every three letters */
+#define MOST_SLIPS 3
+#define LETTERS_PER_SLIP 4 /* of the longer name; one slip is near from three letters on */
 
 static bool same(char a, char b)
 {
@@ -40,6 +41,21 @@ static size_t edit_distance(const char *a, const char *b)
     return edits[na][nb];
 }
 
+static bool are_few(size_t edits, size_t length, size_t other_length)
+{
+    size_t longer = length > other_length ? length : other_length;
+    if (edits == 1)
+        return longer >= LEAST_FRAGMENT;
+    return edits <= least(MOST_SLIPS, longer / LETTERS_PER_SLIP);
+}
+
+static void add_choice(struct nearest *nearest, const char *name)
+{
+    size_t used = strlen(nearest->choices), room = sizeof(nearest->choices) - used;
+    nearest->are_too_many |=
+        (size_t)snprintf(nearest->choices + used, room, "%s%s", used ? ", " : "", name) >= room;
+}
+
 void nearest_offer(struct nearest *nearest, const char *name)
 {
     size_t edits = edit_distance(nearest->typed, name), length = strlen(nearest->typed);
@@ -48,10 +64,12 @@ void nearest_offer(struct nearest *nearest, const char *name)
     size_t score = 1 + MAX_COMPARED * 2 * edits;
     if (holds_typed)
         score = least(score, MAX_COMPARED * 3 + edits);
-    if (nearest->score == 0 || score < nearest->score) {
+    bool is_near = holds_typed || are_few(edits, length, strlen(name));
+    add_choice(nearest, name);
+    if (nearest->score == 0 || (is_near == nearest->is_near ? score < nearest->score : is_near)) {
         nearest->score = score;
         nearest->best = name;
-        nearest->is_near = holds_typed || edits <= least(MOST_SLIPS, (length + 1) / 3);
+        nearest->is_near = is_near;
     }
 }
 
@@ -61,5 +79,13 @@ char *nearest_hint(char out[HINT_SIZE], const struct nearest *nearest, const cha
     out[0] = '\0';
     if (nearest->is_near)
         snprintf(out, HINT_SIZE, "%s%s%s", before, nearest->best, after);
+    return out;
+}
+
+char *nearest_hint_or_choices(char out[HINT_SIZE], const struct nearest *nearest,
+                              const char *before, const char *after)
+{
+    if (!*nearest_hint(out, nearest, before, after) && !nearest->are_too_many)
+        snprintf(out, HINT_SIZE, "; choose from %s", nearest->choices);
     return out;
 }

@@ -109,8 +109,6 @@ static bool take_unit(struct parser *parser, int *seconds)
         if (!nearest.best && tolower((unsigned char)*word) == *units[i].name)
             nearest.best = units[i].name;
     }
-    if (!nearest.best)
-        nearest.best = "days";
     return length == 0 || offer_word(parser, &nearest);
 }
 
@@ -261,7 +259,7 @@ static bool offer_keyword(struct parser *parser)
         nearest_offer(&nearest, days[i].name);
     for (size_t i = 0; i < LENGTH(hours); i++)
         nearest_offer(&nearest, hours[i].name);
-    return tolower((unsigned char)*word) == *nearest.best && offer_word(parser, &nearest);
+    return nearest.is_near && offer_word(parser, &nearest);
 }
 
 /* Take a date or a time of day; each may come once. */

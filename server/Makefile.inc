@@ -13,6 +13,7 @@ jobmeter_server_SOURCES = \
 	server/call.c server/call.h \
 	server/cluster.c server/cluster.h \
 	server/gate.c server/gate.h \
+	server/import.c server/import.h \
 	server/ingest.c server/ingest.h \
 	server/listener.c server/listener.h \
 	server/local_peer.c server/local_peer.h \
@@ -23,13 +24,13 @@ jobmeter_server_SOURCES = \
 	server/nodes_off.c server/nodes_off.h \
 	server/poller.c server/poller.h \
 	server/pool.c server/pool.h \
-	server/prune.c server/prune.h \
 	server/readers.c server/readers.h \
 	server/rollup_thread.c server/rollup_thread.h \
 	server/server.c server/server.h \
 	server/settings.c server/settings.h \
 	server/site.c server/site.h \
 	server/slurm.c server/slurm.h \
-	server/status.c server/status.h
+	server/status.c server/status.h \
+	server/upkeep.c server/upkeep.h
 jobmeter_server_LDADD = server/libserver.la report/libreport.la libcounters/libinner.la \
 	store/query/libquery.la store/libstore.la common/net/libnet.la common/libcommon.la

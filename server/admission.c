@@ -34,7 +34,9 @@ static const struct route {
 } routes[] = {
     {PATH_BATCH, FOR_NODES, false}, {PATH_QUERY, FOR_USERS, true},
     {PATH_STATUS, FOR_USERS, true}, {PATH_VIEWER, FOR_USERS, true},
-    {PATH_PRUNE, FOR_USERS, false}, {PATH_METRICS, FOR_ANYONE, false},
+    {PATH_PRUNE, FOR_USERS, false}, {PATH_FORGET, FOR_USERS, false},
+    {PATH_REWRITE, FOR_USERS, false}, {PATH_IMPORT, FOR_USERS, false},
+    {PATH_METRICS, FOR_ANYONE, false},
 };
 
 static void submit(struct call *call, void *arg)

@@ -184,6 +184,64 @@ static void read_least_memory(struct facts *facts, void *member, char *text)
         facts->alloc_mem = size * facts->nnodes;
 }
 
+/* The number after a name in a list such as "cpu=00:01:30,mem=1024". */
+static const char *find_resource(const char *text, const char *name)
+{
+    const char *found = strstr(text, name);
+
+    while (found && found > text && found[-1] != ',')
+        found = strstr(found + 1, name);
+    return found ? found + strlen(name) : "";
+}
+
+static void read_gpus(struct facts *facts, void *member, char *text)
+{
+    (void)facts;
+    *(int64_t *)member = leading_number(find_resource(text, "gres/gpu="), NULL);
+}
+
+/* A duration, which below an hour has three decimals. */
+static void read_milliseconds(struct facts *facts, void *member, char *text)
+{
+    const char *point = strchr(text, '.');
+    int64_t seconds = duration(text);
+    int64_t rest = point && strlen(point) == 4 ? leading_number(point + 1, NULL) : 0;
+
+    (void)facts;
+    if (seconds >= 0 && seconds <= MAX_NUMBER && rest >= 0)
+        *(int64_t *)member = 1000 * seconds + rest;
+}
+
+/* Bytes, or with a unit from older releases: "1024", "1.5K". */
+static int64_t bytes(const char *text)
+{
+    static const char units[] = "KMGTP";
+    char *end;
+    double size = strtod(text, &end);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+
+    if (unit)
+        size *= (double)(INT64_C(1) << 10 * (1 + unit - units));
+    return end > text && size >= 0 && size <= 1e17 ? (int64_t)size : FACT_UNKNOWN;
+}
+
+static void read_bytes(struct facts *facts, void *member, char *text)
+{
+    (void)facts;
+    *(int64_t *)member = bytes(text);
+}
+
+/* The sums of the tasks' samples. Of a step that was killed, they have more CPU time than TotalCPU.
+ */
+static void read_samples(struct facts *facts, void *member, char *text)
+{
+    int64_t seconds = duration(find_resource(text, "cpu="));
+
+    *(int64_t *)member = bytes(find_resource(text, "mem="));
+    if (seconds >= 0 && seconds <= MAX_NUMBER)
+        facts->usage.cpu_ms = MAX(facts->usage.cpu_ms, 1000 * seconds);
+}
+
 /* The sealed time comes first, and what users write last. */
 static const struct field {
     void (*read)(struct facts *facts, void *member, char *text);
@@ -214,6 +272,11 @@ static const struct field {
     {read_text, AT(req_mem), {"ReqMem"}},
     {read_memory, 0, {"AllocTRES", "tres-alloc"}},
     {read_least_memory, 0, {NULL, "MinMemory"}},
+    {read_gpus, AT(usage.gpus), {"AllocTRES"}},
+    {read_milliseconds, AT(usage.cpu_ms), {"TotalCPU"}},
+    {read_milliseconds, AT(usage.system_ms), {"SystemCPU"}},
+    {read_bytes, AT(usage.max_rss), {"MaxRSS"}},
+    {read_samples, AT(usage.total_rss), {"TRESUsageInTot"}},
     {read_text, AT(nodelist), {"NodeList", "NodeList", "Nodes"}},
     {read_text, AT(partition), {"Partition", "Partition"}},
     {read_text, AT(account), {"Account", "Account"}},
@@ -226,6 +289,13 @@ static const struct field {
 };
 
 #define NFIELDS (sizeof fields / sizeof *fields)
+
+static bool is_listed(const struct listing *listing, const struct field *field)
+{
+    bool is_usage = field->offset - offsetof(struct facts, usage) < sizeof(struct slurm_usage);
+
+    return field->names[listing->kind] && (listing->has_usage || !is_usage);
+}
 
 /* With a first byte that does not recur, no end of a name can run into it. */
 static bool make_token(char token[TOKEN_SIZE], char first)
@@ -256,7 +326,7 @@ void listing_format(const struct listing *listing, const char *prefix,
     int length = snprintf(format, LISTING_FORMAT_SIZE, "%s", prefix);
 
     for (const struct field *field = fields; field < fields + NFIELDS; field++)
-        if (field->names[listing->kind] && length < LISTING_FORMAT_SIZE)
+        if (is_listed(listing, field) && length < LISTING_FORMAT_SIZE)
             length += snprintf(format + length, (size_t)(LISTING_FORMAT_SIZE - length), "%s%s%s%s",
                                field == fields ? "" : ",", field->names[listing->kind],
                                is_squeue ? ":0" : "", is_squeue ? listing->delimiter : "");
@@ -341,7 +411,7 @@ static bool read_fields(const struct listing *listing, char *const *texts, struc
 
     facts_init(facts, kind == LISTING_SACCT ? SOURCE_SACCT : SOURCE_SQUEUE, 0);
     for (size_t i = 0; i < NFIELDS; i++)
-        if (fields[i].names[kind])
+        if (is_listed(listing, &fields[i]))
             fields[i].read(facts, (char *)facts + fields[i].offset, texts[i]);
     if (kind != LISTING_SACCT) {
         correct_squeue(facts);
@@ -371,7 +441,7 @@ static char *find_fields(const struct listing *listing, char *text, const char *
 
     for (size_t i = 0; i < NFIELDS; i++) {
         texts[i] = ends[i] = NULL;
-        if (!fields[i].names[listing->kind])
+        if (!is_listed(listing, &fields[i]))
             continue;
         if (!(ends[i] = memmem(text, (size_t)(end - text), listing->delimiter, length)))
             return NULL;

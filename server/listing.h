@@ -30,6 +30,7 @@ struct node_memories {
 struct listing {
     enum listing_kind kind;
     const struct node_memories *node_memories; /* may be NULL */
+    bool has_usage;   /* sacct also tells what steps have used; set it after listing_init() */
     int64_t asked_at; /* seconds since 1970, no later than the program's own "now" */
     char delimiter[TOKEN_SIZE];
     char seal[TOKEN_SIZE];

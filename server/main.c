@@ -96,7 +96,7 @@ static int lock_database(struct daemon *daemon, struct error *error)
                     strerror(errno));
     if (flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return fail(error,
-                    "database %s is in use; stop the other jobmeter-server, or let db prune end",
+                    "database %s is in use; stop the other jobmeter-server, or let jobmeter db end",
                     daemon->server.database);
     return 0;
 }

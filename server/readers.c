@@ -4,12 +4,14 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "server/gate.h"
 #include "server/log_guard.h"
 #include "server/metrics.h"
-#include "server/prune.h"
 #include "server/status.h"
+#include "server/upkeep.h"
 #include "store/query/answer.h"
 #include "store/query/cursor.h"
 #include "store/recent/recent.h"
@@ -46,6 +48,7 @@ struct readers {
     struct pool *firsts;
     struct pool *extras;
     struct log_guard *guard;
+    int stop_fd;
     pthread_mutex_t lock;
     struct db_slot slots[MAX_READERS];
 };
@@ -178,10 +181,8 @@ static void serve(struct call *call, void *arg)
 
     if (!anonymous && gate_admit(readers->server, call, &caller) < 0)
         return;
-    if (strcmp(call->path, PATH_PRUNE) == 0) {
-        prune_answer(readers->server, &caller);
+    if (!anonymous && upkeep_answer(readers->server, &caller, readers->stop_fd))
         return;
-    }
     if (!(slot = take_slot(readers, call)))
         return;
     if (anonymous)
@@ -210,7 +211,8 @@ struct readers *readers_create(struct server *server)
         return NULL;
     readers->server = server;
     pthread_mutex_init(&readers->lock, NULL);
-    if ((readers->guard = log_guard_create(server)) &&
+    if ((readers->stop_fd = eventfd(0, EFD_CLOEXEC)) >= 0 &&
+        (readers->guard = log_guard_create(server)) &&
         (readers->firsts = pool_create(&first_plan, readers)) &&
         (readers->extras = pool_create(&extra_plan, readers)))
         return readers;
@@ -222,11 +224,14 @@ void readers_destroy(struct readers *readers)
 {
     if (!readers)
         return;
+    eventfd_write(readers->stop_fd, 1);
     pool_destroy(readers->firsts);
     pool_destroy(readers->extras);
     log_guard_destroy(readers->guard);
     for (size_t i = 0; i < MAX_READERS; i++)
         store_close(readers->slots[i].store);
+    if (readers->stop_fd >= 0)
+        close(readers->stop_fd);
     free(readers);
 }
 

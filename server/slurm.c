@@ -30,6 +30,8 @@ static int put_facts(const struct facts *facts, void *arg, struct error *error)
     struct piece *piece = arg;
     int64_t *latest = &piece->slurm->latest;
 
+    if (piece->slurm->import)
+        return piece->slurm->import(piece->store, facts, piece->slurm->arg, error);
     *latest = MAX(MAX(*latest, facts->time_submit), facts->time_end);
     return store_put_facts(piece->store, facts, error);
 }
@@ -97,6 +99,7 @@ static int run_sacct(struct slurm *slurm, const char *jobs, int64_t start, int64
     if (listing_init(&piece.listing, LISTING_SACCT, error) < 0)
         return -1;
     piece.listing.node_memories = slurm->node_memories;
+    piece.listing.has_usage = slurm->import != NULL;
     listing_format(&piece.listing, "--format=", format);
     return run(slurm, &piece, argv, error);
 }
@@ -126,6 +129,21 @@ static const char *jobs_option(char option[JOBS_OPTION_SIZE], const uint32_t *id
     return option;
 }
 
+static bool was_too_wide(const struct error *error, int64_t width)
+{
+    return strstr(error->text, "Too wide of a date range") && width > NARROWEST_WINDOW_S;
+}
+
+int sacct_latest_part(struct slurm *slurm, int64_t *start, int64_t end, struct error *error)
+{
+    while (run_sacct(slurm, NULL, *start, end, error) < 0) {
+        if (!was_too_wide(error, end - *start))
+            return -1;
+        *start += (end - *start) / 2;
+    }
+    return 0;
+}
+
 int sacct_window(struct slurm *slurm, int64_t start, int64_t end, struct error *error)
 {
     while (start < end) {
@@ -133,7 +151,7 @@ int sacct_window(struct slurm *slurm, int64_t start, int64_t end, struct error *
 
         if (run_sacct(slurm, NULL, start, start + width, error) == 0)
             start += width;
-        else if (strstr(error->text, "Too wide of a date range") && width > NARROWEST_WINDOW_S)
+        else if (was_too_wide(error, width))
             slurm->widest_window = width / 2;
         else
             return -1;

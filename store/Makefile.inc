@@ -8,7 +8,11 @@ store_libstore_la_SOURCES = \
 	store/devices.c \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
+	store/forget.c store/forget.h store/forget_internal.h \
+	store/forget_nodes.c \
+	store/forget_users.c \
 	store/idle.c \
+	store/import.c store/import.h \
 	store/internal.h \
 	store/job_memory.c store/job_memory.h \
 	store/job_sum.c store/job_sum.h \

@@ -19,6 +19,8 @@ void facts_init(struct facts *facts, enum fact_source source, uint32_t job_id)
 {
     *facts = (struct facts){
         .source = source, .job_id = job_id, .step_part = FACT_UNKNOWN, .run_time = FACT_UNKNOWN};
+    facts->usage =
+        (struct slurm_usage){FACT_UNKNOWN, FACT_UNKNOWN, FACT_UNKNOWN, FACT_UNKNOWN, FACT_UNKNOWN};
 #define NOT_KNOWN_NUMBER FACT_UNKNOWN
 #define NOT_KNOWN_TEXT NULL
 #define X(column, type) facts->column = NOT_KNOWN_##type;
@@ -163,11 +165,19 @@ static bool is_fresh_stub(const struct facts *facts)
     return facts->is_stub && epoch_ms() / 1000 - last < STUB_LIFE_S;
 }
 
+/* Slurm's word would bring back what "db forget" has removed. */
+static bool is_forgotten(struct store *store, const struct facts *facts)
+{
+    int64_t time = facts->time_start != FACT_UNKNOWN ? facts->time_start : facts->time_submit;
+
+    return user_is_forgotten(store, facts->uid, time) || job_has_forgotten_node(store, facts);
+}
+
 int store_put_facts(struct store *store, const struct facts *facts, struct error *error)
 {
     if (facts->is_step)
         facts_put_step(store, facts);
-    else if (is_fresh_stub(facts))
+    else if (is_fresh_stub(facts) || is_forgotten(store, facts))
         told_of(store, facts, SQL_NULL, SQL_NULL);
     else
         put_job(store, facts);

@@ -50,6 +50,13 @@
 typedef int64_t FACT_NUMBER;
 typedef const char *FACT_TEXT;
 
+/* What sacct tells only for an import. */
+struct slurm_usage {
+    int64_t gpus; /* of a job */
+    int64_t cpu_ms, system_ms;
+    int64_t max_rss, total_rss; /* bytes, of the largest task and of all */
+};
+
 /* One line of sacct or squeue. A job needs uid, time_submit and state; a step needs state. */
 struct facts {
     enum fact_source source;
@@ -62,6 +69,7 @@ struct facts {
     int64_t run_time;  /* so far, even while slurm_elapsed is not known */
     const char *user;
     const char *group;
+    struct slurm_usage usage;
 #define X(column, type) FACT_##type column;
     SHARED_FACTS(X) STEP_FACTS(X) JOB_FACTS(X)
 #undef X

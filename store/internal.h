@@ -138,6 +138,37 @@ int64_t facts_find_job(struct store *store, uint32_t job_id, int64_t time_submit
 int64_t facts_write_job(struct store *store, const struct facts *facts, bool *changed);
 int64_t facts_insert_job(struct store *store, const struct facts *facts);
 
+/* forget_users.c, forget_nodes.c */
+
+/* Whether a job that the user began then, in seconds since 1970, is not to be stored. */
+bool user_is_forgotten(struct store *store, int64_t uid, int64_t time);
+
+bool job_has_forgotten_node(struct store *store, const struct facts *facts);
+
+/* import.c */
+
+struct slurm_sums {
+    double cpu_time, system_time, memory;
+    const char *cpu_shortfall, *memory_shortfall; /* why it is only a lower bound, or NULL */
+};
+
+/* An imported job's steps, added up. */
+struct imported {
+    int64_t job;
+    int64_t gpus;
+    bool is_gathered; /* Slurm counted anything at all */
+    struct slurm_sums sums;
+    double unsampled_seconds;
+    int64_t steps_end;
+};
+
+/* Returns whether the job's totals are Slurm's. If so, add its steps in order. */
+bool imported_begin(struct store *store, int64_t job, struct imported *imported);
+void imported_add_step(struct store *store, struct imported *imported, int64_t step_id,
+                       struct amounts *amounts);
+void imported_result(struct imported *imported, bool lacks_steps, double seconds,
+                     struct amounts *amounts);
+
 /* idle.c */
 
 void idle_put_record(struct store *store, const struct record *record);

@@ -4,8 +4,10 @@
 #define JOBMETER_STORE_MODULE_H
 
 #include "common/module.h"
+#include "store/forget.h"
 #include "store/query/cursor.h"
 #include "store/upkeep.h"
+#include "store/write.h"
 
 #define STORE_MODULE_FUNCTIONS(X)                                                                  \
     X(store_open)                                                                                  \
@@ -13,6 +15,12 @@
     X(store_backup)                                                                                \
     X(store_check)                                                                                 \
     X(store_prune_step)                                                                            \
+    X(store_begin)                                                                                 \
+    X(store_commit)                                                                                \
+    X(store_watch)                                                                                 \
+    X(store_forget_step)                                                                           \
+    X(store_rewrite)                                                                               \
+    X(store_finish_rewrite)                                                                        \
     X(cursor_expect_few)                                                                           \
     X(cursor_open)                                                                                 \
     X(cursor_next)                                                                                 \

@@ -113,7 +113,7 @@ static void write_totals(struct store *store, bool is_of_step, const char *updat
     sql_do(&store->sql, update,
            VALUES(INT(any ? extent->start_ms : SQL_NULL), INT(any ? extent->end_ms : SQL_NULL),
                   INT(extent->nodes), INT(any ? extent->cpus : SQL_NULL),
-                  INT(any ? extent->gpus : SQL_NULL), INT(extent->running),
+                  INT(any || extent->gpus > 0 ? extent->gpus : SQL_NULL), INT(extent->running),
                   REAL(is_of_step ? short_number(given->seconds) : to_millionths(given->seconds)),
                   REAL(mean_of(given->cpu_seconds, given->seconds)),
                   REAL(mean_of(given->core_seconds, given->seconds)),
@@ -279,6 +279,16 @@ static void limit_by_lag(struct amounts *total, double missing)
         amounts_limit(total, false, 1 - missing, LAGGING);
 }
 
+static void write_step_totals(struct job *job, const struct step *step,
+                              const struct allocation *given, const struct amounts *total)
+{
+    write_totals(job->store, true,
+                 "UPDATE stored_steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
+                 ", ?) WHERE job = ? AND step_id = ?",
+                 &step->extent, given, total,
+                 VALUES(TEXT(short_group(step->group)), INT(job->id), INT(step->id)));
+}
+
 static void add_step(struct job *job, struct step *step)
 {
     const struct sql_value *key = VALUES(INT(job->id), INT(step->id));
@@ -309,11 +319,7 @@ static void add_step(struct job *job, struct step *step)
         return;
     total_result(&step->sum, &total);
     limit_by_lag(&total, lag);
-    write_totals(job->store, true,
-                 "UPDATE stored_steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
-                 ", ?) WHERE job = ? AND step_id = ?",
-                 &step->extent, any ? &given : NULL, any ? &total : NULL,
-                 VALUES(TEXT(short_group(step->group)), LIST(key)));
+    write_step_totals(job, step, any ? &given : NULL, any ? &total : NULL);
     infer_step_facts(job, step);
 }
 
@@ -448,6 +454,58 @@ static void write_job(struct job *job)
     infer_job_facts(job, &extent);
 }
 
+/* Slurm's rounding can take off up to a second, and no node has told how many cores there were. */
+static struct allocation allocation_of_imported(struct grant grant, const struct extent *extent,
+                                                const struct amounts *total)
+{
+    double cpu_time = total->of[Q_CPU_TIME].value;
+    struct allocation given;
+
+    grant.elapsed =
+        fmax(grant.elapsed, fmin(grant.elapsed + 1, cpu_time / (double)MAX(1, grant.cpus)));
+    given = allocation_of_job(&grant, extent, 0);
+    given.cores_are_estimated = true;
+    given.smt_seconds = fmax(0, fmin(cpu_time - given.core_seconds,
+                                     (extent->threads_per_core - 1) * given.core_seconds));
+    return given;
+}
+
+static void write_imported_job(struct job *job, struct imported *imported)
+{
+    struct step step = {.id = (int64_t)INT32_MIN - 1, .extent = extent_of(NULL, 0)};
+    int64_t next_number = 0;
+    bool lacks_steps = false;
+    struct allocation given;
+    struct amounts total;
+
+    step.extent.threads_per_core = threads_per_core(job);
+    while (next_step(job, &step)) {
+        lacks_steps |= step.id > next_number && !job->is_heterogeneous;
+        next_number = step.id < 0 ? 0 : step.id + 1;
+        imported_add_step(job->store, imported, step.id, &total);
+        given = allocation_of_imported(step.grant, &step.extent, &total);
+        write_step_totals(job, &step, isnan(step.grant.elapsed) ? NULL : &given, &total);
+    }
+    imported_result(imported, lacks_steps, job->grant.elapsed, &total);
+    step.extent.gpus = imported->gpus;
+    given = allocation_of_imported(job->grant, &step.extent, &total);
+    write_job_totals(job, &step.extent, &given, &total);
+}
+
+/* A job that is known to have run no step needs nothing of Slurm's. */
+static bool update_if_imported(struct job *job)
+{
+    struct imported imported;
+
+    if (!job->had_nodes || isnan(job->grant.elapsed) ||
+        !imported_begin(job->store, job->id, &imported) ||
+        (job->has_all_steps && sql_number(&job->store->sql, "SELECT 1 FROM steps WHERE job = ?",
+                                          VALUES(INT(job->id))) != 1))
+        return false;
+    write_imported_job(job, &imported);
+    return true;
+}
+
 /* The caller frees the spans. */
 static bool read_job(struct job *job, struct store *store, int64_t id)
 {
@@ -486,7 +544,7 @@ void totals_update_job(struct store *store, int64_t id, bool every_step)
     struct job job;
     struct step step;
 
-    if (!read_job(&job, store, id))
+    if (!read_job(&job, store, id) || update_if_imported(&job))
         return;
     for (step.id = (int64_t)INT32_MIN - 1; next_step(&job, &step);) {
         /* Steps are numbered from 0, but the parts of a heterogeneous job share the numbers. */

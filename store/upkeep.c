@@ -29,7 +29,8 @@ static void copy_pages(struct store *store, struct sql *copy, upkeep_progress *p
 
         result = sqlite3_backup_step(backup, BACKUP_PAGES);
         total = (size_t)sqlite3_backup_pagecount(backup);
-        progress("pages copied", total - (size_t)sqlite3_backup_remaining(backup), total);
+        if (!progress("pages copied", total - (size_t)sqlite3_backup_remaining(backup), total))
+            result = SQLITE_INTERRUPT;
     }
     sqlite3_backup_finish(backup);
     if (result != SQLITE_DONE)
@@ -95,7 +96,7 @@ static const struct {
     {"time series belong to no job",
      "SELECT count(*) FROM series WHERE job NOT IN (SELECT id FROM jobs)"},
     {"jobs are stored twice", "SELECT count(*) FROM (SELECT 1 FROM jobs WHERE source > 0"
-                              " GROUP BY job_id, time_submit HAVING count(*) > 1)"},
+                              " AND job_id > 0 GROUP BY job_id, time_submit HAVING count(*) > 1)"},
     {"jobs or steps have lost their qualities",
      "SELECT count(*) FROM (SELECT marks FROM jobs UNION ALL SELECT marks FROM steps)"
      " WHERE marks IS NOT NULL AND marks NOT IN (SELECT id FROM marks)"},
@@ -107,7 +108,8 @@ static const struct {
      " WHERE abs(r.cpu_time - coalesce(j.cpu_time, 0)) > 1e-9 * r.cpu_time"
      " OR abs(r.flops - coalesce(j.flops, 0)) > 1e-9 * r.flops"
      " OR abs(r.bytes - coalesce(j.mem_bytes, 0)) > 1e-9 * r.bytes"
-     " OR abs(r.energy - coalesce(j.energy, 0)) > 1e-9 * r.energy + 1e-5 * r.count)" SETTLED},
+     " OR abs(r.energy - coalesce(j.energy, 0)) > 1e-9 * r.energy + 1e-5 * r.count)" SETTLED
+     " AND (nodes_reported > 0 OR id NOT IN (SELECT job FROM imported_jobs))"},
 };
 
 #define NRULES (sizeof rules / sizeof *rules)

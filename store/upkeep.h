@@ -5,8 +5,8 @@
 
 #include "store/store.h"
 
-/* The total is 0 if it is not known. */
-typedef void upkeep_progress(const char *what, size_t done, size_t total);
+/* The total is 0 if it is not known. A backup gives up, and leaves no file, if this says false. */
+typedef bool upkeep_progress(const char *what, size_t done, size_t total);
 
 /* Copy one state of the database to a new file, which is for its owner alone and appears only
  * once it is whole and on the disk. */

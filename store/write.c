@@ -180,11 +180,16 @@ static void put_step_record(struct store *store, const struct record *record)
         attempts_settle(store, &key, job);
 }
 
+static bool is_forgotten(struct store *store, const struct origin *origin)
+{
+    return user_is_forgotten(store, origin->uid, origin->start_ms / 1000);
+}
+
 int store_put_record(struct store *store, const struct record *record, struct error *error)
 {
     if (record_is_of_node(record))
         idle_put_record(store, record);
-    else
+    else if (!is_forgotten(store, &record->origin))
         put_step_record(store, record);
     return sql_status(&store->sql, error);
 }
@@ -206,6 +211,8 @@ int store_put_series(struct store *store, const struct packed_series *series, st
     struct record_key key = key_of(store, &series->origin, SQL_NULL);
     int64_t job = series_find_stored(store, series).job;
 
+    if (job == SQL_NULL && is_forgotten(store, &series->origin))
+        return sql_status(&store->sql, error);
     if (job == SQL_NULL)
         job = attempt_of(store, &key);
     sql_do(&store->sql,

@@ -23,7 +23,7 @@ static const struct counters_group *find_group(const struct machine *machine, co
 {
     const struct counters_group *group = counters_node_find_group(machine->node, name);
     const char *absence = counters_node_group_absence(machine->node, name);
-    struct nearest nearest = {.typed = name, .best = "default"};
+    struct nearest nearest = {.typed = name};
 
     if (absence)
         log_line("%s", absence);
@@ -32,7 +32,7 @@ static const struct counters_group *find_group(const struct machine *machine, co
     for (size_t i = 0; (group = counters_node_group(machine->node, i)); i++)
         nearest_offer(&nearest, group->name);
     log_line("unknown group '%.64s'%s (see 'jobmeter groups')", name,
-             HINT(&nearest, "; the nearest is '", "'"));
+             HINT_OR_CHOICES(&nearest, "; the nearest is '", "'"));
     return NULL;
 }
 

@@ -12,6 +12,9 @@
 #define PATH_STATUS "/v2/status"
 #define PATH_VIEWER "/v2/viewer"
 #define PATH_PRUNE "/v2/prune"
+#define PATH_FORGET "/v2/forget"
+#define PATH_REWRITE "/v2/rewrite"
+#define PATH_IMPORT "/v2/import"
 #define PATH_BATCH "/v2/batch"
 
 #define REQUEST_MAX_BODY (1024 * 1024) /* once sealed */

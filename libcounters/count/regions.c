@@ -132,6 +132,8 @@ static void retire(void *context)
     for (size_t i = 0; i < NBUCKETS; i++) {
         for (struct visit *visit; (visit = thread->buckets[i]);) {
             fold(thread, visit);
+            if (visit->inside)
+                visit->region->lacks_end = true;
             if (visit->inside && --visit->region->inside == 0)
                 visit->region->occupied_ns += visit->region->settled_ns;
             thread->buckets[i] = visit->next;
@@ -220,6 +222,8 @@ int counters_region_begin(struct counters_regions *regions, const char *name)
     if (!thread && !(thread = enlist(regions)))
         return -1;
     struct visit *visit = find_visit(thread, name, true);
+    if (visit && visit->inside)
+        visit->region->lacks_end = true;
     if (!visit || visit->inside)
         return -1;
     struct counters_set *set = thread->set;
@@ -300,9 +304,13 @@ const struct counters_region *counters_regions_get(struct counters_regions *regi
     /* The longest thread's time stays as a floor, for one that was preempted as it stepped. */
     uint64_t occupied_ns = region->occupied_ns + (region->inside ? region->settled_ns : 0);
     region->info.seconds = fmax(region->info.seconds, 1e-9 * (double)occupied_ns);
-    for (size_t i = 0; i < regions->plan->nquantities; i++)
+    for (size_t i = 0; i < regions->plan->nquantities; i++) {
         region->values[i] = region->info.calls ? value_sum_result(&region->sums[i])
                                                : value_unavailable("the region never ended");
+        if (region->lacks_end)
+            value_weaken(&region->values[i], COUNTERS_PARTIAL, 1,
+                         "the region began more often than it ended");
+    }
     pthread_mutex_unlock(&regions->lock);
     return &region->info;
 }
@@ -318,6 +326,9 @@ void counters_regions_close(struct counters_regions *regions)
         return;
     if (regions->own_node) {
         const char *path = secure_getenv("COUNTERS_REPORT");
+        for (size_t i = 0; i < regions->nregions; i++)
+            if (regions->regions[i]->inside)
+                regions->regions[i]->lacks_end = true;
         if (path)
             regions_report(regions, path);
         pthread_key_delete(regions->key);

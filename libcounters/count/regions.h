@@ -15,6 +15,7 @@
 struct region {
     struct counters_region info;
     atomic_uint inside;           /* threads that are in it now */
+    atomic_bool lacks_end;        /* a thread began it again, or finished, while inside */
     _Atomic uint64_t occupied_ns; /* the times when it emptied, less those when it filled */
     _Atomic uint64_t settled_ns;  /* when it filled, or a stay last ended */
     uint64_t first_ns;            /* when its first stay began, by the node's steady clock */

@@ -60,7 +60,7 @@ static int add_state(struct query *query, enum filter filter, const char *name, 
         nearest_offer(&nearest, states[i][1]);
     }
     return fail(error, "'%.60s' is not a job state%s", name,
-                HINT(&nearest, ": did you mean ", "?"));
+                HINT_OR_CHOICES(&nearest, ": did you mean ", "?"));
 }
 
 struct host_adder {

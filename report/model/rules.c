@@ -51,7 +51,9 @@ static const struct metric *find_metric(struct metrics *metrics, const char *nam
     if (!metric && metrics_load_groups(metrics, error) == 0 &&
         !(metric = metrics_get(metrics, name))) {
         struct nearest nearest = metrics_nearest(metrics, name);
-        fail(error, "unknown figure '%s'%s", name, HINT(&nearest, "; the nearest is '", "'"));
+        fail(error, "unknown figure '%s'%s", name,
+             nearest.is_near ? HINT(&nearest, "; the nearest is '", "'")
+                             : "; 'jobmeter acct -e' lists them");
     }
     if (!metric || !metric_is_verdict(metric->kind >= METRIC_QUALITY ? metric->inputs[0] : metric))
         return metric;

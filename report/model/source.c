@@ -11,8 +11,10 @@
 #include "common/net/client.h"
 #include "report/format.h"
 #include "report/model/job_id.h"
+#include "report/nearest.h"
 #include "store/query/wire.h"
 
+#define NEAR_IDS 10
 #define NAMES_CACHED 1024
 
 struct source {
@@ -228,6 +230,16 @@ static int keep_id(const struct row *row, void *id, struct error *error)
     return 0;
 }
 
+/* Another task or step of the job, a neighbour, or the same digits but for a slip of the hand. */
+static bool is_near_id(const char *typed, const char *found)
+{
+    struct nearest nearest = {.typed = typed};
+
+    nearest_offer(&nearest, found);
+    return nearest.is_near ||
+           llabs(strtoll(typed, NULL, 10) - strtoll(found, NULL, 10)) <= NEAR_IDS;
+}
+
 int source_no_such_job(struct source *source, const char *id, struct error *error)
 {
     struct query query = {.kind = QUERY_NEAREST, .fields = ID_FIELDS};
@@ -236,6 +248,8 @@ int source_no_such_job(struct source *source, const char *id, struct error *erro
     if (query_add(&query, FILTER_ID, id, NULL) == 0)
         source_query(source, &query, keep_id, nearest, NULL);
     query_clear(&query);
+    if (!is_near_id(id, nearest))
+        *nearest = '\0';
     const char *limit = source->viewer.admin ? "" : " that you may see";
     if (*nearest)
         return fail(error, "no job %.60s is on record%s; the nearest is %s", id, limit, nearest);

@@ -43,7 +43,7 @@ static int add_key(struct summary *summary, const char *name, struct error *erro
         nearest_offer(&nearest, summary_key_names[key]);
     if (key == NSUMMARY_KEYS)
         return fail(error, "--by: jobs cannot be summed by '%s'%s", name,
-                    HINT(&nearest, ": did you mean ", "?"));
+                    HINT_OR_CHOICES(&nearest, ": did you mean ", "?"));
     if (has_key(summary, key))
         return 0;
     if (summary->nkeys == MAX_SUMMARY_KEYS)

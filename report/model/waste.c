@@ -92,7 +92,7 @@ static int add_row(const struct row *row, void *arg, struct error *error)
     double share = share_within(row_period(row, ranking->now_ms), ranking->window);
     struct waste waste;
 
-    if (share == 0)
+    if (share == 0 || row->uid == ROW_FORGOTTEN_UID)
         return 0;
     bool is_known = (ranking->by_memory ? row_memory_waste : row_waste)(row, share, &waste);
     if (row->kind == ROW_JOB)

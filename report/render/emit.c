@@ -75,7 +75,7 @@ void emit_flag(struct emitter *json, const char *key, bool flag)
 void emit_quality(struct emitter *json, const struct amount *amount)
 {
     emit_text(json, "quality", quality_name(amount->quality));
-    if (amount->reason && !amount_is_whole(amount))
+    if (amount->reason && amount->quality >= QUALITY_ESTIMATED)
         emit_text(json, "reason", amount->reason);
     if (amount->quality == QUALITY_PARTIAL && !isnan(amount->coverage))
         emit_number(json, "coverage", amount->coverage);

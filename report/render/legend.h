@@ -29,7 +29,7 @@ struct legend {
     } reasons[MAX_REASONS];
 };
 
-/* Keep the first reason of each heading, which must outlast the legend. A whole amount has none,
+/* Keep the first reason of each heading, which must outlast the legend. Few whole amounts have one,
  * and one that does not apply needs none. */
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount);
 

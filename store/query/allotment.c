@@ -94,6 +94,19 @@ void allotment_of_node(struct row *node, const struct row *job, const struct ext
     node->smt_seconds = given.smt_seconds;
 }
 
+/* Slurm tells only what all of an imported job's nodes used together. */
+static void share_imported(struct row *node, const struct row *job, double share)
+{
+    node->smt_seconds = share * job->smt_seconds;
+    for (int q = 0; q < NQUANTITIES; q++) {
+        node->amounts[q] = job->amounts[q];
+        node->amounts[q].value *= share;
+        if (quantities[q].is_max && share < 1)
+            amount_weaken(&node->amounts[q], QUALITY_UNAVAILABLE,
+                          "imported from Slurm, which does not tell it for each node");
+    }
+}
+
 void allotment_of_absent_node(struct row *node, const struct row *job)
 {
     double share = 1 / fmax(1, (double)job->nnodes);
@@ -104,6 +117,8 @@ void allotment_of_absent_node(struct row *node, const struct row *job)
     if (isnan(job->cpu_seconds))
         return;
     node->elapsed = job->elapsed;
-    if (amount_is_whole(&job->amounts[Q_CPU_TIME]))
+    if (job->nodes_reported == 0 && job->amounts[Q_CPU_TIME].quality != QUALITY_MEASURED)
+        share_imported(node, job, share);
+    else if (amount_is_whole(&job->amounts[Q_CPU_TIME]))
         amounts_without_steps(node->amounts);
 }

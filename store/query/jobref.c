@@ -73,23 +73,14 @@ static bool take_job(const char **text, struct jobref *ref, const char **ranges)
     return found;
 }
 
-/* The named step that has most of the text's letters. */
+/* The named step that begins with the same two letters as the text, or NULL. */
 static char *nearest_step(const char *text, char name[STEP_NAME_SIZE])
 {
     static const uint32_t steps[] = {STEP_BATCH, STEP_EXTERN, STEP_INTERACTIVE};
-    uint32_t best = 0;
-    double best_score = 0;
-    for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++) {
-        step_name(steps[i], name);
-        double score = tolower((unsigned char)*text) == *name;
-        for (const char *letter = name; *letter; letter++)
-            score += strchr(text, *letter) ? 1.0 / (double)strlen(name) : 0;
-        if (score > best_score) {
-            best = steps[i];
-            best_score = score;
-        }
-    }
-    return step_name(best, name);
+    for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++)
+        if (strncasecmp(text, step_name(steps[i], name), 2) == 0)
+            return name;
+    return NULL;
 }
 
 /* Offer the first thing in the text that is an id, as 12 in "slurm-12.out". */
@@ -109,7 +100,10 @@ static int refuse(const char *text, struct error *error)
     char step[STEP_NAME_SIZE + 1] = "";
     if (start == text && *end == '.' && end[1]) {
         step[0] = '.';
-        nearest_step(end + 1, step + 1);
+        if (!nearest_step(end + 1, step + 1))
+            return fail(error,
+                        "'%.60s' is not a job id: a step is a number, batch, extern or interactive",
+                        text);
     } else if (ref.first_task >= 0 && *end == '-' && !ranges) {
         return fail(error, "'%.60s' is not a job id: did you mean %lld_[%lld%.12s]?", text,
                     (long long)ref.job_id, (long long)ref.first_task, end);

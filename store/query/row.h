@@ -105,6 +105,10 @@
 #define ROW_PARTITION_LIMIT (-3)
 #define ROW_NO_NODES "None assigned" /* the nodelist of a job that never ran */
 
+/* The jobs that "db forget" has left have this user and name, and the id 0. Only sums see them. */
+#define ROW_FORGOTTEN "(forgotten)"
+#define ROW_FORGOTTEN_UID INT64_C(4294967295)
+
 enum field {
 #define X(id, member, type) F_##id,
     ROW_FIELDS(X)

@@ -414,6 +414,8 @@ void select_jobs(sqlite3_str *sql, const struct selection *selection)
         sqlite3_str_appendall(sql, ") AND ");
     }
     append_conditions(sql, selection);
+    if (!selection->query->measured)
+        sqlite3_str_appendall(sql, " AND job_id != 0"); /* a forgotten job is only in sums */
     if (!selection->query->duplicates && !selection->query->key) {
         sqlite3_str_appendall(sql, selection->keys ? " AND (NOT may_repeat OR" : " AND (");
         sqlite3_str_appendall(sql,

@@ -5,17 +5,20 @@
 
 static void put_amount(struct buffer *out, const struct amount *amount, const char **last_reason)
 {
-    bool is_same = !amount_is_whole(amount) && amount->reason == *last_reason;
+    bool is_explained = amount->quality == QUALITY_ESTIMATED && amount->reason;
+    bool has_reason = is_explained || !amount_is_whole(amount);
+    bool is_same = has_reason && amount->reason == *last_reason;
 
     put_unsigned(out,
                  quality_number(amount->quality) | (is_same ? WIRE_SAME_REASON : 0) |
-                     (amount->does_not_apply ? WIRE_DOES_NOT_APPLY : 0),
+                     (amount->does_not_apply ? WIRE_DOES_NOT_APPLY : 0) |
+                     (is_explained ? WIRE_EXPLAINED : 0),
                  1);
     if (amount_has_value(amount))
         put_real(out, amount->value);
     if (amount->quality == QUALITY_PARTIAL)
         put_real(out, amount->coverage);
-    if (!amount_is_whole(amount) && !is_same)
+    if (has_reason && !is_same)
         put_string(out, *last_reason = amount->reason);
 }
 
@@ -122,7 +125,7 @@ static bool take_amount(struct bytes *frame, struct amount *amount, const char *
     const unsigned char *head = take_bytes(frame, 1);
     if (!head)
         return false;
-    unsigned number = *head & (WIRE_DOES_NOT_APPLY - 1);
+    unsigned number = *head & (WIRE_EXPLAINED - 1);
     enum quality quality = quality_with_number(number);
 
     *amount = (struct amount){.coverage = quality != QUALITY_UNAVAILABLE,
@@ -134,7 +137,7 @@ static bool take_amount(struct bytes *frame, struct amount *amount, const char *
         (amount_has_value(amount) && !(take_real(frame, &amount->value) && amount->value >= 0)) ||
         (quality == QUALITY_PARTIAL && !take_real(frame, &amount->coverage)))
         return false;
-    if (amount_is_whole(amount))
+    if (amount_is_whole(amount) && !(quality == QUALITY_ESTIMATED && *head & WIRE_EXPLAINED))
         return true;
     if (!(*head & WIRE_SAME_REASON)) {
         const char *reason = take_string(frame);

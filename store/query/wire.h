@@ -8,8 +8,8 @@
  * WIRE_HEAD comes before the first row. It has a byte for each field and then each quantity that
  * the query named: 1 if the server knows the name. A row holds those, in the query's order.
  *
- * An amount is a byte with its quality's number and the two flags below; the value, unless it is
- * unavailable; the coverage, if it is partial; and the reason, if it is either. */
+ * An amount is a byte with its quality's number and the flags below; the value, unless it is
+ * unavailable; the coverage, if it is partial; and the reason, if it is either or is explained. */
 #ifndef JOBMETER_WIRE_H
 #define JOBMETER_WIRE_H
 
@@ -19,6 +19,7 @@
 #define WIRE_END 0xfe
 #define WIRE_FAILURE 0xff /* is followed by the error's text */
 
+#define WIRE_EXPLAINED 0x20 /* an estimate that has a reason */
 #define WIRE_DOES_NOT_APPLY 0x40
 #define WIRE_SAME_REASON 0x80 /* as this quantity last had, so it is left out */
 

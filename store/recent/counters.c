@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/query/row.h"
 #include "store/recent/internal.h"
 
 struct usage_counters counters_none(void)
@@ -96,6 +97,46 @@ void counters_book(struct recent *recent, struct owner *job, const char *account
 {
     if ((job->share = find_share(recent, account, partition)))
         add(&job->share->counters, &job->counters);
+}
+
+static void move_job(const void *node, VISIT when, void *arg)
+{
+    struct owner *job = *(struct owner *const *)node;
+    struct share **from_to = arg;
+
+    (void)when;
+    if (job->share == from_to[0])
+        job->share = from_to[1];
+}
+
+/* Needs the lock. */
+static void merge_share(struct recent *recent, struct share *share, struct share *into)
+{
+    struct share **link = &recent->shares;
+
+    add(&into->counters, &share->counters);
+    twalk_r(recent->owners, move_job, (struct share *[]){share, into});
+    while (*link != share)
+        link = &(*link)->next;
+    *link = share->next;
+    tdelete(share, &recent->share_tree, compare_shares);
+    free(share);
+}
+
+void counters_forget_accounts(struct store *store,
+                              bool (*is_forgotten)(struct store *store, const char *account))
+{
+    struct recent *recent = store->recent;
+
+    for (struct share *share = recent ? recent->shares : NULL, *next, *into; share; share = next) {
+        next = share->next;
+        if (!is_forgotten(store, share->account))
+            continue;
+        pthread_mutex_lock(&recent->lock);
+        if ((into = find_share(recent, ROW_FORGOTTEN, share->partition)) && into != share)
+            merge_share(recent, share, into);
+        pthread_mutex_unlock(&recent->lock);
+    }
 }
 
 void counters_destroy(struct recent *recent)

@@ -120,7 +120,7 @@ struct recent {
     pthread_mutex_t lock;
     struct store *writer;
 
-    /* Trees of tsearch(). Nodes and shares are also in lists, and are never removed. */
+    /* Trees of tsearch(). Nodes and shares are also in lists. Nodes are never removed. */
     void *owners, *node_tree, *share_tree;
     struct recent_node *nodes;
     struct share *shares;
@@ -166,6 +166,9 @@ void recent_before_commit(struct store *store);
 bool recent_committed(struct store *store);
 void recent_rolled_back(struct store *store);
 
+/* Write and drop what is held for a node, before it gets that name in the database. */
+void recent_forget_node(struct store *store, const char *name, const char *alias);
+
 /* arrivals.c */
 
 bool job_is_open(struct store *store, int64_t job);
@@ -210,6 +213,10 @@ void counters_grow(struct recent *recent, struct recent_node *node, struct owner
 void counters_book(struct recent *recent, struct owner *job, const char *account,
                    const char *partition);
 void counters_destroy(struct recent *recent);
+
+/* Book the counters of such accounts to ROW_FORGOTTEN. For the writer; it takes the lock. */
+void counters_forget_accounts(struct store *store,
+                              bool (*is_forgotten)(struct store *store, const char *account));
 
 /* preview.c */
 

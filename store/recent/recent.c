@@ -297,7 +297,7 @@ static void review_job(struct recent *recent, struct owner *job)
         sql,
         "SELECT job_id, time_end IS NOT NULL, time_start AND partition NOT LIKE '%,%', account,"
         " partition, coalesce((SELECT name FROM users u WHERE u.uid = j.uid), uid)"
-        " FROM jobs j WHERE id = ?",
+        " FROM jobs j WHERE id = ? AND job_id != 0",
         VALUES(INT(job->key)));
     bool is_gone = !sql_next(sql, row);
 
@@ -358,6 +358,30 @@ void recent_rolled_back(struct store *store)
             item->is_unwritten |= item->written_in == recent->transaction;
     }
     recent->transaction++;
+}
+
+/* Readers walk the list of nodes without the lock, so the node stays, under its new name. */
+void recent_forget_node(struct store *store, const char *name, const char *alias)
+{
+    struct recent *recent = store->recent;
+    struct recent_node *node = is_writer(store) ? recent_find_node(recent, name) : NULL;
+
+    if (!node)
+        return;
+    for (struct item *item = LIST_FIRST(&node->items); item; item = LIST_NEXT(item, on_node))
+        if (item->is_unwritten)
+            write_item(recent, item);
+    pthread_mutex_lock(&recent->lock);
+    for (struct item *item = LIST_FIRST(&node->items), *next; item; item = next) {
+        next = LIST_NEXT(item, on_node);
+        recent_drop_item(recent, item);
+    }
+    node->has_report = node->is_unwritten = false;
+    node->written_in = 0;
+    tdelete(node, &recent->node_tree, compare_names);
+    strncpy(node->name, alias, sizeof node->name - 1);
+    tsearch(node, &recent->node_tree, compare_names);
+    pthread_mutex_unlock(&recent->lock);
 }
 
 int recent_finish(struct store *store, struct error *error)

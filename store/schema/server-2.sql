@@ -253,3 +253,16 @@ CREATE TABLE unmeasured (
     core_time REAL, agent_time REAL,
     PRIMARY KEY (start_ms, node)
 ) WITHOUT ROWID;
+
+-- What Slurm or a node still tells of this user's jobs until then is not stored: "db forget".
+CREATE TABLE forgotten_users (uid INTEGER PRIMARY KEY, until INTEGER NOT NULL);
+
+-- The jobs that "db import" has taken from sacct with all their steps, and what Slurm had counted
+-- for those steps. A job's totals come from here only while it has no record.
+CREATE TABLE imported_jobs (job INTEGER PRIMARY KEY, gpus INTEGER);
+CREATE TABLE imported_steps (
+    job INTEGER NOT NULL, step_id INTEGER NOT NULL, part INTEGER NOT NULL,
+    cpu_ms INTEGER, system_ms INTEGER,
+    max_rss INTEGER, total_rss INTEGER, -- of one task, and of all; NULL if too short to be sampled
+    PRIMARY KEY (job, step_id, part)
+) WITHOUT ROWID;

@@ -134,6 +134,9 @@ setup_file() {
     refuses 'did you mean 2026-02-28?' acct -S 2026-02-30
     refuses 'did you mean 1.batch?' acct -j 1.bath
     refuses 'did you mean COMPLETED?' acct -s complete
+    refuses "'finished' is not a job state; choose from " acct -s finished
+    refuses "no field is called 'cost': 'jobmeter acct -e' lists them" acct -o cost
+    refuses 'no job 5000 is on record: check the id' acct -j 5000
     refuses 'no job 5 is on record; the nearest is 4' acct -j 1,5
     refuses 'no job 12_7 is on record; the nearest is 12_2' acct -j 12_7
     refuses 'no job 1.9 is on record; the nearest is 1' acct -j 1.9

@@ -241,6 +241,7 @@ node n5: hungrier: idle power 50% above its siblings'" ]
     make_db '{cluster: "c"}'
     holds "$(summary --json)" '.groups == [] and .total.quantities.energy.value == null'
     holds "$(summary --waste --json)" '.jobs == []'
+    refuses "by 'week'; choose from user, account, " summary --by week
     refuses 'did you mean account?' summary --by acount
     refuses 'at most 3 keys' summary --by user,account,day,node
     refuses 'not one of cores, energy and memory' summary --waste=time

@@ -70,6 +70,7 @@ static void a_bad_id_names_the_nearest_valid_one(void **state)
         {"12.bach", "mean 12.batch?"},
         {"12_3.ext", "mean 12_3.extern?"},
         {"slurm-12_3.out", "mean 12_3?"},
+        {"12.solver", "a step is a number, batch, extern or"},
         {"12x", "mean 12?"},
         {"12.", "mean 12?"},
         {"12_1-5", "mean 12_[1-5]?"},

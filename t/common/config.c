@@ -138,6 +138,30 @@ static void a_host_list_expands_as_slurm_does(void **state)
     assert_string_equal(hosts, "a n08 n09 n10 n7 r1c1x r1c3x r2c1x r2c3x ");
 }
 
+static const char *rename_n5(const char *host, void *arg)
+{
+    return strcmp(host, "n5") == 0 ? "(gone)" : NULL;
+}
+
+static void a_renamed_host_splits_its_range(void **state)
+{
+    static const char *const cases[][2] = {
+        {"n5", "(gone)"},
+        {"n[4-6]", "n4,(gone),n6"},
+        {"n[1-12,20]", "n[1-4],(gone),n[6-12,20]"},
+        {"a,n[08-10,7],m1,n[05,5],7", "a,n[08-10,7],m1,n05,(gone),7"},
+        {"r[1-2]c[1-3],x[1-2]y", "r1c[1-3],r2c[1-3],x1y,x2y"},
+    };
+
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        char *list = hostlist_rename(cases[i][0], rename_n5, NULL);
+
+        assert_string_equal(list, cases[i][1]);
+        free(list);
+    }
+    assert_null(hostlist_rename("n[1-", rename_n5, NULL));
+}
+
 static void a_bad_or_huge_host_list_is_refused(void **state)
 {
     static const char *const lists[] = {"n[",
@@ -164,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_long_value_is_refused_and_not_cut),
         cmocka_unit_test(a_named_file_must_exist),
         cmocka_unit_test(a_host_list_expands_as_slurm_does),
+        cmocka_unit_test(a_renamed_host_splits_its_range),
         cmocka_unit_test(a_bad_or_huge_host_list_is_refused),
     };
 

@@ -96,6 +96,10 @@ old_series() {
     request="{\"file\": \"$(stat -c %d:%i "$CLUSTER_DB")\", \"before\": 1, \"after\": 0}"
     run -1 as_user nobody peer post /v2/prune <<<"$request"
     [[ $output == *"(403)"* ]]
+    for path in forget rewrite import; do
+        run -1 as_user nobody peer post "/v2/$path" <<<"$request"
+        [[ $output == *"(403)"* ]]
+    done
     as_user "$(cluster_server_user)" peer post /v2/prune <<<"$request"
     jobmeter db backup "$COPY"
     run -1 flock "$COPY.lock" jobmeter db prune --before now-30days --db "$COPY"
@@ -140,11 +144,56 @@ old_series() {
     daemon_start node
     wait_until logged node "refused (503).*restore it from a backup"
     daemon_kill server
-    rm "$CLUSTER_DB"*
-    install -o "$(cluster_server_user)" -m 600 "$COPY" "$CLUSTER_DB"
+    jobmeter db restore "$COPY"
     server_up
     wait_until stored 5000 5009
     jobmeter db check
+}
+
+@test "restore takes only a sound backup and a stopped server, and keeps what it replaces" {
+    jobmeter db backup "$COPY"
+    run -1 jobmeter db restore "$COPY"
+    [[ $output == *"systemctl stop jobmeter-server"* ]]
+    # This job is only in the write-ahead log, which must not be played into the backup.
+    peer deliver n1 jobs 6000-6000 await empty
+    daemon_kill server KILL
+    rm -f "$CLUSTER_DB".replaced-*
+    cp "$COPY" "$COPY.bad"
+    sqlite3 "$COPY.bad" 'DELETE FROM steps WHERE job = 2'
+    run -1 jobmeter db restore "$COPY.bad"
+    [[ $output == *"nothing was changed"* ]]
+    run -1 jobmeter db restore "$JOBMETER_CONF"
+    run -1 jobmeter db restore "$COPY.absent"
+
+    jobmeter db restore "$COPY"
+    [ "$(stat -c %U:%a "$CLUSTER_DB")" = "$(cluster_server_user):600" ]
+    jobmeter acct --db "$CLUSTER_DB".replaced-*Z -j 6000
+    server_up
+    none_stored 6000 6000
+    stored 1 300
+    jobmeter db check
+}
+
+@test "a backup is not called -, and one that is stopped leaves nothing" {
+    mkdir "$COPY" && cd "$COPY"
+    run -2 jobmeter db backup -
+    [[ $output == *"cannot go through a pipe"* ]]
+    run -1 strace -o /dev/null -e trace=pwrite64 -e inject=pwrite64:signal=INT:when=20 jobmeter db backup copy.db
+    [[ $output == *stopped* ]]
+    [ -z "$(ls)" ]
+}
+
+@test "the timer's commands keep three backups, and other files" {
+    install -d -o "$(cluster_server_user)" "$COPY"
+    touch "$COPY"/{jobmeter-2020010{1,2,3}T033000Z.db,jobmeter-mine.db}
+    old_series 40000 100
+    unit=$BUILD/stage/lib/systemd/system/jobmeter-upkeep.service
+    sed -n "s/^Environment=\(.*\)/\1 BACKUPS=${COPY//\//\\/}/p; s|^ExecStart=[^ ]*/||p" "$unit" >"$COPY.sh"
+    if ((EUID == 0)); then as_server=(as_user "$(cluster_server_user)"); fi
+    run -0 "${as_server[@]}" sh -e "$COPY.sh"
+    [[ $output == *"is sound"*Copied*"Removed $COPY/"*20200101T*"Dropped 100 time series"* ]]
+    [ "$(find "$COPY" -type f | wc -l)" = 4 ]
+    jobmeter db check --db "$COPY"/jobmeter-"$(date -u +%Y)"*.db
 }
 
 @test "a newer schema is refused, and left as it is" {

@@ -106,8 +106,9 @@ static void report(const char *fault)
     fail_msg("%s", fault);
 }
 
-static void no_progress(const char *what, size_t done, size_t total)
+static bool no_progress(const char *what, size_t done, size_t total)
 {
+    return true;
 }
 
 void assert_sound(void)

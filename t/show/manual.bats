@@ -55,8 +55,14 @@ offers() {
     [ "$output" = "jobmeter: unknown command 'shwo'; the nearest is 'show' (see 'jobmeter --help')" ]
     run -2 jobmeter show --htlm=x
     [ "$output" = "jobmeter: unknown option --htlm; the nearest is --html (see 'jobmeter show --help')" ]
-    run -2 jobmeter db restore
-    [[ $output != *nearest* ]]
+    run -2 jobmeter db vacuum
+    [[ $output == *'"vacuum"; choose from backup, check, prune, restore, forget, import ('* ]]
+    run -2 jobmeter status
+    [[ $output == *"'status'; choose from acct, summary, "* ]]
+    run -2 jobmeter doctor everything
+    [[ $output == *"; choose from hardware, "* ]]
+    run -2 jobmeter top --sort user
+    [[ $output == *"; choose from "*power* ]]
     run -2 jobmeter show --rules
     [[ $output == *"--rules needs a value: FILE"* ]]
     run -2 jobmeter show --json=yes

@@ -156,6 +156,25 @@ static const char *nearest_to(const char *typed)
     return nearest.best;
 }
 
+static const char *hint_for(const char *typed, char out[HINT_SIZE])
+{
+    static const char *const names[] = {"QOS", "End", "prune", "node", "array"};
+    struct nearest nearest = {.typed = typed};
+    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
+        nearest_offer(&nearest, names[i]);
+    return nearest_hint_or_choices(out, &nearest, "", "?");
+}
+
+static void a_far_name_gets_the_choices_and_no_hint(void **state)
+{
+    static const char *const far[] = {"co2", "verdict", "restore", "model", "e", "ed2", ""};
+    char hint[HINT_SIZE];
+    for (size_t i = 0; i < sizeof(far) / sizeof(*far); i++)
+        assert_string_equal(hint_for(far[i], hint), "; choose from QOS, End, prune, node, array");
+    assert_string_equal(hint_for("qso", hint), "QOS?");
+    assert_string_equal(hint_for("nodes", hint), "node?");
+}
+
 static void a_slip_or_a_fragment_finds_its_name(void **state)
 {
     assert_string_equal(nearest_to("ENREGY"), "Energy");
@@ -202,6 +221,7 @@ int main(void)
         cmocka_unit_test(json_keeps_valid_text_and_html_holds_no_markup),
         cmocka_unit_test(a_table_in_html_has_links_and_the_reasons_of_its_marks),
         cmocka_unit_test(a_table_aligns_digits_and_has_other_layouts),
+        cmocka_unit_test(a_far_name_gets_the_choices_and_no_hint),
         cmocka_unit_test(a_slip_or_a_fragment_finds_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

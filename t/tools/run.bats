@@ -129,6 +129,8 @@ END
     holds "$(jobmeter run -m --json "$marked" slove)" '.regions[2] | .name == "slove" and .calls == 0 and
         .quantities.cpu_time.reason == "the region never ended"'
     [[ $(jobmeter run -m "$marked" slove 2>&1) == *slove*"never ended"* ]]
+    holds "$(jobmeter run -m --json "$marked" spin)" '.regions[0] | .calls == 3 and
+        (.quantities.cpu_time | .quality == "partial" and .reason == "the region began more often than it ended")'
     run -0 jobmeter run -m true
     [[ $output == *"reported no regions"* ]]
 }

@@ -44,14 +44,14 @@ static unsigned choose_parts(const struct invocation *invocation)
     unsigned chosen = 0;
 
     for (int i = 0; i < invocation->argc; i++) {
-        struct nearest nearest = {.typed = invocation->argv[i], .best = parts[0].name};
+        struct nearest nearest = {.typed = invocation->argv[i]};
         size_t part = 0;
 
         while (part < NPARTS && strcasecmp(nearest.typed, parts[part].name) != 0)
             nearest_offer(&nearest, parts[part++].name);
         if (part == NPARTS) {
             usage_error(invocation, "unknown part '%s'%s", nearest.typed,
-                        HINT(&nearest, "; the nearest is '", "'"));
+                        HINT_OR_CHOICES(&nearest, "; the nearest is '", "'"));
             return 0;
         }
         chosen |= 1U << part;
