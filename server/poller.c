@@ -443,10 +443,10 @@ static void *run(void *arg)
         bool was_blind = poller->site.lacks_rights;
 
         next = steady_seconds() + interval;
-        poll_slurm(poller, interval);
         site_refresh(&poller->site, poller->server, poller->slurm.stop_fd, interval);
         if (was_blind && !poller->site.lacks_rights)
             poller->read_until = 0;
+        poll_slurm(poller, interval);
     } while (!stopped_within(poller, fmax(0.05, next - steady_seconds())));
     return NULL;
 }
@@ -460,7 +460,6 @@ struct poller *poller_create(struct server *server, struct error *error)
         code = errno;
     } else {
         poller->server = poller->slurm.server = server;
-        poller->slurm.node_memories = &poller->site.node_memories;
         poller->site.has_accounting = true;
         poller->slurm_lag = MAX_CLOCK_SKEW_S;
         poller->last_sweep = poller->last_open = -INFINITY;

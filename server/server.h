@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "common/config.h"
+#include "server/listing.h"
 #include "store/write.h"
 
 /* Never changed once in force. A reload puts new ones in front, and all last until the end. */
@@ -58,6 +59,7 @@ struct server {
 
     pthread_mutex_t lock;
     struct health health;
+    struct node_memories node_memories;
     atomic_bool doubts_cluster; /* a node has named another, so Slurm is to be asked again */
     double refusal_logged;      /* steady seconds */
 

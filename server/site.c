@@ -37,6 +37,7 @@ struct reading {
     char cluster[NAME_SIZE];
     int64_t boot_time; /* slurmctld's */
     bool allocates_memory;
+    struct node_memories node_memories;
     void (*take_line)(struct reading *reading, char *line);
     struct coordinator *coordinators;
     size_t ncoordinators;
@@ -99,7 +100,7 @@ static void take_setting(struct reading *reading, char *line)
 
 static void take_node_memory(struct reading *reading, char *line)
 {
-    struct node_memories *nodes = &reading->site.node_memories;
+    struct node_memories *nodes = &reading->node_memories;
 
     if (nodes->count < MAX_NODE_MEMORIES)
         nodes->sizes[nodes->count++] = strtoll(line, NULL, 10);
@@ -147,13 +148,15 @@ static void refresh_config(struct site *site, struct reading *reading, int stop_
     bool known;
 
     reading->site = *site;
-    reading->site.node_memories.count = 0;
     reading->site.private_jobs = false;
     known = ask(reading, scontrol, stop_fd, take_setting) &&
             (!reading->site.has_accounting || ask(reading, sacctmgr, stop_fd, take_privacy));
-    if (known && reading->site.has_accounting && !reading->allocates_memory &&
-        !ask(reading, sinfo, stop_fd, take_node_memory))
-        reading->site.node_memories = site->node_memories;
+    if (known && (!reading->site.has_accounting || reading->allocates_memory ||
+                  ask(reading, sinfo, stop_fd, take_node_memory))) {
+        pthread_mutex_lock(&reading->server->lock);
+        reading->server->node_memories = reading->node_memories;
+        pthread_mutex_unlock(&reading->server->lock);
+    }
     if (known)
         *site = reading->site;
     if (reading->cluster[0])

@@ -4,14 +4,12 @@
 #ifndef JOBMETER_SITE_H
 #define JOBMETER_SITE_H
 
-#include "server/listing.h"
 #include "server/server.h"
 
 struct site {
     bool has_accounting;
     bool lacks_rights;
     bool hides_steps; /* Slurm keeps steps out of its database */
-    struct node_memories node_memories;
 
     bool private_jobs;
     bool is_slurm_user;

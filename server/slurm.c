@@ -98,7 +98,10 @@ static int run_sacct(struct slurm *slurm, const char *jobs, int64_t start, int64
     }
     if (listing_init(&piece.listing, LISTING_SACCT, error) < 0)
         return -1;
-    piece.listing.node_memories = slurm->node_memories;
+    pthread_mutex_lock(&slurm->server->lock);
+    struct node_memories node_memories = slurm->server->node_memories;
+    pthread_mutex_unlock(&slurm->server->lock);
+    piece.listing.node_memories = &node_memories;
     piece.listing.has_usage = slurm->import != NULL;
     listing_format(&piece.listing, "--format=", format);
     return run(slurm, &piece, argv, error);

@@ -11,7 +11,6 @@
 
 struct slurm {
     struct server *server;
-    const struct node_memories *node_memories;
     int stop_fd;
     int64_t latest;        /* the latest time at which Slurm has said that something happened */
     int64_t widest_window; /* seconds that slurmdbd takes in one question; 0 if it has no limit */

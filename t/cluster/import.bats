@@ -39,6 +39,7 @@ by_the_manual() {
     slurms=$(sacct -n -P -j "$id" -o totalcpu | head -n 1 | awk -F : '{ print 60 * $1 + $2 }')
     holds "$(jobmeter acct -j "$id" --json)" ".jobs[0] | (.quantities.cpu_time | .quality == \"estimated\" and
         (.value | near($slurms; 0; 0.005) and . > 0.25)) and (step(\"0\").quantities.memory_peak.value | near(110e6; 0.1))"
+    [ -z "$(jobmeter acct -nPX -j "$id" -o memory_asked)" ]
     jobmeter db check
 }
 
