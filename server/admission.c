@@ -32,10 +32,10 @@ static const struct route {
     } audience;
     bool is_for_portal; /* the signer may name a viewer */
 } routes[] = {
-    {PATH_BATCH, FOR_NODES, false}, {PATH_QUERY, FOR_USERS, true},
-    {PATH_STATUS, FOR_USERS, true}, {PATH_VIEWER, FOR_USERS, true},
-    {PATH_PRUNE, FOR_USERS, false}, {PATH_FORGET, FOR_USERS, false},
-    {PATH_REWRITE, FOR_USERS, false}, {PATH_IMPORT, FOR_USERS, false},
+    {PATH_BATCH, FOR_NODES, false},    {PATH_QUERY, FOR_USERS, true},
+    {PATH_STATUS, FOR_USERS, true},    {PATH_VIEWER, FOR_USERS, true},
+    {PATH_PRUNE, FOR_USERS, false},    {PATH_FORGET, FOR_USERS, false},
+    {PATH_REWRITE, FOR_USERS, false},  {PATH_IMPORT, FOR_USERS, false},
     {PATH_METRICS, FOR_ANYONE, false},
 };
 

@@ -18,6 +18,7 @@ setup() {
 }
 
 @test "the manual's program builds by the manual's command, and its region has its FLOP" {
+    # shellcheck disable=SC2016 # Markdown's fences
     sed -n '/^```fortran/,/^```$/{/```/!p}' "$TOP/doc/c-api.md" >solver.f90
     doc_commands c-api Fortran | grep ^gfortran | bash
     node icx
