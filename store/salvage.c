@@ -172,6 +172,7 @@ static bool read_log(struct file *file)
 {
     off_t step = (off_t)(FRAME_HEADER_SIZE + file->page_size), committed = 0;
     unsigned char frame[FRAME_HEADER_SIZE];
+    size_t in_file = file->npages;
 
     for (off_t at = LOG_HEADER_SIZE; read_frame(file, at, frame); at += step) {
         if (big_endian(frame + 4, 4) > 0) {
@@ -179,7 +180,8 @@ static bool read_log(struct file *file)
             file->npages = big_endian(frame + 4, 4);
         }
     }
-    file->npages = MIN(file->npages, MAX_PAGES);
+    /* A damaged size must not let a ring of overflow pages fill the memory. */
+    file->npages = MIN(file->npages, MIN(in_file + (size_t)(committed / step), MAX_PAGES));
     if (!(file->in_log = calloc(file->npages + 1, sizeof *file->in_log)))
         return false;
     for (off_t at = LOG_HEADER_SIZE; at < committed && read_frame(file, at, frame); at += step)

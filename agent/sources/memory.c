@@ -36,7 +36,7 @@ static double bytes_after(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
 
-    return found ? strtod(found + strlen(key), NULL) : 0;
+    return found ? (double)strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
 static bool read_cgroup(const struct version *version, const struct cgroup *cgroup,
@@ -52,11 +52,11 @@ static bool read_cgroup(const struct version *version, const struct cgroup *cgro
 
     use->level = needed;
     use->most_needed = fmax(use->most_needed, needed);
-    use->most_other = fmax(use->most_other, strtod(number, NULL) - needed);
+    use->most_other = fmax(use->most_other, bytes_after(number, "") - needed);
     use->most_mapped = fmax(use->most_mapped, bytes_after(stat, version->mapped) - shared);
     /* Version 2 has had it since Linux 5.19. */
     if (cgroup_read_file(cgroup, version->controller, version->peak, number, sizeof number))
-        use->cgroup_peak = strtod(number, NULL);
+        use->cgroup_peak = bytes_after(number, "");
     return true;
 }
 

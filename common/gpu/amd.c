@@ -73,7 +73,7 @@ static double read_number(const char *folder, const char *name)
     read_word(text, sizeof text, folder, name);
     double number = strtod(text, &end);
 
-    return end == text ? NAN : number;
+    return end == text || !isfinite(number) ? NAN : number;
 }
 
 static bool find_folder(int minor, char folder[PATH_MAX])

@@ -39,3 +39,11 @@ TESTS += t/acct/rollups.t
 t_acct_rollups_t_SOURCES = t/acct/rollups.c store/module.c
 t_acct_rollups_t_CFLAGS = $(TEST_CFLAGS)
 t_acct_rollups_t_LDADD = server/libserver.la t/server/libsamples.la $(ACCT_TEST_LIBS) $(CMOCKA_LIBS)
+
+check_PROGRAMS += t/acct/fuzz_packed
+t_acct_fuzz_packed_CFLAGS = $(TEST_CFLAGS)
+t_acct_fuzz_packed_LDADD = $(FUZZ_MAIN) $(ACCT_TEST_LIBS)
+
+check_PROGRAMS += t/acct/fuzz_lists
+t_acct_fuzz_lists_CFLAGS = $(TEST_CFLAGS)
+t_acct_fuzz_lists_LDADD = $(FUZZ_MAIN) $(ACCT_TEST_LIBS)

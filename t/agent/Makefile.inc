@@ -112,3 +112,15 @@ TESTS += t/agent/pressure.t
 t_agent_pressure_t_SOURCES = t/agent/pressure.c
 t_agent_pressure_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_pressure_t_LDADD = $(FAKE_LIBS)
+
+check_PROGRAMS += t/agent/fuzz_sources
+t_agent_fuzz_sources_CFLAGS = $(TEST_CFLAGS)
+t_agent_fuzz_sources_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(AGENT_LIBS)
+
+check_PROGRAMS += t/agent/fuzz_amd
+t_agent_fuzz_amd_CFLAGS = $(TEST_CFLAGS)
+t_agent_fuzz_amd_LDADD = $(FUZZ_MAIN) t/libinput_files.la common/gpu/libgpu.la common/libcommon.la
+
+check_PROGRAMS += t/agent/fuzz_state
+t_agent_fuzz_state_CFLAGS = $(TEST_CFLAGS)
+t_agent_fuzz_state_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(AGENT_LIBS)

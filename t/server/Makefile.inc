@@ -75,3 +75,7 @@ t_server_totals_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 check_LTLIBRARIES += t/server/env_shim.la
 t_server_env_shim_la_CFLAGS = $(TEST_CFLAGS)
 t_server_env_shim_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+
+check_PROGRAMS += t/server/fuzz_salvage
+t_server_fuzz_salvage_CFLAGS = $(TEST_CFLAGS)
+t_server_fuzz_salvage_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(STORE_TEST_LIBS)
