@@ -62,7 +62,7 @@ struct command {
     int (*run)(const struct invocation *invocation);
 };
 
-extern const struct command web_command;
+extern const struct command nodes_command, web_command;
 extern const struct command acct_command, summary_command, show_command, advise_command,
     mail_command, compare_command, top_command, run_command, topology_command, groups_command,
     verify_command, doctor_command, db_command;

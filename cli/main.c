@@ -12,9 +12,10 @@
 #include "report/nearest.h"
 
 static const struct command *const commands[] = {
-    &acct_command,   &summary_command, &show_command,     &advise_command, &compare_command,
-    &top_command,    &run_command,     &topology_command, &groups_command, &verify_command,
-    &doctor_command, &db_command,      &mail_command,     &web_command,    NULL,
+    &acct_command,     &summary_command, &show_command,   &advise_command,
+    &compare_command,  &top_command,     &nodes_command,  &run_command,
+    &topology_command, &groups_command,  &verify_command, &doctor_command,
+    &db_command,       &mail_command,    &web_command,    NULL,
 };
 
 static const struct command *find_command(const char *name)

@@ -22,14 +22,14 @@ enum {
     OPTION_SORT,
     OPTION_THROUGH,
     OPTION_SUBACCOUNTS,
+    OPTION_TREE,
 };
 
 static const struct command_option options[] = {
     {"by", OPTION_BY, "KEYS",
-     "sum by user (the default), account, partition, qos, name, node, array, day, month or year, "
-     "or by "
-     "up to three of them",
-     "user account partition qos name node array day month year"},
+     "sum by user (the default), account, partition, qos, name, node, array, hour, day, month or "
+     "year, or by up to three of them",
+     "user account partition qos name node array hour day month year"},
     {"format", 'o', "FIELDS", "these fields of 'jobmeter acct -e', in place of the usual columns",
      NULL},
     {"fields", 'o', "FIELDS", NULL, NULL},
@@ -38,6 +38,8 @@ static const struct command_option options[] = {
     {"through", OPTION_THROUGH, "DATE",
      "end the window after this day, month or year, which -E would leave out", NULL},
     {"subaccounts", OPTION_SUBACCOUNTS, NULL, "with -A, also the accounts below those", NULL},
+    {"tree", OPTION_TREE, NULL,
+     "sum by account, each with the accounts below it, as Slurm has them", NULL},
     {"waste", OPTION_WASTE, "[cores|energy|memory]",
      "rank jobs, or with --by the groups, by what they held and did not use",
      "cores energy memory"},
@@ -117,19 +119,25 @@ static int read_kind(struct summary *summary, const struct invocation *invocatio
 
     if (waste && !by_energy && !ranks_memory(invocation) && strcasecmp(waste, "cores") != 0)
         return fail(error, "--waste: '%.60s' is not one of cores, energy and memory", waste);
-    if (by && ranks_memory(invocation))
-        return fail(error, "--waste=memory ranks single jobs, and does not go with --by");
+    if ((by || option_given(invocation, OPTION_TREE)) && ranks_memory(invocation))
+        return fail(error, "--waste=memory ranks single jobs, and does not go with --by or --tree");
     if (ranks && option_given(invocation, 'o'))
         return fail(error, "--waste has its own columns, and does not go with -o");
     if (ranks)
         summary->order = by_energy ? ORDER_WASTED_JOULES : ORDER_WASTED_SECONDS;
     if (ranks && option_given(invocation, OPTION_SORT))
         return fail(error, "--waste has its own order, and does not go with --sort");
+    if ((summary->is_tree = option_given(invocation, OPTION_TREE)) && !by)
+        by = "account";
     if (ranks && !by)
         return 0;
     if (option_given(invocation, OPTION_TOP) || option_given(invocation, OPTION_THRESHOLD))
         return fail(error, "--top and --threshold are for --waste without --by");
-    return summary_set_keys(summary, by ? by : "user", error);
+    if (summary_set_keys(summary, by ? by : "user", error) < 0)
+        return -1;
+    if (summary->is_tree && (summary->nkeys > 1 || summary->keys[0] != BY_ACCOUNT))
+        return fail(error, "--tree sums by account alone, and goes with no other --by");
+    return 0;
 }
 
 static int check_ids(struct report *report, struct error *error)
@@ -218,6 +226,8 @@ const struct command summary_command = {
              "jobmeter summary --by month,account -S 2026-01 --csv"},
             {"An account and those below it, for a whole year, in kWh",
              "jobmeter summary -A phys --subaccounts --through 2026 -o energy_kwh"},
+            {"The tree of accounts, each with the sums of those below it",
+             "jobmeter summary --tree"},
             {"Your own choice of fields", "jobmeter summary -o flop_rate,ipc,memory_peak"},
             {"The jobs that wasted most this week", "jobmeter summary --waste -S now-1week"},
             {"Is a node slower than its siblings?", "jobmeter summary --by node"},

@@ -9,6 +9,10 @@ systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service
 sysusers_DATA = packaging/sysusers.d/jobmeter.conf
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 
+monitoringdir = $(pkgdatadir)/monitoring
+dist_monitoring_DATA = packaging/monitoring/prometheus-rules.yml \
+	packaging/monitoring/grafana-dashboard.json
+
 # For a site to copy.
 portaldir = $(pkgdatadir)/portal
 ondemanddir = $(portaldir)/ondemand

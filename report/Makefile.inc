@@ -3,6 +3,7 @@ report_libreport_la_SOURCES = \
 	report/format.c report/format.h \
 	report/nearest.c report/nearest.h \
 	report/timespec.c report/timespec.h \
+	report/model/account_tree.c report/model/account_tree.h \
 	report/model/advice.c report/model/advice.h \
 	report/model/balance.c report/model/balance.h \
 	report/model/calendar.c report/model/calendar.h \
@@ -12,6 +13,7 @@ report_libreport_la_SOURCES = \
 	report/model/figures.c report/model/figures.h \
 	report/model/filters.c report/model/filters.h \
 	report/model/findings.c report/model/findings.h \
+	report/model/fleet.c report/model/fleet.h \
 	report/model/gpu_facts.c report/model/gpu_facts.h \
 	report/model/forerunners.c report/model/forerunners.h \
 	report/model/history.c report/model/history.h \
@@ -22,6 +24,7 @@ report_libreport_la_SOURCES = \
 	report/model/judgement.c report/model/judgement.h \
 	report/model/live.c report/model/live.h \
 	report/model/metrics.c report/model/metrics.h \
+	report/model/node_review.c report/model/node_review.h \
 	report/model/outliers.c \
 	report/model/profile.c report/model/profile.h \
 	report/model/request.c report/model/request.h \
@@ -46,6 +49,7 @@ report_libreport_la_SOURCES = \
 	report/render/digest.c report/render/digest.h \
 	report/render/emit.c report/render/emit.h \
 	report/render/escape.c report/render/escape.h \
+	report/render/fleet_sheet.c report/render/fleet_sheet.h \
 	report/render/heatmap.c \
 	report/render/job_picker.c report/render/job_picker.h \
 	report/render/layout.c report/render/layout.h \

@@ -4,6 +4,7 @@ server_libserver_la_SOURCES = \
 	server/listing.c server/listing.h \
 	server/nonces.c server/nonces.h \
 	server/program.c server/program.h \
+	server/review.c server/review.h \
 	server/rollup_maker.c server/rollup_maker.h \
 	server/quota.c server/quota.h
 
@@ -21,7 +22,7 @@ jobmeter_server_SOURCES = \
 	server/main.c \
 	server/metrics.c server/metrics.h \
 	server/metrics_token.c server/metrics_token.h \
-	server/nodes_off.c server/nodes_off.h \
+	server/node_list.c server/node_list.h \
 	server/poller.c server/poller.h \
 	server/pool.c server/pool.h \
 	server/readers.c server/readers.h \

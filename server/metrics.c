@@ -15,6 +15,7 @@
 #include "common/grow.h"
 #include "server/metrics_token.h"
 #include "server/status.h"
+#include "store/fleet.h"
 #include "store/rejected.h"
 
 #define BEARER "Bearer "
@@ -78,6 +79,7 @@ struct snapshot {
     } levels[NLEVELS];
     struct node_counts nodes;
     size_t nodes_awaited;
+    struct fleet_members fleet;
     int64_t rejected, dropped;
     bool failed;
 };
@@ -207,6 +209,8 @@ static int take_snapshot(struct snapshot *snapshot, struct server *server, struc
 
     if (sums && store_each_node(store, epoch_ms(), add_node, snapshot, error) < 0)
         return -1;
+    if (store_read_fleet(store, epoch_ms(), &snapshot->fleet, error) < 0)
+        return -1;
     add_counters(sums, &counters);
     /* Until the nodes have reported to a new server, their sum would pass for a dip. */
     for (size_t i = 0; sums && snapshot->nodes_awaited > 0 && i < COUNTERS; i++)
@@ -230,6 +234,7 @@ static void snapshot_release(struct snapshot *snapshot)
             free(snapshot->levels[level].items[i].labels);
         free(snapshot->levels[level].items);
     }
+    fleet_members_release(&snapshot->fleet);
 }
 
 /* Its head is printed with its first value. */
@@ -321,6 +326,41 @@ static double if_known(int64_t count)
     return count < 0 ? NAN : (double)count;
 }
 
+static void print_problem(FILE *out, struct family *family, const char *node,
+                          enum node_problem problem, double value)
+{
+    char labels[8 * NAME_SIZE] = "";
+    FILE *text = fmemopen(labels, sizeof labels, "w");
+
+    if (!text)
+        return;
+    if (node)
+        print_label(text, "node", node);
+    print_label(text, "problem", node_problem_name(problem));
+    fclose(text);
+    print_value(out, family, labels, NULL, value);
+}
+
+static void print_problems(FILE *out, const struct snapshot *snapshot)
+{
+    struct family each = {"node_problem", "gauge", "1 for each problem that the node has.", false};
+    struct family all = {"problem_nodes", "gauge", "Nodes that have the problem.", false};
+    const struct fleet_members *fleet = &snapshot->fleet;
+    size_t counts[NNODE_PROBLEMS] = {0};
+
+    for (size_t i = 0; i < fleet->count; i++) {
+        for (unsigned left = fleet->items[i].problems; left; left &= left - 1) {
+            counts[first_bit(left)]++;
+            if (snapshot->has_token)
+                print_problem(out, &each, fleet->items[i].name, first_bit(left), 1);
+        }
+    }
+    for (enum node_problem problem = 0; problem < NNODE_PROBLEMS; problem++)
+        print_problem(out, &all, NULL, problem, (double)counts[problem]);
+    print_one(out, "slurm_nodes", "gauge", "Nodes that Slurm lists.",
+              fleet->nlisted > 0 ? (double)fleet->nlisted : NAN);
+}
+
 static void print_health(FILE *out, struct server *server, const struct snapshot *snapshot)
 {
     struct health health = server_health(server);
@@ -331,6 +371,7 @@ static void print_health(FILE *out, struct server *server, const struct snapshot
               (double)snapshot->nodes.silent);
     print_one(out, "off_nodes", "gauge", "Nodes that Slurm has powered down or removed.",
               (double)snapshot->nodes.off);
+    print_problems(out, snapshot);
     /* Without the token this has no label, so that one alert serves both kinds of scrape. */
     if (!snapshot->has_token)
         print_one(out, "node_dropped_records_total", "counter", DROPPED_HELP,

@@ -8,6 +8,8 @@
 #include "store/query/cursor.h"
 #include "store/write.h"
 
+#define HOURS_KEPT_S (8 * INT64_C(86400))
+
 struct making {
     struct rollup rollup;
     struct rollup_contents contents;
@@ -25,10 +27,9 @@ static int finish(struct store *store, void *arg, struct error *error)
     return rollup_finish(store, &making->rollup, rollup_version(), &making->contents, error);
 }
 
-static int sweep(struct store *store, void *unused, struct error *error)
+static int sweep(struct store *store, void *until, struct error *error)
 {
-    (void)unused;
-    return rollups_sweep(store, rollup_version(), error);
+    return rollups_sweep(store, rollup_version(), *(int64_t *)until - HOURS_KEPT_S, error);
 }
 
 static int add_members(struct store *reader, const struct rollup *rollup,
@@ -63,13 +64,17 @@ static int make(const struct rollup_maker *maker, const struct rollup *rollup, s
 
 /* The latest come first, since they are asked for most. A period without members needs none. */
 static int make_of_plan(const struct rollup_maker *maker, const struct rollup_plan *plan,
-                        int64_t today, struct error *error)
+                        int64_t until, struct error *error)
 {
-    enum calendar_unit unit = plan->is_daily ? CALENDAR_DAY : CALENDAR_MONTH;
-    struct rollup rollup = {.plan = plan, .period.min = today};
-    int64_t time;
+    bool is_hourly = plan->length == ROLLUP_HOUR;
+    enum calendar_unit unit = is_hourly                    ? CALENDAR_HOUR
+                              : plan->length == ROLLUP_DAY ? CALENDAR_DAY
+                                                           : CALENDAR_MONTH;
+    struct rollup rollup = {.plan = plan,
+                            .period.min = calendar_start(until, MIN(unit, CALENDAR_DAY))};
+    int64_t time, first = is_hourly ? MAX(0, until - HOURS_KEPT_S) : 0;
 
-    while ((time = rollup_last_time(maker->reader, plan, rollup.period.min)) >= 0) {
+    while ((time = rollup_last_time(maker->reader, plan, rollup.period.min)) >= first) {
         int64_t end = calendar_end(time, unit);
 
         rollup.period = (struct range){calendar_start(time, unit), MIN(end, rollup.period.min)};
@@ -83,9 +88,9 @@ static int make_of_plan(const struct rollup_maker *maker, const struct rollup_pl
 int rollups_make(const struct rollup_maker *maker, int64_t until, struct error *error)
 {
     for (size_t i = 0; i < NROLLUP_PLANS; i++)
-        if (make_of_plan(maker, &rollup_plans[i], calendar_start(until, CALENDAR_DAY), error) < 0)
+        if (make_of_plan(maker, &rollup_plans[i], until, error) < 0)
             return -1;
-    return maker->write(maker->writer, sweep, NULL, error);
+    return maker->write(maker->writer, sweep, &until, error);
 }
 
 static int write_alone(void *store, store_writing *function, void *arg, struct error *error)

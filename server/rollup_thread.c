@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "server/rollup_maker.h"
+#include "server/review.h"
 #include "store/query/cursor.h"
+#include "store/recent/recent.h"
 
 /* Most news of a day has come by then. */
 #define SETTLE_S 900
@@ -22,6 +23,9 @@
 #define REST_INTERVALS 15
 #define REST 20
 #define MAX_REST_S 900
+
+/* The nodes are reviewed in a pass only after so many times as long as the last review took. */
+#define REVIEW_REST 200
 
 /* It holds the writer's lock now and then, so it must not be starved either. */
 #define NICENESS 5
@@ -35,6 +39,7 @@ struct rollup_thread {
     pthread_t thread;
     int stop_fd;
     bool gave_up;
+    double next_review; /* steady seconds */
 };
 
 static bool stops_within(const struct rollup_thread *thread, double seconds)
@@ -58,17 +63,34 @@ static int write_unless_ending(void *arg, store_writing *function, void *functio
     return is_to_end(thread) ? -1 : server_write(thread->server, function, function_arg, error);
 }
 
+static int review_if_due(struct rollup_thread *thread, const struct rollup_maker *maker,
+                         struct error *error)
+{
+    double start = steady_seconds(), cpu_start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+    int rc;
+
+    if (start < thread->next_review)
+        return 0;
+    recent_share(thread->server->recent, maker->reader);
+    rc = review_nodes(maker, epoch_ms() / 1000, error);
+    thread->next_review =
+        start + REVIEW_REST * (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - cpu_start);
+    return rc;
+}
+
 static int make_all(struct rollup_thread *thread, struct error *error)
 {
     struct store *reader = store_open(thread->server->database, STORE_READ, error);
+    struct rollup_maker maker = {reader, write_unless_ending, thread};
     int rc;
 
     if (!reader)
         return -1;
     thread->gave_up = false;
     store_watch(reader, STEPS_PER_LOOK, is_to_end, thread);
-    rc = rollups_make(&(struct rollup_maker){reader, write_unless_ending, thread},
-                      epoch_ms() / 1000 - SETTLE_S, error);
+    rc = rollups_make(&maker, epoch_ms() / 1000 - SETTLE_S, error);
+    if (rc == 0)
+        rc = review_if_due(thread, &maker, error);
     store_close(reader);
     return thread->gave_up ? 0 : rc;
 }
@@ -83,7 +105,9 @@ static void *run(void *arg)
     do {
         start = steady_seconds();
         if (make_all(thread, &error) < 0 && strcmp(error.text, logged.text) != 0) {
-            log_line("cannot make the roll-ups, so long summaries are slow: %s", error.text);
+            log_line(
+                "cannot make the roll-ups and review the nodes, so long summaries are slow: %s",
+                error.text);
             logged = error;
         }
         interval = fmax(0.1, thread->server->settings->config->server_slurm_interval);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/site.h"
 
+#include <math.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,17 +10,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/bytes.h"
 #include "common/clock.h"
 #include "common/grow.h"
 #include "server/cluster.h"
-#include "server/nodes_off.h"
 #include "server/program.h"
 #include "store/facts.h"
+#include "store/site.h"
 
 #define CONFIG_EVERY_S 300
 #define USERS_INTERVALS 30
 #define RETRY_INTERVALS 15
 #define DOUBT_INTERVALS 5
+#define ACCOUNTS_REST 200 /* times as long as it took, since Slurm lists every user too */
 #define PATIENCE_S 30
 
 /* Coordinators that cannot be confirmed for this long lose their view. */
@@ -41,6 +44,7 @@ struct reading {
     void (*take_line)(struct reading *reading, char *line);
     struct coordinator *coordinators;
     size_t ncoordinators;
+    struct buffer accounts; /* each name and its parent's, as strings */
 };
 
 static ssize_t consume_lines(char *text, size_t size, void *arg, struct error *error)
@@ -139,6 +143,60 @@ static int write_coordinators(struct store *store, void *arg, struct error *erro
     return 0;
 }
 
+/* "ACCOUNT|PARENT". A user's association has no parent. */
+static void take_account(struct reading *reading, char *line)
+{
+    const char *name = strsep(&line, "|");
+
+    if (line && *line && strcmp(line, "root") != 0) {
+        put_string(&reading->accounts, name);
+        put_string(&reading->accounts, line);
+    }
+}
+
+static int write_accounts(struct store *store, void *arg, struct error *error)
+{
+    const struct buffer *accounts = arg;
+    struct bytes rest = {accounts->data, accounts->size};
+
+    if (store_clear_accounts(store, error) < 0)
+        return -1;
+    for (const char *name; rest.size > 0 && (name = take_string(&rest));)
+        if (store_put_account(store, name, take_string(&rest), error) < 0)
+            return -1;
+    return 0;
+}
+
+static void refresh_accounts(struct site *site, struct reading *reading, int stop_fd,
+                             double interval)
+{
+    struct health health = server_health(reading->server);
+    char cluster[2 * NAME_SIZE];
+    const char *const sacctmgr[] = {"sacctmgr",
+                                    "--noheader",
+                                    "--parsable2",
+                                    "show",
+                                    "associations",
+                                    cluster,
+                                    "format=Account,ParentName",
+                                    NULL};
+    double start = steady_seconds();
+    uint64_t hash = 1;
+    struct error error;
+
+    snprintf(cluster, sizeof cluster, "cluster=%s", health.cluster);
+    if (ask(reading, sacctmgr, stop_fd, take_account) && !reading->accounts.failed) {
+        for (size_t i = 0; i < reading->accounts.size; i++)
+            hash = (hash ^ reading->accounts.data[i]) * UINT64_C(1099511628211);
+        if (hash != site->accounts_hash &&
+            server_write(reading->server, write_accounts, &reading->accounts, &error) == 0)
+            site->accounts_hash = hash;
+    }
+    free(reading->accounts.data);
+    site->next_accounts =
+        start + fmax(USERS_INTERVALS * interval, ACCOUNTS_REST * (steady_seconds() - start));
+}
+
 static void refresh_config(struct site *site, struct reading *reading, int stop_fd, double interval)
 {
     static const char *const scontrol[] = {"scontrol", "--local", "show", "config", NULL};
@@ -219,10 +277,10 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
 
     if (site->settings != server->settings) {
         site->settings = server->settings;
-        site->next_config = site->next_users = site->next_nodes = 0;
+        site->next_config = site->next_users = site->next_accounts = 0;
+        site->nodes = (struct node_list){0};
     }
-    if (now >= site->next_nodes)
-        site->next_nodes = now + nodes_off_refresh(server, stop_fd, interval);
+    node_list_refresh(&site->nodes, server, stop_fd, interval);
     if (now > site->config_read + DOUBT_INTERVALS * interval &&
         atomic_exchange(&server->doubts_cluster, false))
         site->next_config = 0;
@@ -236,5 +294,7 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
         refresh_config(site, &reading, stop_fd, interval);
     if (now >= site->next_users)
         refresh_users(site, &reading, stop_fd, interval);
+    if (site->has_accounting && now >= site->next_accounts)
+        refresh_accounts(site, &reading, stop_fd, interval);
     judge_rights(site, server, reading.me);
 }

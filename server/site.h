@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What changes seldom: the cluster's name, whether it has slurmdbd, who coordinates which account,
- * which nodes are off, and whether Slurm lets the server see every job. */
+ * the accounts' parents, the list of nodes, and whether Slurm lets the server see every job. */
 #ifndef JOBMETER_SITE_H
 #define JOBMETER_SITE_H
 
-#include "server/server.h"
+#include "server/node_list.h"
 
 struct site {
     bool has_accounting;
@@ -19,7 +19,9 @@ struct site {
     double next_users;
     double config_read;
     double users_read;
-    double next_nodes;
+    double next_accounts;
+    uint64_t accounts_hash; /* of what is stored; 0 at first */
+    struct node_list nodes;
 };
 
 /* Ask Slurm again for what is due, and after a reload for all. The interval is the poller's. */

@@ -8,6 +8,7 @@ store_libstore_la_SOURCES = \
 	store/devices.c \
 	store/extent.c store/extent.h \
 	store/facts.c store/facts.h \
+	store/fleet.c store/fleet.h \
 	store/forget.c store/forget.h store/forget_internal.h \
 	store/forget_nodes.c \
 	store/forget_users.c \
@@ -17,6 +18,7 @@ store_libstore_la_SOURCES = \
 	store/job_memory.c store/job_memory.h \
 	store/job_sum.c store/job_sum.h \
 	store/marks.c \
+	store/node_problems.h \
 	store/nodes.c store/nodes.h \
 	store/outbox.c store/outbox.h \
 	store/outbox_rescue.c store/outbox_rescue.h \
@@ -34,6 +36,7 @@ store_libstore_la_SOURCES = \
 	store/salvage.c store/salvage.h \
 	store/self_checks.c store/self_checks.h \
 	store/short_form.h \
+	store/site.c store/site.h \
 	store/sql.c store/sql.h \
 	store/stale.c \
 	store/step_facts.c \

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "store/internal.h"
@@ -262,9 +263,13 @@ static const char *get_nodes_sql(struct store *store)
         sqlite3_str *text = sqlite3_str_new(NULL);
 
         sqlite3_str_appendall(
-            text, "SELECT name, nodes.id IN nodes_off, seen_ms, report_interval, cpus, jobs,"
-                  " cpus_held, " HEALTH_COLUMNS);
-        append_for_rates(text, ", %s_rate");
+            text,
+            "SELECT name, nodes.id IN nodes_off, seen_ms, report_interval, cpus, jobs,"
+            " cpus_held, version, cores, gpus, peak_flops_dp, peak_bandwidth, " HEALTH_COLUMNS);
+        for (int q = 0; q < NQUANTITIES; q++)
+            if (quantity_has_rate(q))
+                sqlite3_str_appendf(text, store_has_rate(store, q) ? ", %s_rate" : ", NULL",
+                                    quantities[q].name);
         sqlite3_str_appendall(
             text, " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware ORDER BY name");
         store->get_nodes = sqlite3_str_finish(text);
@@ -284,6 +289,13 @@ static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node
     report->hardware.cpus = (uint32_t)sqlite3_column_int(row, column++);
     report->njobs = (size_t)sqlite3_column_int(row, column++);
     report->cpus_held = (uint32_t)sqlite3_column_int(row, column++);
+    const char *version = sql_text(row, column++);
+
+    memcpy(report->version, version, strnlen(version, NAME_SIZE - 1));
+    report->hardware.cores = (uint32_t)sqlite3_column_int(row, column++);
+    report->hardware.gpus = (uint32_t)sqlite3_column_int(row, column++);
+    report->hardware.peak_flops_dp = sqlite3_column_double(row, column++);
+    report->hardware.peak_bandwidth = sqlite3_column_double(row, column++);
     report->outbox.items = sqlite3_column_int64(row, column++);
     report->outbox.bytes = sqlite3_column_int64(row, column++);
     report->outbox.dropped_series = sqlite3_column_int64(row, column++);

@@ -4,15 +4,17 @@
 #include "store/internal.h"
 
 #define BEING_MADE 0 /* in place of a version */
+#define HOURLY_PLAN "idle by hour"
 
 /* A day has too few jobs of each user for their sums to save much, and they would take more room
  * than all the others. */
 const struct rollup_plan rollup_plans[NROLLUP_PLANS] = {
-    {"jobs by month", QUERY_JOBS, ROLLUP_LABELS & ~BIT(F_NODE), false},
-    {"jobs by day", QUERY_JOBS, BIT(F_PARTITION) | BIT(F_QOS), true},
-    {"nodes by month", QUERY_JOB_NODES, BIT(F_NODE), false},
-    {"idle by day", QUERY_IDLE, 0, true},
-    {"idle by month", QUERY_IDLE, BIT(F_NODE), false},
+    {"jobs by month", QUERY_JOBS, ROLLUP_LABELS & ~BIT(F_NODE), ROLLUP_MONTH},
+    {"jobs by day", QUERY_JOBS, BIT(F_PARTITION) | BIT(F_QOS), ROLLUP_DAY},
+    {"nodes by month", QUERY_JOB_NODES, BIT(F_NODE), ROLLUP_MONTH},
+    {"idle by day", QUERY_IDLE, 0, ROLLUP_DAY},
+    {"idle by month", QUERY_IDLE, BIT(F_NODE), ROLLUP_MONTH},
+    {HOURLY_PLAN, QUERY_IDLE, 0, ROLLUP_HOUR},
 };
 
 int64_t rollup_last_time(struct store *store, const struct rollup_plan *plan, int64_t before)
@@ -76,8 +78,10 @@ int rollup_finish(struct store *store, const struct rollup *rollup, int64_t vers
     return sql_status(&store->sql, error);
 }
 
-int rollups_sweep(struct store *store, int64_t version, struct error *error)
+int rollups_sweep(struct store *store, int64_t version, int64_t hours_until, struct error *error)
 {
-    sql_do(&store->sql, "DELETE FROM rollups WHERE version IS NOT ?", VALUES(INT(version)));
+    sql_do(&store->sql,
+           "DELETE FROM rollups WHERE version IS NOT ? OR (plan = ? AND time_until <= ?)",
+           VALUES(INT(version), TEXT(HOURLY_PLAN), INT(hours_until)));
     return sql_status(&store->sql, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Roll-ups: sums of a past day or month, which spare a summary from reading each job.
+/* Roll-ups: sums of a past hour, day or month, which spare a summary from reading each job.
  *
  * A roll-up's members are the jobs that began and ended in its period, by Slurm's times, or the
  * idle records that did. A query gets the sums of the roll-ups that fit it, and as plain rows all
@@ -22,10 +22,14 @@ struct rollup_plan {
     const char *name; /* is stored */
     enum query_kind kind;
     bit_set labels; /* the fields by which its sums are told apart */
-    bool is_daily;  /* else it is of a month, or of a month's days so far */
+    enum rollup_length {
+        ROLLUP_HOUR, /* of UTC; only the latest are kept */
+        ROLLUP_DAY,
+        ROLLUP_MONTH, /* or a month's days so far */
+    } length;
 };
 
-#define NROLLUP_PLANS 5
+#define NROLLUP_PLANS 6
 extern const struct rollup_plan rollup_plans[NROLLUP_PLANS];
 
 #define ROLLUP_LABELS (BIT(F_UID) | BIT(F_ACCOUNT) | BIT(F_PARTITION) | BIT(F_QOS) | BIT(F_NODE))
@@ -73,7 +77,7 @@ int rollup_begin(struct store *store, struct rollup *rollup, struct error *error
 int rollup_finish(struct store *store, const struct rollup *rollup, int64_t version,
                   const struct rollup_contents *contents, struct error *error);
 
-/* In a transaction: drop those that are out of use. */
-int rollups_sweep(struct store *store, int64_t version, struct error *error);
+/* In a transaction: drop those that are out of use, and those of hours that ended by that time. */
+int rollups_sweep(struct store *store, int64_t version, int64_t hours_until, struct error *error);
 
 #endif

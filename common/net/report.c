@@ -12,12 +12,12 @@ static bool is_rate(double rate)
 }
 
 /* {"flops": 3e9, ...}, without those that were not counted. */
-static json_t *rates_to_json(const double *rates)
+static json_t *rates_to_json(const double *rates, bool with_meters)
 {
     json_t *json = json_object();
 
     for (int q = 0; q < NQUANTITIES; q++)
-        if (quantity_has_rate(q) && is_rate(rates[q]))
+        if ((quantity_has_rate(q) || (with_meters && quantity_is_meter(q))) && is_rate(rates[q]))
             json_object_set_new(json, quantities[q].name, json_real(rates[q]));
     return json;
 }
@@ -54,7 +54,7 @@ static json_t *job_to_json(const struct job_rates *job)
     }
     return json_pack("{s:I, s:I, s:I, s:o, s:s%}", "job_id", (json_int_t)job->job_id, "uid",
                      (json_int_t)job->uid, "cpus_held", (json_int_t)job->cpus_held, "per_second",
-                     rates_to_json(rates), "quality_numbers", digits, length);
+                     rates_to_json(rates, false), "quality_numbers", digits, length);
 }
 
 /* A CPU's name is whatever its firmware says, and need not be UTF-8. */
@@ -81,16 +81,17 @@ json_t *report_to_json(const struct node_report *report)
 
     for (size_t i = 0; i < report->njobs && i < REPORT_MAX_JOBS; i++)
         json_array_append_new(jobs, job_to_json(&report->jobs[i]));
-    return json_pack(
-        "{s:{s:o, s:o, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:b},"
-        " s:s, s:f, s:I, s:o, s:o, s:O*, s:o*}",
-        "hardware", "arch", printable(h->arch), "cpu", printable(h->cpu), "sockets",
-        (json_int_t)h->sockets, "cores", (json_int_t)h->cores, "cpus", (json_int_t)h->cpus, "gpus",
-        (json_int_t)h->gpus, "peak_flops_dp", or_zero(h->peak_flops_dp), "peak_flops_sp",
-        or_zero(h->peak_flops_sp), "peak_bandwidth", or_zero(h->peak_bandwidth), "peaks_measured",
-        (int)h->peaks_measured, "version", report->version, "interval", report->interval,
-        "cpus_held", (json_int_t)report->cpus_held, "rates", rates_to_json(report->rates), "jobs",
-        jobs, "calibration", report->calibration, "is_last", report->is_last ? json_true() : NULL);
+    return json_pack("{s:{s:o, s:o, s:I, s:I, s:I, s:I, s:f, s:f, s:f, s:b},"
+                     " s:s, s:f, s:I, s:o, s:o, s:O*, s:o*}",
+                     "hardware", "arch", printable(h->arch), "cpu", printable(h->cpu), "sockets",
+                     (json_int_t)h->sockets, "cores", (json_int_t)h->cores, "cpus",
+                     (json_int_t)h->cpus, "gpus", (json_int_t)h->gpus, "peak_flops_dp",
+                     or_zero(h->peak_flops_dp), "peak_flops_sp", or_zero(h->peak_flops_sp),
+                     "peak_bandwidth", or_zero(h->peak_bandwidth), "peaks_measured",
+                     (int)h->peaks_measured, "version", report->version, "interval",
+                     report->interval, "cpus_held", (json_int_t)report->cpus_held, "rates",
+                     rates_to_json(report->rates, true), "jobs", jobs, "calibration",
+                     report->calibration, "is_last", report->is_last ? json_true() : NULL);
 }
 
 /* A member that is absent or out of range counts as 0. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a node is, and what it is doing now. Only the quantities that have a rate travel. */
+/* What a node is, and what it is doing now. Only the quantities that have a rate travel, and
+ * the node's meters. */
 #ifndef JOBMETER_REPORT_H
 #define JOBMETER_REPORT_H
 
@@ -51,6 +52,12 @@ struct node_report {
     char version[NAME_SIZE];
     struct outbox_health outbox;
 };
+
+/* Whether a node's report has its rate, so that the server notices when its meter dies. */
+static inline bool quantity_is_meter(int quantity)
+{
+    return quantities[quantity].energy_domain || quantity == Q_ENERGY || quantity == Q_ENERGY_NODE;
+}
 
 /* A node is silent once it has missed three reports, with 5 s for their delivery. So is one whose
  * last report has no age, or lies as far in the future. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#define HOUR 3600
+
 /* The nearest second in that direction of another day, month or year. Searching for it holds even
  * where a change of the clocks skips or repeats midnight. */
 static int64_t find_edge(int64_t time, int direction, enum calendar_unit unit)
@@ -28,10 +30,10 @@ static int64_t find_edge(int64_t time, int direction, enum calendar_unit unit)
 
 int64_t calendar_start(int64_t time, enum calendar_unit unit)
 {
-    return find_edge(time, -1, unit) + 1;
+    return unit == CALENDAR_HOUR ? time - time % HOUR : find_edge(time, -1, unit) + 1;
 }
 
 int64_t calendar_end(int64_t time, enum calendar_unit unit)
 {
-    return find_edge(time, 1, unit);
+    return unit == CALENDAR_HOUR ? time - time % HOUR + HOUR : find_edge(time, 1, unit);
 }

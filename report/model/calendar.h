@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum calendar_unit {
+    CALENDAR_HOUR, /* of UTC, as the idle line's are */
     CALENDAR_DAY,
     CALENDAR_MONTH,
     CALENDAR_YEAR,

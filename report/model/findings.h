@@ -4,8 +4,10 @@
 #ifndef JOBMETER_FINDINGS_H
 #define JOBMETER_FINDINGS_H
 
+#include "store/node_problems.h"
 #include "store/query/query.h"
 
+#define FIRST_RECORD_SECONDS 10 /* for which a first record may be on its way */
 #define MAX_FIGURES 6
 #define NOTE_SIZE 320
 
@@ -45,6 +47,7 @@ struct findings {
     char hardware[3 * NAME_SIZE];
     int64_t hardware_ms; /* the end of the job that tells of it; 0 if only idle time does */
     double divisors[MAX_FIGURES];
+    double excesses[MAX_FIGURES]; /* as spread_excess() gives them, where they are a fault */
     bool did_other_work;
     double job_seconds, unmeasured_seconds; /* those of jobs that it sent no record of */
 };
@@ -66,6 +69,8 @@ void findings_destroy(struct findings *findings);
 void siblings_add(struct findings *node, const struct row *row, double share);
 void siblings_merge(struct findings *node, const struct findings *more, const struct row *sum);
 void siblings_compare(struct findings **nodes, size_t count, double *scratch);
+bool siblings_lacks_record(const struct row *job_node);
+void siblings_describe(char out[NOTE_SIZE], const struct findings *node, enum node_problem problem);
 int outliers_add(struct findings *array, const struct row *row, struct error *error);
 void outliers_find(struct findings *array, double *scratch);
 

@@ -12,8 +12,7 @@
 
 #define BUSY_SHARE 0.4 /* of its CPUs' time, for a job to show a node at work; SMT halves it */
 #define WORK_TOLERANCE 0.25
-#define WORK_NOISE 0.02 /* so that next to no FLOP is like next to no FLOP */
-#define FIRST_RECORD_SECONDS 10
+#define WORK_NOISE 0.02       /* so that next to no FLOP is like next to no FLOP */
 #define UNMEASURED_SHARE 0.02 /* of a node's jobs' time */
 
 enum node_figure {
@@ -30,11 +29,12 @@ _Static_assert(NNODE_FIGURES <= MAX_FIGURES, "room for each");
 
 static const struct {
     double tolerance; /* negative if less is worse */
-    const char *verdict, *what;
+    enum node_problem problem;
+    const char *what;
 } node_rules[WORK_BUSY_SHARE] = {
-    [NODE_CLOCK] = {-0.08, "slower", "clock"},
-    [NODE_BUSY_POWER] = {0.15, "hungrier", "busy power"},
-    [NODE_IDLE_POWER] = {0.15, "hungrier", "idle power"},
+    [NODE_CLOCK] = {-0.08, PROBLEM_SLOWER, "clock"},
+    [NODE_BUSY_POWER] = {0.15, PROBLEM_HUNGRIER, "busy power"},
+    [NODE_IDLE_POWER] = {0.15, PROBLEM_HUNGRIER, "idle power"},
 };
 
 static void add_quotient(struct findings *node, enum node_figure figure,
@@ -71,18 +71,21 @@ void siblings_merge(struct findings *node, const struct findings *more, const st
     }
 }
 
+bool siblings_lacks_record(const struct row *job_node)
+{
+    return job_node->start_ms < 0 && !amount_has_value(&job_node->amounts[Q_CPU_TIME]) &&
+           (job_node->end != ROW_NONE || job_node->slurm_elapsed > FIRST_RECORD_SECONDS);
+}
+
 void siblings_add(struct findings *node, const struct row *row, double share)
 {
     const struct amount *cpu_time = &row->amounts[Q_CPU_TIME], *energy = &row->amounts[Q_ENERGY];
     note_hardware(node, row, row->kind == ROW_JOB_NODE ? row->end_ms : 0);
     if (row->kind != ROW_IDLE) {
         double seconds = share * fmax(1, fmax(row->elapsed, (double)row->slurm_elapsed));
-        /* The first record of a job that runs may be on its way. */
-        bool is_missing = row->start_ms < 0 && !amount_has_value(cpu_time) &&
-                          (row->end != ROW_NONE || row->slurm_elapsed > FIRST_RECORD_SECONDS);
 
         node->job_seconds += seconds;
-        node->unmeasured_seconds += is_missing ? seconds : 0;
+        node->unmeasured_seconds += siblings_lacks_record(row) ? seconds : 0;
     }
     if (row->kind == ROW_IDLE) {
         add_quotient(node, NODE_IDLE_POWER, energy, &row->amounts[Q_CORE_TIME], share);
@@ -133,6 +136,21 @@ static void note_unmeasured_jobs(struct findings *node)
     format_append(node->note, NOTE_SIZE, ": run 'jobmeter doctor' there");
 }
 
+static void describe_excess(char out[NOTE_SIZE], enum node_figure figure, double excess)
+{
+    format_append(out, NOTE_SIZE, "%s %s %s its siblings'", node_rules[figure].what,
+                  format_percent(SCRATCH, fabs(excess)), excess > 0 ? "above" : "below");
+}
+
+void siblings_describe(char out[NOTE_SIZE], const struct findings *node, enum node_problem problem)
+{
+    *out = '\0';
+    for (enum node_figure figure = 0; figure < WORK_BUSY_SHARE; figure++)
+        if (node_rules[figure].problem == problem && node->excesses[figure] != 0)
+            describe_excess(format_append(out, NOTE_SIZE, "%s", *out ? "; " : ""), figure,
+                            node->excesses[figure]);
+}
+
 static void compare_alike(struct findings **nodes, size_t count, double *scratch)
 {
     for (size_t i = 0; i < count; i++)
@@ -143,11 +161,12 @@ static void compare_alike(struct findings **nodes, size_t count, double *scratch
         double tolerance = node_rules[figure].tolerance;
         for (size_t i = 0; *nodes[0]->hardware && i < count; i++) {
             double excess = spread_excess(&spread, nodes[i]->figures[figure], fabs(tolerance));
-            if (excess * tolerance > 0 && (figure == NODE_IDLE_POWER || !nodes[i]->did_other_work))
-                format_append(nodes[i]->note, NOTE_SIZE, "%s%s: %s %s %s its siblings'",
-                              *nodes[i]->note ? "; " : "", node_rules[figure].verdict,
-                              node_rules[figure].what, format_percent(SCRATCH, fabs(excess)),
-                              excess > 0 ? "above" : "below");
+            if (excess * tolerance > 0 &&
+                (figure == NODE_IDLE_POWER || !nodes[i]->did_other_work)) {
+                format_append(nodes[i]->note, NOTE_SIZE, "%s%s: ", *nodes[i]->note ? "; " : "",
+                              node_problem_name(node_rules[figure].problem));
+                describe_excess(nodes[i]->note, figure, nodes[i]->excesses[figure] = excess);
+            }
         }
     }
 }

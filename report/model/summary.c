@@ -14,15 +14,15 @@
 #include "report/model/rollup.h"
 #include "report/nearest.h"
 
-#define DATE_SIZE 16
+#define DATE_SIZE 24
 #define MAX_EDGES 40000
 
 const char *const summary_key_names[NSUMMARY_KEYS] = {
-    "user", "account", "partition", "qos", "name", "array", "node", "day", "month", "year"};
+    "user", "account", "partition", "qos", "name", "array", "node", "hour", "day", "month", "year"};
 
 struct calendar_period {
     struct period period;
-    char day[DATE_SIZE], month[DATE_SIZE], year[DATE_SIZE];
+    char hour[DATE_SIZE], day[DATE_SIZE], month[DATE_SIZE], year[DATE_SIZE];
 };
 
 static const struct calendar_period any_time;
@@ -86,11 +86,14 @@ static int compare_periods(const void *left, const void *right)
 
 static bool is_by_period(const struct summary *summary)
 {
-    return has_key(summary, BY_DAY) || has_key(summary, BY_MONTH) || has_key(summary, BY_YEAR);
+    return has_key(summary, BY_HOUR) || has_key(summary, BY_DAY) || has_key(summary, BY_MONTH) ||
+           has_key(summary, BY_YEAR);
 }
 
 static enum calendar_unit unit_of(const struct summary *summary)
 {
+    if (has_key(summary, BY_HOUR))
+        return CALENDAR_HOUR;
     if (has_key(summary, BY_DAY))
         return CALENDAR_DAY;
     return has_key(summary, BY_MONTH) ? CALENDAR_MONTH : CALENDAR_YEAR;
@@ -105,13 +108,15 @@ static const struct calendar_period *period_at(struct summary *summary, int64_t 
     if (!(found = calloc(1, sizeof(*found))))
         return NULL;
 
-    int64_t time = time_ms / 1000;
+    int64_t time = calendar_start(time_ms / 1000, unit_of(summary));
     struct tm local;
     localtime_r(&(time_t){time}, &local);
+    /* With its zone, since an hour comes twice when summer time ends. */
+    strftime(found->hour, DATE_SIZE, "%FT%R%z", &local);
     strftime(found->day, DATE_SIZE, "%F", &local);
     strftime(found->month, DATE_SIZE, "%Y-%m", &local);
     strftime(found->year, DATE_SIZE, "%Y", &local);
-    found->period.start_ms = calendar_start(time, unit_of(summary)) * 1000;
+    found->period.start_ms = time * 1000;
     found->period.end_ms = calendar_end(time, unit_of(summary)) * 1000;
     node = tsearch(found, &summary->periods, compare_periods);
     if (!node || *node != found)
@@ -174,6 +179,25 @@ static struct summary_line *find_line(struct summary *summary, const struct summ
     return summary->lines[summary->count++] = line;
 }
 
+/* Give a line of a tree its ancestors. A parent that is also below the line would close a loop. */
+static int find_ancestors(struct summary *summary, struct summary_line *line, struct error *error)
+{
+    for (const char *name; !line->parent && !line->is_idle &&
+                           (name = account_tree_parent(&summary->accounts, line->labels[0]));
+         line = line->parent) {
+        struct summary_line *parent =
+            find_line(summary, &(struct summary_line){.labels = {name}}, error);
+
+        if (!parent)
+            return -1;
+        for (const struct summary_line *above = parent; above; above = above->parent)
+            if (above == line)
+                return 0;
+        line->parent = parent;
+    }
+    return 0;
+}
+
 static const char *label_of(enum summary_key key, const struct row *row,
                             const struct calendar_period *when, char number[FORMAT_SIZE])
 {
@@ -192,6 +216,8 @@ static const char *label_of(enum summary_key key, const struct row *row,
         return row->array_job_id > 0 ? format_integer(number, row->array_job_id) : "";
     case BY_NODE:
         return row->node;
+    case BY_HOUR:
+        return when->hour;
     case BY_DAY:
         return when->day;
     case BY_MONTH:
@@ -217,8 +243,9 @@ static struct summary_line *line_of(struct summary *summary, const struct row *r
                                ? idle_label
                                : label_of(summary->keys[i], row, when, number);
     struct summary_line *line = find_line(summary, &wanted, error);
-    if (!line)
+    if (!line || (summary->is_tree && find_ancestors(summary, line, error) < 0))
         return NULL;
+    line->period = when->period;
     *usage = &line->usage;
     if (!summary->reads_idle || line->is_idle)
         return line;
@@ -231,6 +258,16 @@ static struct summary_line *line_of(struct summary *summary, const struct row *r
     return line;
 }
 
+static void note_idle_span(struct summary_line *line, struct period period)
+{
+    struct period *span = &line->idle_span;
+
+    if (span->end_ms == 0 || period.start_ms < span->start_ms)
+        span->start_ms = period.start_ms;
+    if (period.end_ms > span->end_ms)
+        span->end_ms = period.end_ms;
+}
+
 static int add_share(struct summary *summary, const struct figures *figures, struct period ran,
                      const struct calendar_period *when, double share, struct error *error)
 {
@@ -241,8 +278,13 @@ static int add_share(struct summary *summary, const struct figures *figures, str
         return -1;
     if (usage_add(usage, &summary->needs, figures, ran, share) < 0)
         return fail(error, "out of memory");
+    for (struct summary_line *above = line->parent; above; above = above->parent)
+        if (usage_add(&above->usage, &summary->needs, figures, ran, share) < 0)
+            return fail(error, "out of memory");
     if (summary->reads_unmeasured)
         return 0;
+    if (summary->reads_idle)
+        note_idle_span(line, ran);
     return findings_add(&line->findings, summary_findings_kind(summary), figures->row, share,
                         error);
 }
@@ -274,67 +316,98 @@ static void note_idle(struct summary *summary)
     summary->has_idle = true;
 }
 
-static int add_sum(struct summary *summary, const struct row *row, struct error *error)
+static bool sum_has_findings(const struct summary *summary, const struct row *row)
 {
-    bool has_findings = summary_findings_kind(summary) == FINDINGS_NODE && *row->node;
-    bool is_of_nodes = has_key(summary, BY_NODE) && !summary->reads_idle;
+    return summary_findings_kind(summary) == FINDINGS_NODE && *row->node;
+}
+
+static int add_sum(struct summary *summary, const struct row *row, const struct usage *sum,
+                   const struct findings *findings, struct error *error)
+{
+    /* Of all nodes, a sum without a node has the total. */
+    bool is_of_nodes =
+        has_key(summary, BY_NODE) && !summary->reads_idle && !summary->is_of_chosen_nodes;
     bit_set set = summary->needs.quantities;
     const struct calendar_period *when =
         is_by_period(summary) ? period_at(summary, 1000 * row->start) : &any_time;
-    struct findings findings;
-    struct usage sum, *usage;
     struct summary_line *line;
+    struct usage *usage;
 
     if (!when)
         return fail(error, "out of memory");
-    if (rollup_read(row, set, &sum, has_findings ? &findings : NULL, error) < 0)
-        return -1;
     if (summary->reads_idle) {
         note_idle(summary);
-        usage_merge(&summary->total, &sum, set);
-        usage_merge(&summary->idle, &sum, set);
+        usage_merge(&summary->total, sum, set);
+        usage_merge(&summary->idle, sum, set);
     } else if (!is_of_nodes || !*row->node) {
-        usage_merge(&summary->jobs, &sum, set);
+        usage_merge(&summary->jobs, sum, set);
     }
     if (is_of_nodes && !*row->node)
         return 0;
     if (!(line = line_of(summary, row, when, &usage, error)))
         return -1;
-    usage_merge(usage, &sum, set);
-    if (has_findings && !line->findings && !(line->findings = calloc(1, sizeof findings)))
+    usage_merge(usage, sum, set);
+    for (struct summary_line *above = line->parent; above; above = above->parent)
+        usage_merge(&above->usage, sum, set);
+    if (summary->reads_idle)
+        note_idle_span(line, (struct period){1000 * row->start, 1000 * row->end});
+    if (!sum_has_findings(summary, row))
+        return 0;
+    if (!line->findings && !(line->findings = calloc(1, sizeof *findings)))
         return fail(error, "out of memory");
-    if (has_findings)
-        siblings_merge(line->findings, &findings, row);
+    siblings_merge(line->findings, findings, row);
     return 0;
+}
+
+static int add_figures(struct summary *summary, const struct figures *figures, struct period ran,
+                       double share, struct error *error)
+{
+    bool is_idle = figures->row->kind == ROW_IDLE;
+
+    if (is_idle) {
+        note_idle(summary);
+        usage_add(&summary->total, &summary->needs, figures, ran, share);
+    }
+    struct usage *sum = is_idle ? &summary->idle : &summary->jobs;
+    summary->has_unmeasured |= summary->reads_unmeasured;
+    if (usage_add(summary->reads_unmeasured ? &summary->unmeasured : sum, &summary->needs, figures,
+                  ran, share) < 0)
+        return fail(error, "out of memory");
+    if (is_by_period(summary))
+        return add_by_period(summary, figures, ran, error);
+    return add_share(summary, figures, ran, &any_time, share, error);
+}
+
+static int add_sum_to_all(struct summary *first, const struct row *row, struct error *error)
+{
+    struct findings findings;
+    struct usage sum;
+    int result = rollup_read(row, first->needs.quantities, &sum,
+                             sum_has_findings(first, row) ? &findings : NULL, error);
+
+    for (struct summary *summary = first; summary && result == 0; summary = summary->also)
+        result = add_sum(summary, row, &sum, &findings, error);
+    return result;
 }
 
 static int add_row(const struct row *row, void *arg, struct error *error)
 {
-    struct summary *summary = arg;
+    struct summary *first = arg;
 
     if (row->kind == ROW_SUM)
-        return add_sum(summary, row, error);
-    struct period ran = row_period(row, summary->now_ms);
-    double share = share_within(ran, summary->window);
-    bool is_idle = row->kind == ROW_IDLE;
+        return add_sum_to_all(first, row, error);
+    struct period ran = row_period(row, first->now_ms);
+    double share = share_within(ran, first->window);
     struct figures figures;
 
     if (share == 0)
         return 0;
-    figures_of_row(&figures, summary->metrics, row, node_index_find(summary->node_index, row->key),
-                   summary->now_ms / 1000);
-    if (is_idle) {
-        note_idle(summary);
-        usage_add(&summary->total, &summary->needs, &figures, ran, share);
-    }
-    struct usage *sum = is_idle ? &summary->idle : &summary->jobs;
-    summary->has_unmeasured |= summary->reads_unmeasured;
-    if (usage_add(summary->reads_unmeasured ? &summary->unmeasured : sum, &summary->needs, &figures,
-                  ran, share) < 0)
-        return fail(error, "out of memory");
-    if (is_by_period(summary))
-        return add_by_period(summary, &figures, ran, error);
-    return add_share(summary, &figures, ran, &any_time, share, error);
+    figures_of_row(&figures, first->metrics, row, node_index_find(first->node_index, row->key),
+                   first->now_ms / 1000);
+    for (struct summary *summary = first; summary; summary = summary->also)
+        if (add_figures(summary, &figures, ran, share, error) < 0)
+            return -1;
+    return 0;
 }
 
 static int larger_first(double a, double b)
@@ -373,15 +446,25 @@ static int compare_lines(const void *left, const void *right, void *arg)
     int order = a->is_idle || b->is_idle ? 0 : compare_sizes(&a->usage, &b->usage, summary);
     for (size_t i = 0; order == 0 && i < summary->nkeys; i++)
         if ((order = rank_of_label(a, i, summary) - rank_of_label(b, i, summary)) == 0)
-            order = strverscmp(a->labels[i], b->labels[i]);
+            order = summary->keys[i] == BY_HOUR ? compare_periods(&a->period, &b->period)
+                                                : strverscmp(a->labels[i], b->labels[i]);
     return order;
+}
+
+void summary_reorder(struct summary *summary, enum summary_order order)
+{
+    summary->order = order;
+    if (summary->count > 0)
+        qsort_r(summary->lines, summary->count, sizeof(struct summary_line *), compare_lines,
+                summary);
+    summary_nest(summary);
 }
 
 static int finish(struct summary *summary, struct error *error)
 {
     if (summary->count == 0)
         return 0;
-    qsort_r(summary->lines, summary->count, sizeof(struct summary_line *), compare_lines, summary);
+    summary_reorder(summary, summary->order);
 
     struct findings **all = calloc(summary->count, sizeof(struct findings *));
     size_t count = 0;
@@ -455,7 +538,8 @@ static int read_rows(struct summary *summary, struct source *source, struct quer
 {
     if (source_query(source, &query, add_row, summary, error) < 0)
         return -1;
-    if (summary->order != ORDER_NATURAL || !selects_all_jobs(&query))
+    if (summary->order != ORDER_NATURAL || summary->without_idle || summary->also ||
+        !selects_all_jobs(&query))
         return 0;
     query.kind = QUERY_IDLE;
     summary->reads_idle = true;
@@ -473,8 +557,9 @@ static int read_rows(struct summary *summary, struct source *source, struct quer
     return 0;
 }
 
-int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
-                 struct error *error)
+/* Have the query give what the summary needs, and those that it also fills. */
+static int prepare(struct summary *summary, struct source *source, struct query *query,
+                   struct error *error)
 {
     static const bit_set fields[NSUMMARY_KEYS] = {
         [BY_USER] = BIT(F_UID) | BIT(F_USER),
@@ -485,17 +570,29 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
         [BY_ARRAY] = BIT(F_ARRAY_JOB_ID),
         [BY_NODE] = BIT(F_NODE),
     };
+
+    summary->window = (struct period){query->start * 1000, query->end * 1000};
+    summary->is_of_chosen_nodes = query->filters[FILTER_NODE].count > 0;
+    summary->needs.quantities |= standard_quantities() | USAGE_GPU_QUANTITIES;
+    query->kind = has_key(summary, BY_NODE) ? QUERY_JOB_NODES : query->kind;
+    query->fields |= summary->needs.fields | (summary->needs.nodes ? PEAK_FIELDS : 0);
+    query->quantities = summary->needs.quantities;
+    for (size_t i = 0; i < summary->nkeys; i++)
+        query->fields |= fields[summary->keys[i]];
+    findings_require(summary_findings_kind(summary), query);
+    if (summary->is_tree && account_tree_load(&summary->accounts, source, error) < 0)
+        return -1;
+    account_tree_narrow(&summary->accounts, query);
+    return summary->also ? prepare(summary->also, source, query, error) : 0;
+}
+
+int summary_load(struct summary *summary, struct source *source, const struct query *jobs,
+                 struct error *error)
+{
     struct query query = summary_query(jobs);
 
-    summary->window = (struct period){query.start * 1000, query.end * 1000};
-    summary->needs.quantities |= standard_quantities() | USAGE_GPU_QUANTITIES;
-    query.kind = has_key(summary, BY_NODE) ? QUERY_JOB_NODES : query.kind;
-    query.fields |= summary->needs.fields | (summary->needs.nodes ? PEAK_FIELDS : 0);
-    query.quantities = summary->needs.quantities;
-    for (size_t i = 0; i < summary->nkeys; i++)
-        query.fields |= fields[summary->keys[i]];
-    findings_require(summary_findings_kind(summary), &query);
-
+    if (prepare(summary, source, &query, error) < 0)
+        return -1;
     if (summary->needs.nodes && query.kind == QUERY_JOBS &&
         !(summary->node_index =
               node_index_load(source, &query, summary->metrics, &summary->needs, error)))
@@ -503,7 +600,9 @@ int summary_load(struct summary *summary, struct source *source, const struct qu
     bool failed =
         allow_sums(summary, &query, error) < 0 || read_rows(summary, source, query, error) < 0;
     query_clear(&(struct query){.filters[FILTER_EDGE] = query.filters[FILTER_EDGE]});
-    return failed ? -1 : finish(summary, error);
+    for (struct summary *each = summary; each && !failed; each = each->also)
+        failed = finish(each, error) < 0;
+    return -failed;
 }
 
 static void line_destroy(void *item)
@@ -523,4 +622,5 @@ void summary_clear(struct summary *summary)
     free(summary->lines);
     usage_clear(&summary->jobs);
     node_index_destroy(summary->node_index);
+    account_tree_clear(&summary->accounts);
 }

@@ -6,6 +6,7 @@
 #ifndef JOBMETER_SUMMARY_H
 #define JOBMETER_SUMMARY_H
 
+#include "report/model/account_tree.h"
 #include "report/model/findings.h"
 #include "report/model/usage.h"
 
@@ -23,6 +24,7 @@ enum summary_key {
     BY_ARRAY,
     /* Idle time has these too. */
     BY_NODE,
+    BY_HOUR,
     BY_DAY,
     BY_MONTH,
     BY_YEAR,
@@ -44,6 +46,12 @@ struct summary_line {
     struct usage *idle;        /* of the same node or period, if those are the only keys; or NULL */
     struct usage *unmeasured;  /* likewise */
     struct findings *findings; /* by node or by array alone; or NULL */
+    struct period period;      /* its hour, day, month or year, if that is a key */
+    struct period idle_span;   /* the part of that in which there is idle time; else all zero */
+
+    /* In a tree of accounts. */
+    struct summary_line *parent, *first_child, *next_sibling;
+    unsigned depth;
 };
 
 /* Set the members down to the first blank line, and leave the rest zero. */
@@ -54,6 +62,11 @@ struct summary {
     struct metrics *metrics;
     struct needs needs; /* beyond the standard quantities */
     int64_t now_ms;
+    bool is_tree;      /* by account alone: a line also has the jobs of the accounts below it */
+    bool without_idle; /* even for an admin */
+    /* Another summary to fill from the same rows, or NULL. Such a one is without_idle, has the
+     * first's needs, and has neither nodes nor periods for keys. */
+    struct summary *also;
 
     struct period window;
     size_t count;
@@ -63,6 +76,8 @@ struct summary {
     bool has_idle, has_unmeasured;
 
     bool reads_idle, reads_unmeasured;
+    bool is_of_chosen_nodes;
+    struct account_tree accounts;
     struct node_index *node_index;
     void *index, *periods; /* trees of tsearch() */
 };
@@ -88,6 +103,12 @@ int summary_read_sort(struct summary *summary, struct summary_sort *sort, const 
 
 /* Reorder the lines. Those without a value, and idle time, come last. In summary_sort.c. */
 int summary_sort(struct summary *summary, const struct summary_sort *sort, struct error *error);
+
+/* Put each line of a tree after its parent's, and keep the order of siblings. Likewise. */
+void summary_nest(struct summary *summary);
+
+/* Put the lines of a summary that has been loaded in another order. */
+void summary_reorder(struct summary *summary, enum summary_order order);
 
 /* Whether idle time has every key, and so is a column rather than lines of its own. */
 bool summary_has_idle_column(const struct summary *summary);

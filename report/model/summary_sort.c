@@ -78,5 +78,34 @@ int summary_sort(struct summary *summary, const struct summary_sort *sort, struc
     for (size_t i = 0; i < summary->count; i++)
         summary->lines[i] = ranked[i].line;
     free(ranked);
+    summary_nest(summary);
     return 0;
+}
+
+void summary_nest(struct summary *summary)
+{
+    struct summary_line *first = NULL, **next = summary->lines;
+
+    if (!summary->is_tree)
+        return;
+    for (size_t i = 0; i < summary->count; i++)
+        summary->lines[i]->first_child = NULL;
+    for (size_t i = summary->count; i-- > 0;) {
+        struct summary_line *line = summary->lines[i];
+        struct summary_line **eldest = line->parent ? &line->parent->first_child : &first;
+
+        line->next_sibling = *eldest;
+        *eldest = line;
+    }
+    for (struct summary_line *line = first; line;) {
+        line->depth = line->parent ? line->parent->depth + 1 : 0;
+        *next++ = line;
+        if (line->first_child) {
+            line = line->first_child;
+            continue;
+        }
+        while (line && !line->next_sibling)
+            line = line->parent;
+        line = line ? line->next_sibling : NULL;
+    }
 }

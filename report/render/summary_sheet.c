@@ -381,14 +381,22 @@ static void put_line(struct writer *writer, const char *member, const struct sum
     struct sheet *sheet = &writer->sheet;
     struct waste waste = waste_result(&usage->waste);
     struct figures figures;
+    char indented[2 * MAX_ACCOUNT_DEPTH + 4 * NAME_SIZE] = "";
 
     sheet_begin_line(sheet, member);
     for (size_t i = 0; i < summary->nkeys; i++) {
         const char *name = summary_key_names[summary->keys[i]], *label = line->labels[i];
         if (label && !*label && writer->for_people)
             label = "(none)";
+        if (line->depth > 0 && writer->for_people)
+            label =
+                format_append(indented, sizeof indented, "%*s%s", 2 * (int)line->depth, "", label);
         if (label || !sheet->layout.json)
             sheet_text(sheet, name, name, label ? label : "");
+    }
+    if (summary->is_tree && (line->labels[0] || !sheet->layout.json)) {
+        sheet_text(sheet, "parent", NULL, line->parent ? line->parent->labels[0] : "");
+        sheet_number(sheet, "depth", NULL, "", line->depth);
     }
     sheet_number(sheet, "jobs", "jobs", "", (double)usage->jobs);
     figures_of_usage(&figures, summary->metrics, usage);
@@ -466,6 +474,13 @@ static void put_summary_legend(FILE *out, struct writer *writer)
 
     for (size_t i = 0; !shows_energy && i < writer->fields->count; i++)
         shows_energy = writer->fields->items[i]->needs.quantities & BIT(Q_ENERGY);
+    for (size_t i = 0; i < writer->summary->count; i++) {
+        if (writer->summary->lines[i]->depth > 0) {
+            put_prose(out, layout,
+                      "\nAn account's line includes those that are indented below it.\n");
+            break;
+        }
+    }
     legend->scopes = shows_energy ? total_of(writer->summary)->scopes : 0;
     if (writer->summary->order != ORDER_NATURAL) {
         put_waste_legend(&writer->sheet);

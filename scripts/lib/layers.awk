@@ -5,7 +5,7 @@ BEGIN {
     may["common"] = "^common/"
     may["plugin"] = "^(plugin/|common/protocol\\.h$)"
     may["store"] = "^(store|common)/"
-    may["server"] = "^((server|store|common)/|report/model/(calendar|rollup)\\.h$)"
+    may["server"] = "^((server|store|common)/|report/model/(calendar|node_review|rollup)\\.h$)"
     may["agent"] = "^(agent/|store/|common/|libcounters/counters\\.h$)"
     may["report"] = "^(report/|store/|common/|libcounters/(base|files/(datafile|formula|metric_table))\\.h$)"
     may["web"] = "^(web|report|store|common)/"

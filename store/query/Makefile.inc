@@ -4,6 +4,7 @@ store_query_libquery_la_SOURCES = \
 	store/query/answer.c store/query/answer.h \
 	store/query/cluster_sum.c store/query/cluster_sum.h \
 	store/query/cursor.c store/query/cursor.h \
+	store/query/fleet_rows.c store/query/fleet_rows.h \
 	store/query/job_keys.c store/query/job_keys.h \
 	store/query/jobref.c store/query/jobref.h \
 	store/query/lists.c store/query/lists.h \

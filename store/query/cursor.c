@@ -6,6 +6,7 @@
 
 #include "common/hostlist.h"
 #include "store/query/cluster_sum.h"
+#include "store/query/fleet_rows.h"
 #include "store/query/nodesum.h"
 
 #define NO_PARTS NROW_KINDS
@@ -24,6 +25,7 @@ static const struct plan {
     [QUERY_DEVICES] = {ROW_JOB, ROW_DEVICE},
     [QUERY_DEFINITIONS] = {ROW_DEFINITION, NO_PARTS},
     [QUERY_CLUSTER] = {ROW_CLUSTER, NO_PARTS},
+    [QUERY_ACCOUNTS] = {ROW_ACCOUNT, NO_PARTS},
 };
 
 struct cursor {
@@ -40,6 +42,7 @@ struct cursor {
     bool in_sums;              /* they come first */
     bool in_parts;             /* the current whole has parts left */
     struct nodesum *node_sums; /* in place of the parts, if those are a job's nodes */
+    struct fleet_rows *fleet;  /* in place of all that */
 };
 
 static int compare_hosts(const void *a, const void *b)
@@ -150,6 +153,11 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
                        &cursor->selection, error);
 }
 
+static int open_fleet(struct cursor *cursor, struct store *store, struct error *error)
+{
+    return (cursor->fleet = fleet_rows_open(store, &cursor->selection, error)) ? 0 : -1;
+}
+
 static int open_sums(struct cursor *cursor, struct store *store, struct error *error)
 {
     struct selection *selection = &cursor->selection;
@@ -188,7 +196,7 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
         cursor->plan.parts = NO_PARTS;
     cursor->shows_wholes = cursor->plan.parts == NO_PARTS || cursor->plan.parts == ROW_STEP;
     if (read_filters(cursor, query, error) < 0 || open_sums(cursor, store, error) < 0 ||
-        open_readers(cursor, store, error) < 0) {
+        (query->kind == QUERY_FLEET ? open_fleet : open_readers)(cursor, store, error) < 0) {
         cursor_close(cursor);
         return NULL;
     }
@@ -206,6 +214,7 @@ void cursor_close(struct cursor *cursor)
     jobrefs_clear(&cursor->selection.jobs);
     nodesum_close(cursor->node_sums);
     job_keys_destroy(cursor->selection.keys);
+    fleet_rows_close(cursor->fleet);
     rollup_choice_release(&cursor->selection.rollups);
     free(cursor->hosts);
     free(cursor);
@@ -237,6 +246,12 @@ static int next_part(struct cursor *cursor, const struct row **row, struct error
 
 int cursor_next(struct cursor *cursor, const struct row **row, struct error *error)
 {
+    if (cursor->fleet) {
+        while ((*row = fleet_rows_next(cursor->fleet)) && (*row)->kind == ROW_NODE &&
+               !on_wanted_node(cursor, *row))
+            continue;
+        return *row != NULL;
+    }
     if (cursor->sums_nodes) {
         *row = &cursor->whole;
         return cursor->whole.kind == ROW_CLUSTER

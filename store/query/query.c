@@ -13,8 +13,8 @@
 #define MAX_TIME INT64_C(1000000000000) /* stays far from overflow in milliseconds */
 
 static const char *const kind_names[NQUERY_KINDS] = {
-    "jobs", "job_nodes", "series",  "live",        "nearest",
-    "idle", "nodes",     "devices", "definitions", "cluster"};
+    "jobs",  "job_nodes", "series",      "live",    "nearest", "idle",
+    "nodes", "devices",   "definitions", "cluster", "fleet",   "accounts"};
 
 static const char *const filter_names[NFILTERS] = {
     [FILTER_ID] = "ids",

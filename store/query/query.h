@@ -20,6 +20,8 @@ enum query_kind {
     QUERY_DEVICES,   /* a ROW_DEVICE for each job and each device of its records */
     QUERY_DEFINITIONS, /* a ROW_DEFINITION for each that nodes have sent */
     QUERY_CLUSTER,     /* one ROW_CLUSTER, whose node_gpus are the most that any node has had */
+    QUERY_FLEET, /* for an admin, a ROW_CLUSTER with Slurm's nnodes, and the ROW_NODEs of fleet.h */
+    QUERY_ACCOUNTS, /* a ROW_ACCOUNT for each with a parent, if the viewer sees all jobs of both */
     NQUERY_KINDS,
 };
 

@@ -22,7 +22,9 @@ static bit_set labels_needed(const struct query *query, const struct viewer *vie
     if (!query->measured || !query->duplicates || query->steps || query->running || query->key)
         return UNSERVED;
     for (enum filter filter = 0; filter < NFILTERS; filter++)
-        if (filter != FILTER_EDGE && query->filters[filter].count > 0)
+        if (filter == FILTER_NODE && query->filters[filter].count == 1)
+            labels |= BIT(F_NODE); /* on several, a job would count once for each */
+        else if (filter != FILTER_EDGE && query->filters[filter].count > 0)
             labels |= of_filter[filter] ? of_filter[filter] : UNSERVED;
     for (enum limit limit = 0; limit < NLIMITS; limit++)
         if (query->limits[limit].max)

@@ -87,7 +87,15 @@
     X(REPORT_INTERVAL, report_interval, REAL)                                                      \
     X(NJOBS, njobs, INTEGER)                                                                       \
     X(SERIES, series, BYTES) /* for series_unpack() */                                             \
-    /* Of a sum, which also has its labels and a start. */                                         \
+    /* Of a member of the fleet, which also has a state. store/fleet.h explains them. */           \
+    X(SLURM_STATE, slurm_state, TEXT)                                                              \
+    X(AGENT_VERSION, version, TEXT)                                                                \
+    X(SELF_CHECK, self_check, TEXT)                                                                \
+    X(WAITING, waiting, INTEGER)                                                                   \
+    X(PROBLEMS, problems, TEXT)                                                                    \
+    /* Of an account. */                                                                           \
+    X(PARENT, parent, TEXT)                                                                        \
+    /* Of a sum, which also has its labels, a start and an end. */                                 \
     X(SUM, sum, BYTES) /* for rollup_read() */                                                     \
     /* Of a device. */                                                                             \
     X(DEVICE_KIND, device_kind, TEXT)                                                              \
@@ -142,6 +150,7 @@ enum row_kind {
     ROW_DEFINITION, /* a quantity or a metric of a group */
     ROW_CLUSTER, /* the sum of the ROW_NODEs: of nnodes, of which nodes_reported are not silent */
     ROW_SUM,     /* of some rows of a roll-up, in place of those */
+    ROW_ACCOUNT, /* an account and its parent */
     NROW_KINDS,
 };
 

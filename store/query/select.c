@@ -531,7 +531,12 @@ void select_idle(sqlite3_str *sql, const struct selection *selection)
     if (within.max)
         sqlite3_str_appendall(sql,
                               " AND start_ms >= 1000 * gap_start AND end_ms <= 1000 * gap_end");
-    where_on_nodes(sql, selection->query);
+    /* This spares looking up the node of each row. */
+    if (selection->query->filters[FILTER_NODE].count > 0) {
+        sqlite3_str_appendall(sql, " AND +idle.node IN (SELECT id FROM nodes WHERE name IN ");
+        append_values(sql, selection->query, FILTER_NODE);
+        sqlite3_str_appendall(sql, ")");
+    }
     if (selection->query->filters[FILTER_CLUSTER].count > 0) {
         sqlite3_str_appendall(sql, " AND " CLUSTER_AT("start_ms / 1000") " COLLATE NOCASE IN ");
         append_values(sql, selection->query, FILTER_CLUSTER);
@@ -554,7 +559,21 @@ void select_sums(sqlite3_str *sql, const struct selection *selection)
     append_rollup_ids(sql, &selection->rollups);
     sqlite3_str_appendall(sql, " AND ");
     where_visible(sql, &selection->viewer);
-    where_filtered(sql, selection->query);
+    struct query query = *selection->query;
+
+    query.filters[FILTER_NODE].count = 0;
+    where_filtered(sql, &query);
+    if (selection->query->filters[FILTER_NODE].count > 0)
+        sqlite3_str_appendf(sql, " AND j.node = %Q",
+                            selection->query->filters[FILTER_NODE].items[0]);
+}
+
+void select_accounts(sqlite3_str *sql, const struct selection *selection)
+{
+    sqlite3_str_appendf(sql,
+                        " FROM accounts WHERE %d OR parent IN"
+                        " (SELECT account FROM coordinators WHERE uid = %u)",
+                        selection->viewer.admin, selection->viewer.uid);
 }
 
 void select_cluster(sqlite3_str *sql, const struct selection *selection)

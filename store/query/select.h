@@ -53,6 +53,10 @@ void select_nodes(sqlite3_str *sql, const struct selection *selection);
 /* The sums of the chosen roll-ups, of the jobs that select_jobs() would pass. */
 void select_sums(sqlite3_str *sql, const struct selection *selection);
 
+/* A parent's sum would mislead whoever sees only some of its jobs, and Slurm may keep accounts
+ * private. So these are for admins, and for the parent's coordinators. */
+void select_accounts(sqlite3_str *sql, const struct selection *selection);
+
 /* Definitions come from the site's files of groups, and are for everyone. */
 void select_cluster(sqlite3_str *sql, const struct selection *selection);
 void select_definitions(sqlite3_str *sql, const struct selection *selection);

@@ -91,6 +91,8 @@ struct recent_node {
     int64_t seen_ms;
     char *calibration; /* that is yet to be written, or NULL */
     int64_t calibrated_hardware;
+    int64_t meters_changed_ms; /* since when its reports have had just these meters */
+    uint64_t meters;
     bool is_unwritten;
     uint64_t written_in;
 };

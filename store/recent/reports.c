@@ -92,6 +92,33 @@ static bool has_news(struct store *store, const char *node, const struct batch *
                              TEXT(batch->report.version), REAL(batch->report.interval))) == 1;
 }
 
+/* A meter is dead once the node's reports have lacked it for as long as makes a node silent. A
+ * report without any rate is of an agent that has just started, or that is told not to count. */
+static void take_meters(struct store *store, struct recent_node *node, int64_t seen_ms)
+{
+    uint64_t meters = 0;
+    bool has_rate = false;
+
+    for (int q = 0; q < NQUANTITIES; q++) {
+        has_rate |= !isnan(node->report.rates[q]);
+        if (quantity_is_meter(q) && !isnan(node->report.rates[q]))
+            meters |= UINT64_C(1) << quantities[q].number;
+    }
+    if (!has_rate || meters != node->meters || node->meters_changed_ms == 0)
+        node->meters_changed_ms = has_rate ? seen_ms : 0;
+    node->meters = meters;
+    if (!has_rate)
+        return;
+    sql_do(&store->sql,
+           "INSERT INTO meters SELECT hardware, ?2, 0, ?4 FROM nodes WHERE name = ?1 AND hardware"
+           " ON CONFLICT (hardware) DO UPDATE SET had = had | ?2, dead = iif(?3, had, dead) & ~?2,"
+           " changed_ms = ?4 WHERE (had | ?2, iif(?3, had, dead) & ~?2) != (had, dead)",
+           VALUES(TEXT(node->name), INT((int64_t)meters),
+                  INT(node_is_silent((double)(seen_ms - node->meters_changed_ms) / 1000,
+                                     node->report.interval)),
+                  INT(seen_ms)));
+}
+
 void report_take(struct store *store, struct recent_node *node, const struct batch *batch,
                  int64_t seen_ms, bool must_write)
 {
@@ -119,6 +146,8 @@ void report_take(struct store *store, struct recent_node *node, const struct bat
     pthread_mutex_unlock(&store->recent->lock);
 
     node->is_unwritten = true;
+    if (batch->has_report)
+        take_meters(store, node, seen_ms);
     if (report->calibration)
         must_write |= take_calibration(store, node, report->calibration);
     if (must_write || has_news(store, node->name, batch)) {

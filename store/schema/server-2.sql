@@ -56,6 +56,25 @@ CREATE TABLE self_checks (
 -- Nodes that do not report because Slurm has powered them down or no longer has them.
 CREATE TABLE nodes_off (node INTEGER PRIMARY KEY);
 
+-- Slurm's list of nodes, each by the name that its agent goes by. store/site.h has the states.
+CREATE TABLE slurm_nodes (name TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
+
+-- The energy meters that a node has had, and those that it no longer reads: a bit for each
+-- quantity's permanent number.
+CREATE TABLE meters (
+    hardware INTEGER PRIMARY KEY, had INTEGER NOT NULL, dead INTEGER NOT NULL,
+    changed_ms INTEGER NOT NULL
+);
+
+-- The problems that the last review of a day's jobs found. store/node_problems.h names them.
+CREATE TABLE node_findings (
+    node TEXT NOT NULL, problem TEXT NOT NULL, detail TEXT NOT NULL,
+    PRIMARY KEY (node, problem)
+) WITHOUT ROWID;
+
+-- The accounts that lie below another than root.
+CREATE TABLE accounts (name TEXT PRIMARY KEY, parent TEXT NOT NULL) WITHOUT ROWID;
+
 -- The names that the cluster had before the one in meta. Jobs keep the name that it had then.
 CREATE TABLE former_clusters (until INTEGER PRIMARY KEY, name TEXT NOT NULL);
 
@@ -181,7 +200,7 @@ CREATE TABLE idle_ends (
     until_ms INTEGER NOT NULL, gaps_until_ms INTEGER NOT NULL
 );
 
--- Sums of a past day or month, which store/rollups.h explains. All may be deleted: the server makes
+-- Sums of a past hour, day or month, which store/rollups.h explains. All may be deleted: the server makes
 -- them anew.
 CREATE TABLE rollups (
     id INTEGER PRIMARY KEY,
@@ -194,7 +213,7 @@ CREATE TABLE rollup_sums (
     rollup INTEGER NOT NULL, uid INTEGER, account TEXT, partition TEXT, qos TEXT, node TEXT,
     packed BLOB NOT NULL                -- as report/model/rollup.c says
 );
-CREATE INDEX rollup_sums_by_rollup ON rollup_sums (rollup);
+CREATE INDEX rollup_sums_by_rollup ON rollup_sums (rollup, node);
 CREATE TABLE rollup_exceptions (
     rollup INTEGER NOT NULL, job INTEGER NOT NULL,
     PRIMARY KEY (rollup, job)

@@ -298,7 +298,7 @@ static void ask_at_random(void)
 {
     struct question question = {PICK("user", "account", "partition", "qos", "node", "day", "month",
                                      "year", "month,account", "node,month", "day,partition",
-                                     "year,user,qos", "node,account"),
+                                     "year,user,qos", "node,account", "hour"),
                                 {(uint32_t)pick(USERS), pick(3) > 0},
                                 {.start = pick(2) ? pick_time() : FIRST_DAY - 40 * DAY},
                                 pick(8) ? ORDER_NATURAL : ORDER_WASTED_SECONDS};

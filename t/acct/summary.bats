@@ -251,3 +251,32 @@ node n5: hungrier: idle power 50% above its siblings'" ]
     refuses 'no job 5 is on record' summary -j 4,5
     refuses 'jobmeter acct -j 4.batch' summary -j 4.batch
 }
+
+@test "--tree gives each account the sums of those below it, in any order" {
+    DB=$BATS_TEST_TMPDIR/tree.db
+    make_db '[["optics", 100], ["lasers", 400], ["physics", 50], ["botany", 500], ["loop1", 1]] | to_entries[] |
+        job({job_id: (.key + 1), uid: 1000, account: .value[0], ncpus: 1, nodelist: "n1",
+             time_start: at("2026-03-02T10:00:00"), time_end: at("2026-03-02T10:01:00")};
+            {cpu_time: 60, energy: .value[1]})'
+    sqlite3 "$DB" "INSERT INTO accounts VALUES ('physics', 'science'), ('optics', 'physics'), ('lasers', 'physics'),
+        ('botany', 'science'), ('unused', 'science'), ('loop1', 'loop2'), ('loop2', 'loop1')"
+    tree() {
+        summary --tree -S 2026-03 --json "$@" |
+            jq -r '[.groups[] | "\(.depth)\(.account)=\(.quantities.energy.value)/\(.jobs)"] + [.total.jobs] | join(" ")'
+    }
+    prints '0science=1050/4 1physics=550/3 2lasers=400/1 2optics=100/1 1botany=500/1 0loop2=1/1 1loop1=1/1 5' tree
+    prints '0loop2=1/1 1loop1=1/1 0science=1050/4 1botany=500/1 1physics=550/3 2optics=100/1 2lasers=400/1 5' \
+        tree --sort energy
+    prints '0physics=150/2 1optics=100/1 2' tree -A physics,optics
+    summary --tree -S 2026-03 | grep '^    lasers '
+    summary --tree -S 2026-03 --csv | grep '^lasers,physics,2,1,'
+    refuses 'by account alone' summary --tree --by user
+}
+
+@test "by hour, the hour that comes twice in autumn has two lines, in the order of time" {
+    DB=$BATS_TEST_TMPDIR/hours.db
+    make_db 'job({job_id: 1, uid: 1000, ncpus: 1, nodelist: "n1", time_start: at("2026-10-25T00:30:00"),
+        time_end: at("2026-10-25T02:00:00")}; {cpu_time: 60, energy: 300})'
+    holds "$(TZ=Europe/Berlin summary --by hour -S 2026-10 --json)" \
+        '[.groups[] | .hour, .quantities.energy.value] == ["2026-10-25T02:00+0200", 100, "2026-10-25T02:00+0100", 200]'
+}

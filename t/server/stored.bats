@@ -66,6 +66,9 @@ block() {
     holds "$(block json http.md | peer post /v2/batch)" '. == {stored: 1, rejected: 0, hold: 0}'
     peer deliver n1 report null await acknowledged
     peer batch n1 99 1000 | peer post /v2/batch
+    mock sinfo "echo 'n1|n1|idle'"
+    daemon_kill server HUP
+    wait_until metric_is slurm_nodes 1
     diff <(scrape | sed -n 's/^# TYPE jobmeter_\(\w*\).*/\1/p' | sed -E 's/^(node|cluster|account|partition)_//' | sort -u) \
         <(sed -n '/^## Prometheus/,/^## [^P]/p' "$TOP/doc/http.md" | grep '^| `' | cut -d '|' -f 2 | grep -oE '\w+' |
             sed -E 's/^(node|cluster|LEVEL)_//' | grep -vx server_slurm_age_seconds | sort -u)

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # bats sets stderr
 load ../lib
 
-COMMANDS=(acct summary show advise compare top run topology groups verify doctor db mail web)
+COMMANDS=(acct summary show advise compare top nodes run topology groups verify doctor db mail web)
 MAN=$BUILD/stage/share/man
 export JOBMETER_CONF=/dev/null
 

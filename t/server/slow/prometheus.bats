@@ -4,10 +4,11 @@ load ../../lib
 load ../lib
 
 setup_file() {
-    cluster_start --nodes 2 --model icx --plugin-args timeout=5000 \
+    cluster_start --accounting --nodes 2 --model icx --gpus 1 --plugin-args timeout=5000 \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 2' --jobmeter-conf 'report_interval = 2'
     PORT=$(free_ports 1)
-    export PORT
+    SHIPPED=$BUILD/stage/share/jobmeter/monitoring
+    export PORT SHIPPED
 }
 
 teardown_file() {
@@ -32,6 +33,8 @@ agrees_with_top() {
 @test "Prometheus has the figures that jobmeter top shows" {
     command -v prometheus >/dev/null || skip "needs prometheus"
     cat >"$CLUSTER/etc/prometheus.yml" <<END
+global: {evaluation_interval: 500ms}
+rule_files: ["$SHIPPED/prometheus-rules.yml"]
 scrape_configs:
   - job_name: jobmeter
     scrape_interval: 250ms
@@ -65,4 +68,48 @@ END
     id=$(submit -w n1 --exclusive --wrap 'for i in 1 2 3; do model-dgemm 1; sleep 2; done')
     job_json "$id" >/dev/null
     wait_until -60 agrees_with_acct
+}
+
+ask() {
+    web --get --data-urlencode "query=$1" "http://127.0.0.1:$PORT/api/v1/query"
+}
+
+@test "every query of the dashboard and of the alerts finds its series" {
+    command -v prometheus >/dev/null || skip "needs prometheus"
+    finds() {
+        ask "$1" | jq -e "[.data.result[].value[1] | tonumber] | length > 0 and ${2:-true}" >/dev/null
+    }
+    promtool check rules "$SHIPPED/prometheus-rules.yml"
+    submit -w n1 -A physics --exclusive --gres gpu:1 --wrap 'model-gpu dgemm 600 & model-mixed 600'
+    daemon_kill agent-n2
+    count=0
+    while read -r query; do
+        echo "$query"
+        [[ $query == *outbox_items* ]] && least=true || least='add > 0'
+        wait_until -120 finds "$query" "$least"
+        count=$((count + 1))
+    done < <(jq -r '.panels[].targets[].expr | gsub("\\$window"; "10m") | gsub("\\$instance"; ".+")' \
+        "$SHIPPED/grafana-dashboard.json")
+    while read -r query; do
+        echo "$query"
+        finds "${query% [=>]* 0}"
+        count=$((count + 1))
+    done < <(sed -n 's/^ *expr: //p' "$SHIPPED/prometheus-rules.yml")
+    ((count >= 25))
+    scancel --me
+}
+
+@test "a silent node, and one that Slurm has and whose agent never ran, each set off an alert" {
+    command -v prometheus >/dev/null || skip "needs prometheus"
+    alerts_are() {
+        [ "$(web "http://127.0.0.1:$PORT/api/v1/alerts" |
+            jq -r '[.data.alerts[].labels | .alertname + (.problem // "")] | sort | join(" ")')" = "$1" ]
+    }
+    wait_until -60 alerts_are JobmeterSilentNodes
+    jobmeter db prune --before now
+    wait_until -60 alerts_are JobmeterNodesNotMeasuredno_agent
+    daemon_start agent-n2
+    wait_until -60 alerts_are ''
+    daemon_kill server
+    wait_until -60 alerts_are JobmeterServerDown
 }
