@@ -25,20 +25,19 @@ static int list(const struct invocation *invocation, struct report *report, stru
     const char *nodes = option_value(invocation, 'N');
     const char *names = option_value(invocation, OPTION_PROBLEM);
     struct fleet fleet = {0};
-    unsigned problems = 0;
+    struct node_choice choice = {0};
     int result;
 
     if (nodes && selection_add_nodes(&report->query, nodes, error) < 0)
         return usage_error(invocation, "--nodelist: %s", error->text);
-    if (names && fleet_read_problems(&problems, names, error) < 0)
+    if (names && fleet_read_problems(&choice.problems, names, error) < 0)
         return usage_error(invocation, "--problem: %s", error->text);
     if (report_connect(report, invocation, error) < 0)
         return command_failed(error);
     result = fleet_load(&fleet, report->source, &report->query, error);
     if (result == 0 && nodes && fleet.count == 0)
         result = fail(error, "neither Slurm nor an agent has told of %.60s: see sinfo -N", nodes);
-    if (problems)
-        fleet_keep(&fleet, problems);
+    fleet_keep(&fleet, &choice);
     if (result == 0)
         result = fleet_write(stdout, &report->layout, &fleet,
                              nodes || names || option_given(invocation, 'a'), error);

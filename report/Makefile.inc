@@ -21,6 +21,7 @@ report_libreport_la_SOURCES = \
 	report/model/job_fields.c report/model/job_fields.h \
 	report/model/job_gpus.c report/model/job_gpus.h \
 	report/model/job_id.c report/model/job_id.h \
+	report/model/job_sample.c report/model/job_sample.h \
 	report/model/judgement.c report/model/judgement.h \
 	report/model/live.c report/model/live.h \
 	report/model/metrics.c report/model/metrics.h \
@@ -38,6 +39,7 @@ report_libreport_la_SOURCES = \
 	report/model/summary.c report/model/summary.h \
 	report/model/summary_sort.c \
 	report/model/timeline.c report/model/timeline.h \
+	report/model/trend.c report/model/trend.h \
 	report/model/usage.c report/model/usage.h \
 	report/model/verdict.c report/model/verdict.h \
 	report/model/waste.c report/model/waste.h \
@@ -49,6 +51,7 @@ report_libreport_la_SOURCES = \
 	report/render/digest.c report/render/digest.h \
 	report/render/emit.c report/render/emit.h \
 	report/render/escape.c report/render/escape.h \
+	report/render/fleet_html.c report/render/fleet_html.h \
 	report/render/fleet_sheet.c report/render/fleet_sheet.h \
 	report/render/heatmap.c \
 	report/render/job_picker.c report/render/job_picker.h \
@@ -66,11 +69,13 @@ report_libreport_la_SOURCES = \
 	report/render/show_tables.c \
 	report/render/show_text.c \
 	report/render/sorter.c report/render/sorter.h \
+	report/render/summary_html.c report/render/summary_html.h \
 	report/render/summary_sheet.c report/render/summary_sheet.h \
 	report/render/svg.c \
 	report/render/table.c report/render/table.h \
 	report/render/timechart.c \
 	report/render/top.c report/render/top.h \
+	report/render/trend_chart.c report/render/trend_chart.h \
 	report/render/wording.c report/render/wording.h
 nodist_report_libreport_la_SOURCES = report/embedded.c
 

@@ -102,7 +102,14 @@ static int write_alone(void *store, store_writing *function, void *arg, struct e
     return -1;
 }
 
+struct rollup_maker rollup_maker_alone(struct store *store)
+{
+    return (struct rollup_maker){store, write_alone, store};
+}
+
 int rollups_make_alone(struct store *store, int64_t until, struct error *error)
 {
-    return rollups_make(&(struct rollup_maker){store, write_alone, store}, until, error);
+    struct rollup_maker maker = rollup_maker_alone(store);
+
+    return rollups_make(&maker, until, error);
 }

@@ -20,6 +20,7 @@ struct rollup_maker {
 int rollups_make(const struct rollup_maker *maker, int64_t until, struct error *error);
 
 /* The same for a program that has the database to itself. */
+struct rollup_maker rollup_maker_alone(struct store *store);
 int rollups_make_alone(struct store *store, int64_t until, struct error *error);
 
 #endif

@@ -23,10 +23,15 @@ web_libweb_la_SOURCES += \
 	web/jobs_page.c
 
 # The pages about the cluster.
-web_libweb_la_SOURCES +=
+web_libweb_la_SOURCES += \
+	web/cluster_page.c \
+	web/node_page.c \
+	web/sums.c web/sums.h \
+	web/time_window.c web/time_window.h \
+	web/usage_page.c
 
 # style.css is the job page's style sheet and then these. script.js is these scripts.
-WEB_CSS = web/frame.css web/pages.css
+WEB_CSS = web/frame.css web/pages.css web/fleet.css
 WEB_JS = web/live.js web/zoom.js
 
 pkglib_LTLIBRARIES += web/web.la

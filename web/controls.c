@@ -16,6 +16,14 @@ void put_link(FILE *out, const char *href, const char *text)
     put_element(out, href ? "" : "<span class=\"off\">", text, href ? "</a>\n" : "</span>\n");
 }
 
+void put_choice_link(FILE *out, const char *href, const char *text, bool is_chosen)
+{
+    if (is_chosen)
+        put_element(out, "<b aria-current=\"true\">", text, "</b>\n");
+    else
+        put_link(out, href, text);
+}
+
 char *job_href(char href[LINK_SIZE], const struct page *page, const char *id)
 {
     snprintf(href, LINK_SIZE, "%sjob/", page->root);

@@ -38,4 +38,7 @@ void page_put_formats(struct page *page, const char *page_number);
  */
 int page_check_arguments(struct page *page, const char *known, struct error *error);
 
+/* One of some links in an element of the class "choices". The one that is chosen is no link. */
+void put_choice_link(FILE *out, const char *href, const char *text, bool is_chosen);
+
 #endif

@@ -6,9 +6,9 @@ const struct route routes[] = {
     {"jobs", 0, "Jobs", FOR_USERS, jobs_page},
     {"job", 1, NULL, FOR_USERS, job_page},
 
-    {"usage", 0, "Usage", FOR_COORDINATORS, NULL},
-    {"cluster", 0, "Cluster", FOR_ADMINS, NULL},
-    {"node", 1, NULL, FOR_ADMINS, NULL},
+    {"usage", 0, "Usage", FOR_COORDINATORS, usage_page},
+    {"cluster", 0, "Cluster", FOR_ADMINS, cluster_page},
+    {"node", 1, NULL, FOR_ADMINS, node_page},
 
     {0},
 };

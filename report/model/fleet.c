@@ -169,12 +169,20 @@ int fleet_load(struct fleet *fleet, struct source *source, const struct query *f
     return 0;
 }
 
-void fleet_keep(struct fleet *fleet, unsigned problems)
+static bool is_chosen(const struct fleet_node *node, const struct node_choice *choice)
+{
+    return (!choice->problems || node->problems & choice->problems) &&
+           (!choice->first || strverscmp(node->name, choice->first) >= 0) &&
+           (!choice->last || strverscmp(node->name, choice->last) <= 0) &&
+           (!choice->name_part || strcasestr(node->name, choice->name_part));
+}
+
+void fleet_keep(struct fleet *fleet, const struct node_choice *choice)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < fleet->count; i++) {
-        if (fleet->nodes[i]->problems & problems)
+        if (is_chosen(fleet->nodes[i], choice))
             fleet->nodes[kept++] = fleet->nodes[i];
         else
             free(fleet->nodes[i]);
@@ -184,7 +192,8 @@ void fleet_keep(struct fleet *fleet, unsigned problems)
 
 void fleet_clear(struct fleet *fleet)
 {
-    fleet_keep(fleet, 0);
+    for (size_t i = 0; i < fleet->count; i++)
+        free(fleet->nodes[i]);
     free(fleet->nodes);
 }
 

@@ -49,8 +49,14 @@ int fleet_load(struct fleet *fleet, struct source *source, const struct query *f
                struct error *error);
 void fleet_clear(struct fleet *fleet);
 
-/* Keep only the nodes that have one of a set of problems. The sums stay those of all. */
-void fleet_keep(struct fleet *fleet, unsigned problems);
+/* All zero chooses every node. */
+struct node_choice {
+    unsigned problems; /* of which it has one */
+    const char *first, *last, *name_part;
+};
+
+/* Keep only the chosen nodes. The sums and the counts stay those of all. */
+void fleet_keep(struct fleet *fleet, const struct node_choice *choice);
 
 /* Read a list such as "no_agent,silent", or "any", into a set. */
 int fleet_read_problems(unsigned *problems, const char *list, struct error *error);

@@ -90,7 +90,7 @@ static bool is_by_period(const struct summary *summary)
            has_key(summary, BY_YEAR);
 }
 
-static enum calendar_unit unit_of(const struct summary *summary)
+enum calendar_unit summary_unit(const struct summary *summary)
 {
     if (has_key(summary, BY_HOUR))
         return CALENDAR_HOUR;
@@ -108,7 +108,7 @@ static const struct calendar_period *period_at(struct summary *summary, int64_t 
     if (!(found = calloc(1, sizeof(*found))))
         return NULL;
 
-    int64_t time = calendar_start(time_ms / 1000, unit_of(summary));
+    int64_t time = calendar_start(time_ms / 1000, summary_unit(summary));
     struct tm local;
     localtime_r(&(time_t){time}, &local);
     /* With its zone, since an hour comes twice when summer time ends. */
@@ -117,7 +117,7 @@ static const struct calendar_period *period_at(struct summary *summary, int64_t 
     strftime(found->month, DATE_SIZE, "%Y-%m", &local);
     strftime(found->year, DATE_SIZE, "%Y", &local);
     found->period.start_ms = time * 1000;
-    found->period.end_ms = calendar_end(time, unit_of(summary)) * 1000;
+    found->period.end_ms = calendar_end(time, summary_unit(summary)) * 1000;
     node = tsearch(found, &summary->periods, compare_periods);
     if (!node || *node != found)
         free(found);
@@ -258,16 +258,6 @@ static struct summary_line *line_of(struct summary *summary, const struct row *r
     return line;
 }
 
-static void note_idle_span(struct summary_line *line, struct period period)
-{
-    struct period *span = &line->idle_span;
-
-    if (span->end_ms == 0 || period.start_ms < span->start_ms)
-        span->start_ms = period.start_ms;
-    if (period.end_ms > span->end_ms)
-        span->end_ms = period.end_ms;
-}
-
 static int add_share(struct summary *summary, const struct figures *figures, struct period ran,
                      const struct calendar_period *when, double share, struct error *error)
 {
@@ -283,8 +273,6 @@ static int add_share(struct summary *summary, const struct figures *figures, str
             return fail(error, "out of memory");
     if (summary->reads_unmeasured)
         return 0;
-    if (summary->reads_idle)
-        note_idle_span(line, ran);
     return findings_add(&line->findings, summary_findings_kind(summary), figures->row, share,
                         error);
 }
@@ -349,8 +337,6 @@ static int add_sum(struct summary *summary, const struct row *row, const struct 
     usage_merge(usage, sum, set);
     for (struct summary_line *above = line->parent; above; above = above->parent)
         usage_merge(&above->usage, sum, set);
-    if (summary->reads_idle)
-        note_idle_span(line, (struct period){1000 * row->start, 1000 * row->end});
     if (!sum_has_findings(summary, row))
         return 0;
     if (!line->findings && !(line->findings = calloc(1, sizeof *findings)))
@@ -512,7 +498,8 @@ static int allow_sums(const struct summary *summary, struct query *query, struct
         has_key(summary, BY_ARRAY) || has_key(summary, BY_NAME) ||
         query->filters[FILTER_ID].count > 0)
         return 0;
-    while (is_by_period(summary) && (edge = calendar_end(edge, unit_of(summary))) < query->end) {
+    while (is_by_period(summary) &&
+           (edge = calendar_end(edge, summary_unit(summary))) < query->end) {
         if (query->filters[FILTER_EDGE].count == MAX_EDGES)
             return 0;
         if (query_add(query, FILTER_EDGE, format_integer(text, edge), error) < 0)

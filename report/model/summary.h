@@ -7,6 +7,7 @@
 #define JOBMETER_SUMMARY_H
 
 #include "report/model/account_tree.h"
+#include "report/model/calendar.h"
 #include "report/model/findings.h"
 #include "report/model/usage.h"
 
@@ -47,7 +48,6 @@ struct summary_line {
     struct usage *unmeasured;  /* likewise */
     struct findings *findings; /* by node or by array alone; or NULL */
     struct period period;      /* its hour, day, month or year, if that is a key */
-    struct period idle_span;   /* the part of that in which there is idle time; else all zero */
 
     /* In a tree of accounts. */
     struct summary_line *parent, *first_child, *next_sibling;
@@ -109,6 +109,14 @@ void summary_nest(struct summary *summary);
 
 /* Put the lines of a summary that has been loaded in another order. */
 void summary_reorder(struct summary *summary, enum summary_order order);
+
+/* The shortest period among its keys, if it has any. */
+enum calendar_unit summary_unit(const struct summary *summary);
+
+static inline bool summary_has_gpus(const struct summary *summary)
+{
+    return summary->jobs.held_gpu_seconds.value > 0;
+}
 
 /* Whether idle time has every key, and so is a column rather than lines of its own. */
 bool summary_has_idle_column(const struct summary *summary);

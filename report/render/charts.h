@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "report/model/job_sample.h"
 #include "report/model/profile.h"
 #include "report/render/layout.h"
 
@@ -31,6 +32,8 @@ struct chart_view {
 
 void chart_roofline(FILE *out, const struct profile *profile);
 void chart_gpu_roofline(FILE *out, const struct profile *profile);
+/* A point for each job, for one of its cores. The layout may link them, under the heading "Job". */
+void chart_sample_roofline(FILE *out, const struct layout *layout, const struct job_sample *sample);
 void chart_timeline(FILE *out, const struct profile *profile, const struct chart_view *view,
                     const struct timeline *timeline);
 

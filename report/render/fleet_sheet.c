@@ -8,11 +8,11 @@
 #define LINE_SIZE 2048
 
 const struct fleet_column fleet_columns[NFLEET_RATES] = {
-    [FLEET_POWER] = {"power", "Power", "W"},
-    [FLEET_BUSY] = {"busy_cpus", "Busy CPUs", "CPUs"},
-    [FLEET_FLOPS] = {"flop_rate", "Arithmetic", "FLOP/s"},
-    [FLEET_BANDWIDTH] = {"bandwidth", "Bandwidth", "B/s"},
-    [FLEET_GPU_BUSY] = {"busy_gpus", "Busy GPUs", "CPUs"},
+    [FLEET_POWER] = {"power", "Power", "W", 3},
+    [FLEET_BUSY] = {"busy_cpus", "Busy CPUs", "CPUs", 0},
+    [FLEET_FLOPS] = {"flop_rate", "Arithmetic", "FLOP/s", 1},
+    [FLEET_BANDWIDTH] = {"bandwidth", "Bandwidth", "B/s", 2},
+    [FLEET_GPU_BUSY] = {"busy_gpus", "Busy GPUs", "CPUs", 0},
 };
 
 static size_t count_all(const struct fleet *fleet)
@@ -50,6 +50,21 @@ const char *fleet_caveat(const struct fleet *fleet)
                                 "never ran is missing here. Check that sinfo works for its user.";
 }
 
+char *fleet_describe_node(char out[NOTE_SIZE], const struct fleet_node *node)
+{
+    *out = '\0';
+    format_append(out, NOTE_SIZE, "Its state is %s", node->state);
+    if (*node->slurm_state)
+        format_append(out, NOTE_SIZE, ", and Slurm has it %s", node->slurm_state);
+    format_append(out, NOTE_SIZE, ".");
+    if (!isnan(node->age))
+        format_append(out, NOTE_SIZE, " Agent %.40s last reported %s ago.", node->version,
+                      format_age(SCRATCH, node->age));
+    if (*node->self_check)
+        format_append(out, NOTE_SIZE, " Self-check: %s.", node->self_check);
+    return out;
+}
+
 static void emit_problems(struct emitter *json, const struct fleet_node *node)
 {
     char detail[NOTE_SIZE];
@@ -78,7 +93,8 @@ static void put_problems(struct sheet *sheet, const struct fleet_node *node)
     sheet_text(sheet, "details", NULL, details);
 }
 
-void fleet_put_node(struct sheet *sheet, const struct fleet *fleet, const struct fleet_node *node)
+/* With NULL, the header. */
+static void put_node(struct sheet *sheet, const struct fleet *fleet, const struct fleet_node *node)
 {
     static const struct fleet_node header = {"", "", "", "", "", .details = ""};
     bool is_header = !node, is_roomy = sheet->layout.html;
@@ -158,41 +174,45 @@ static void emit_fleet(struct sheet *sheet, const struct fleet *fleet)
     emit_close(json, ']');
     emit_open(json, "nodes", '[');
     for (size_t i = 0; i < fleet->count; i++)
-        fleet_put_node(sheet, fleet, fleet->nodes[i]);
+        put_node(sheet, fleet, fleet->nodes[i]);
     emit_close(json, ']');
     emit_end(json);
 }
 
-static int put_table(struct sheet *sheet, const struct fleet *fleet, struct error *error)
+int fleet_put_table(FILE *out, const struct layout *layout, const struct fleet *fleet, size_t most,
+                    struct error *error)
 {
-    fleet_put_node(sheet, fleet, NULL);
-    for (size_t i = 0; i < fleet->count; i++)
-        fleet_put_node(sheet, fleet, fleet->nodes[i]);
-    if (sheet_print(sheet, error) < 0)
+    struct sheet sheet = {*layout, .json.out = out};
+
+    put_node(&sheet, fleet, NULL);
+    for (size_t i = 0; i < fleet->count && i < most; i++)
+        put_node(&sheet, fleet, fleet->nodes[i]);
+    if (sheet_print(&sheet, error) < 0)
         return -1;
-    if (layout_has_prose(&sheet->layout))
-        put_legend(sheet->json.out, &sheet->legend);
+    if (fleet->count > most)
+        put_prose(out, layout, "These are the first %zu of %zu nodes.\n", most, fleet->count);
+    if (layout_has_prose(layout))
+        legend_write(out, layout, &sheet.legend);
     return 0;
 }
 
 int fleet_write(FILE *out, const struct layout *layout, const struct fleet *fleet, bool with_table,
                 struct error *error)
 {
-    struct sheet sheet = {*layout, .json.out = out};
     char headline[NOTE_SIZE];
 
     if (layout->json) {
-        emit_fleet(&sheet, fleet);
+        emit_fleet(&(struct sheet){*layout, .json.out = out}, fleet);
         return 0;
     }
     if (!layout_has_prose(layout))
-        return put_table(&sheet, fleet, error);
+        return fleet_put_table(out, layout, fleet, fleet->count, error);
     put_wrapped(out, fleet_headline(headline, fleet), 0, REPORT_WIDTH);
     if (fleet_caveat(fleet))
         put_wrapped(out, fleet_caveat(fleet), 0, REPORT_WIDTH);
     if (with_table && fleet->count > 0) {
         fputc('\n', out);
-        if (put_table(&sheet, fleet, error) < 0)
+        if (fleet_put_table(out, layout, fleet, fleet->count, error) < 0)
             return -1;
     }
     for (enum node_problem problem = 0; problem < NNODE_PROBLEMS; problem++)

@@ -11,6 +11,7 @@
 
 extern const struct fleet_column {
     const char *name, *heading, *unit;
+    int hue; /* in HTML */
 } fleet_columns[NFLEET_RATES];
 
 /* "12 nodes: 9 up, 2 powered down, 1 silent. 3 have a problem." Returns out. */
@@ -19,8 +20,12 @@ char *fleet_headline(char out[NOTE_SIZE], const struct fleet *fleet);
 /* What to know if the server lacks Slurm's list, or NULL. */
 const char *fleet_caveat(const struct fleet *fleet);
 
-/* A line of the table of nodes, or with NULL its header. */
-void fleet_put_node(struct sheet *sheet, const struct fleet *fleet, const struct fleet_node *node);
+/* A node's states, version and self-check, in sentences. Returns out. */
+char *fleet_describe_node(char out[NOTE_SIZE], const struct fleet_node *node);
+
+/* A line for each of at most so many nodes. Not for JSON. */
+int fleet_put_table(FILE *out, const struct layout *layout, const struct fleet *fleet, size_t most,
+                    struct error *error);
 
 /* People get each problem with its nodes and its fix, and with_table a line for each node. Programs
  * always get those lines. */

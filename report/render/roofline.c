@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/model/job_id.h"
 #include "report/render/charts.h"
+#include "report/render/escape.h"
 #include "report/render/legend.h"
 
 #define WIDTH 560
@@ -63,14 +65,14 @@ static void include(struct axis *axis, double value, double room)
     axis->high = fmax(axis->high, log10(value * room));
 }
 
-static void fit_axes(struct plot *plot)
+static void fit_axes(struct plot *plot, const struct point *points, size_t npoints)
 {
     plot->x = plot->y = (struct axis){NAN, NAN};
     include(&plot->x, 0.1, 2);
     include(&plot->x, 10, 2);
-    for (size_t i = 0; i < plot->npoints; i++) {
-        include(&plot->x, plot->points[i].intensity, 3);
-        include(&plot->y, plot->points[i].rate, 4);
+    for (size_t i = 0; i < npoints; i++) {
+        include(&plot->x, points[i].intensity, 3);
+        include(&plot->y, points[i].rate, 4);
     }
     for (const struct roof *roof = plot->roofs; roof->name; roof++) {
         include(&plot->x, roof->peak / plot->bandwidth, roof[1].name ? 1 : 25);
@@ -140,7 +142,7 @@ static char *format_decade(char out[FORMAT_SIZE], int power)
     return out;
 }
 
-static void draw_axes(FILE *out, const struct plot *plot)
+static void draw_axes(FILE *out, const struct plot *plot, const char *rate_name)
 {
     int step = (int)ceil((plot->x.high - plot->x.low) / MOST_TICKS);
     for (int power = (int)ceil(plot->x.low); power <= plot->x.high; power += step) {
@@ -158,7 +160,7 @@ static void draw_axes(FILE *out, const struct plot *plot)
     fprintf(out, "<path class=\"axis\" d=\"M%d %dV%dH%d\"/>\n", LEFT, TOP, BOTTOM, RIGHT);
     svg_text(out, "middle", (LEFT + RIGHT) / 2.0, HEIGHT - 6, "FLOP per byte of memory traffic");
     fputs("<g transform=\"rotate(-90)\">", out);
-    svg_text(out, "middle", -(TOP + BOTTOM) / 2.0, 18, "FLOP/s");
+    svg_text(out, "middle", -(TOP + BOTTOM) / 2.0, 18, rate_name);
     fputs("</g>\n", out);
 }
 
@@ -193,6 +195,16 @@ static void label_slope(FILE *out, const struct plot *plot)
              format_append(SCRATCH, FORMAT_SIZE, "memory %s",
                            format_si(SCRATCH, plot->bandwidth, "B/s")));
     fputs("</g>\n", out);
+}
+
+static void begin_plot(FILE *out, const struct plot *plot, const char *title, const char *rate_name)
+{
+    svg_begin(out, WIDTH, HEIGHT, title);
+    draw_axes(out, plot, rate_name);
+    for (size_t i = MOST_ROOFS; i-- > 0;)
+        if (plot->roofs[i].name)
+            draw_roof(out, plot, &plot->roofs[i]);
+    label_slope(out, plot);
 }
 
 static bool is_crowded(const struct plot *plot, size_t i)
@@ -249,13 +261,8 @@ static bool draw(FILE *out, struct plot *plot, const struct profile *profile, co
         explain_absence(out, &figures->of[flops], &figures->of[bytes]);
     if (plot->npoints == 0)
         return false;
-    fit_axes(plot);
-    svg_begin(out, WIDTH, HEIGHT, title);
-    draw_axes(out, plot);
-    for (size_t i = MOST_ROOFS; i-- > 0;)
-        if (plot->roofs[i].name)
-            draw_roof(out, plot, &plot->roofs[i]);
-    label_slope(out, plot);
+    fit_axes(plot, plot->points, plot->npoints);
+    begin_plot(out, plot, title, "FLOP/s");
     draw_points(out, plot);
     fputs("</svg>\n", out);
     return true;
@@ -306,4 +313,75 @@ void chart_gpu_roofline(FILE *out, const struct profile *profile)
     if (draw(out, &plot, profile, "GPU roofline", Q_GPU_FLOPS, Q_GPU_MEM_BYTES))
         put_note(out, "note", "The roofs are those of the job's GPUs at their highest clock.%s %s",
                  about_rings(&plot), GPU_FLOP_NOTE);
+}
+
+struct cloud {
+    struct point points[SAMPLE_JOBS];
+    const struct row *jobs[SAMPLE_JOBS];
+    double core_seconds[SAMPLE_JOBS], most_core_seconds;
+    size_t count;
+};
+
+static void add_to_cloud(struct cloud *cloud, const struct job_sample *sample,
+                         const struct row *job)
+{
+    struct point *point = &cloud->points[cloud->count];
+    struct figures figures;
+    char id[ROW_ID_SIZE];
+
+    figures_of_row(&figures, sample->metrics, job, NULL, sample->now);
+    if (!find_cpu_point(point, &figures, row_id(job, id)) ||
+        !isfinite(point->rate /= figures_number(&figures, "cores")))
+        return;
+    cloud->most_core_seconds = fmax(cloud->most_core_seconds, figures.core_seconds.value);
+    cloud->core_seconds[cloud->count] = figures.core_seconds.value;
+    cloud->jobs[cloud->count++] = job;
+}
+
+static void draw_cloud(FILE *out, const struct layout *layout, const struct plot *plot,
+                       const struct cloud *cloud)
+{
+    char id[ROW_ID_SIZE];
+
+    for (size_t i = 0; i < cloud->count; i++) {
+        const struct point *point = &cloud->points[i];
+        const char *end_link = chart_link(out, layout, "Job", row_id(cloud->jobs[i], id));
+
+        fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"><title>%s",
+                x_of(plot, point->intensity), y_of(plot, point->rate),
+                fmax(2, 8 * sqrt(cloud->core_seconds[i] / cloud->most_core_seconds)), point->label);
+        put_element(out, " ", text_shorten(SCRATCH, FORMAT_SIZE, cloud->jobs[i]->name, 20), ", ");
+        put_html(out, cloud->jobs[i]->user);
+        fprintf(out, ": %s at %s FLOP/B</title></circle>%s\n",
+                format_si(SCRATCH, point->rate, "FLOP/s"), format_plain(SCRATCH, point->intensity),
+                end_link);
+    }
+}
+
+void chart_sample_roofline(FILE *out, const struct layout *layout, const struct job_sample *sample)
+{
+    const struct peaks *peaks = &sample->peaks;
+    struct plot plot = {.roofs = {{"DP", peaks->core_flops_dp}, {"SP", peaks->core_flops_sp}},
+                        .bandwidth = peaks->core_bandwidth};
+    struct cloud cloud = {0};
+
+    for (size_t i = 0; i < sample->count; i++)
+        add_to_cloud(&cloud, sample, sample->jobs[i]);
+    if (cloud.count > 0) {
+        fit_axes(&plot, cloud.points, cloud.count);
+        begin_plot(out, &plot, "Roofline of many jobs", "FLOP/s a core");
+        draw_cloud(out, layout, &plot, &cloud);
+        fputs("</svg>\n", out);
+    }
+    put_note(out, "note",
+             "Of the %zu jobs that ended last, %zu are drawn, the larger the more core-hours they "
+             "had. A job needs all of its CPUs' FLOP and memory traffic to be drawn.",
+             sample->count, cloud.count);
+    if (cloud.count > 0 && isnan(plot.roofs->peak))
+        put_note(out, "note", "There are no roofs, as the peaks of these nodes are not known.");
+    else if (cloud.count > 0)
+        put_note(out, "note",
+                 "The roofs are the highest of one core on the nodes of %s. A job lies above the "
+                 "slope when its cores draw more than their share.",
+                 sample->has_larger_jobs ? "the smaller of these jobs" : "these jobs");
 }

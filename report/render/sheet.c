@@ -31,7 +31,7 @@ void sheet_text(struct sheet *sheet, const char *name, const char *heading, cons
         put_table_cell(sheet, name, heading, ALIGN_LEFT, text);
 }
 
-static char *format_for_people(char out[FORMAT_SIZE], double number, const char *unit)
+char *format_for_people(char out[FORMAT_SIZE], double number, const char *unit)
 {
     if (!*unit)
         return format_fixed(out, number, 0);
@@ -62,11 +62,17 @@ void sheet_number(struct sheet *sheet, const char *name, const char *heading, co
                            : format_for_people(SCRATCH, number, unit));
 }
 
+char *format_amount(char out[FORMAT_SIZE], const struct amount *amount, const char *unit,
+                    struct legend *legend)
+{
+    return format_marked(format_for_people(out, amount->value, unit), amount->quality,
+                         legend ? &legend->marks : NULL);
+}
+
 char *sheet_format(char out[FORMAT_SIZE], struct sheet *sheet, const char *unit,
                    const struct amount *amount)
 {
-    return format_marked(format_for_people(out, amount->value, unit), amount->quality,
-                         sheet->in_header ? NULL : &sheet->legend.marks);
+    return format_amount(out, amount, unit, sheet->in_header ? NULL : &sheet->legend);
 }
 
 static void explain(struct sheet *sheet, const struct amount *amount)
@@ -128,4 +134,16 @@ int sheet_print(struct sheet *sheet, struct error *error)
     sheet->table = NULL;
     sheet->in_header = false;
     return result;
+}
+
+char *format_share(char out[SHARE_SIZE], const struct amount *amount, const struct amount *peak,
+                   const char *unit)
+{
+    bool is_count = strcmp(unit, "CPUs") == 0;
+
+    *out = '\0';
+    return format_append(
+        out, SHARE_SIZE, "%s of %s%s",
+        format_marked(format_percent(SCRATCH, amount->value / peak->value), amount->quality, NULL),
+        is_count ? "" : "the peak of ", format_amount(SCRATCH, peak, is_count ? "" : unit, NULL));
 }

@@ -37,6 +37,12 @@ void sheet_amount(struct sheet *sheet, const char *name, const char *heading, co
 /* A metric in its own form, under its name. Not for JSON. */
 void sheet_figure(struct sheet *sheet, const struct figures *figures, const struct metric *metric);
 
+/* A number, or an amount with its mark, in the form of such a unit. The legend, which may be NULL,
+ * gets the mark. They return out. */
+char *format_for_people(char out[FORMAT_SIZE], double number, const char *unit);
+char *format_amount(char out[FORMAT_SIZE], const struct amount *amount, const char *unit,
+                    struct legend *legend);
+
 /* An amount as a table would show it, whose mark the legend will explain. Returns out. */
 char *sheet_format(char out[FORMAT_SIZE], struct sheet *sheet, const char *unit,
                    const struct amount *amount);
@@ -47,5 +53,13 @@ void sheet_close(struct sheet *sheet);
 
 /* Print the table, and free it. */
 int sheet_print(struct sheet *sheet, struct error *error);
+
+#define SHARE_SIZE (3 * FORMAT_SIZE)
+#define SHARE_SCRATCH ((char[SHARE_SIZE]){""})
+
+/* "42% of the peak of 1.00 TB/s", or for the unit "CPUs" "42% of 64". The share has the amount's
+ * mark. Returns out. */
+char *format_share(char out[SHARE_SIZE], const struct amount *amount, const struct amount *peak,
+                   const char *unit);
 
 #endif

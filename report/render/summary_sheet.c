@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/render/summary_sheet.h"
 
+#include <limits.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "report/model/job_id.h"
 #include "report/model/request.h"
@@ -17,6 +19,7 @@ struct writer {
     const struct metric_list *fields; /* NULL for the usual columns */
     bool for_people;
     bool has_gpus; /* some job of the summary had them */
+    bool has_indented;
 };
 
 static void put_window(struct sheet *sheet, struct period window, int64_t now_ms)
@@ -474,13 +477,8 @@ static void put_summary_legend(FILE *out, struct writer *writer)
 
     for (size_t i = 0; !shows_energy && i < writer->fields->count; i++)
         shows_energy = writer->fields->items[i]->needs.quantities & BIT(Q_ENERGY);
-    for (size_t i = 0; i < writer->summary->count; i++) {
-        if (writer->summary->lines[i]->depth > 0) {
-            put_prose(out, layout,
-                      "\nAn account's line includes those that are indented below it.\n");
-            break;
-        }
-    }
+    if (writer->has_indented)
+        put_prose(out, layout, "\nAn account's line includes those that are indented below it.\n");
     legend->scopes = shows_energy ? total_of(writer->summary)->scopes : 0;
     if (writer->summary->order != ORDER_NATURAL) {
         put_waste_legend(&writer->sheet);
@@ -495,35 +493,81 @@ static void put_summary_legend(FILE *out, struct writer *writer)
                   format_number(SCRATCH, co2_per_kwh));
 }
 
+static struct writer writer_of(FILE *out, const struct layout *layout,
+                               const struct summary *summary, const struct metric_list *fields)
+{
+    return (struct writer){{*layout, .json.out = out},
+                           summary,
+                           fields,
+                           !layout_is_for_programs(layout),
+                           .has_gpus = summary_has_gpus(summary)};
+}
+
+/* The deepest level of a tree down to which it has at most so many lines, or its top. */
+static unsigned deepest_shown(const struct summary *summary, size_t most)
+{
+    size_t counts[MAX_ACCOUNT_DEPTH + 1] = {0}, count = 0;
+
+    if (summary->count <= most)
+        return UINT_MAX;
+    for (size_t i = 0; i < summary->count; i++)
+        counts[MIN(summary->lines[i]->depth, MAX_ACCOUNT_DEPTH)]++;
+    for (unsigned depth = 0;; depth++)
+        if ((count += counts[depth]) > most)
+            return depth > 0 ? depth - 1 : 0;
+}
+
+static int put_table(struct writer *writer, size_t most, struct error *error)
+{
+    const struct summary *summary = writer->summary;
+    const struct layout *layout = &writer->sheet.layout;
+    unsigned deepest = deepest_shown(summary, most);
+    FILE *out = writer->sheet.json.out;
+    size_t count = 0;
+
+    put_sum(writer, NULL, total_of(summary)); /* the header */
+    for (size_t i = 0; i < summary->count && count < most; i++) {
+        if (summary->lines[i]->depth > deepest)
+            continue;
+        put_line(writer, NULL, summary->lines[i], &summary->lines[i]->usage);
+        writer->has_indented |= summary->lines[i]->depth > 0;
+        count++;
+    }
+    if (summary->has_idle && summary_has_idle_column(summary))
+        put_sum(writer, IDLE_LABEL, &summary->idle);
+    if (summary->has_unmeasured && summary_has_idle_column(summary))
+        put_sum(writer, UNMEASURED_LABEL, &summary->unmeasured);
+    /* A program adds up a column itself, and would count a total twice. */
+    if (writer->for_people)
+        put_sum(writer, "(total)", total_of(summary));
+    if (sheet_print(&writer->sheet, error) < 0)
+        return -1;
+    if (count < summary->count)
+        put_prose(out, layout, "These are %zu of %zu lines, and the total is that of all.\n", count,
+                  summary->count);
+    if (writer->for_people && summary->order == ORDER_NATURAL)
+        put_notes(out, layout, summary);
+    if (layout_has_prose(layout))
+        put_summary_legend(out, writer);
+    return 0;
+}
+
 int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
                   const struct metric_list *fields, struct error *error)
 {
-    struct writer writer = {{*layout, .json.out = out},
-                            summary,
-                            fields,
-                            !layout_is_for_programs(layout),
-                            summary->jobs.held_gpu_seconds.value > 0};
+    struct writer writer = writer_of(out, layout, summary, fields);
 
     put_window(&writer.sheet, summary->window, summary->now_ms);
-    if (layout->json) {
-        put_summary_json(&writer);
-        return 0;
-    }
-    put_sum(&writer, NULL, total_of(summary)); /* the header */
-    for (size_t i = 0; i < summary->count; i++)
-        put_line(&writer, NULL, summary->lines[i], &summary->lines[i]->usage);
-    if (summary->has_idle && summary_has_idle_column(summary))
-        put_sum(&writer, IDLE_LABEL, &summary->idle);
-    if (summary->has_unmeasured && summary_has_idle_column(summary))
-        put_sum(&writer, UNMEASURED_LABEL, &summary->unmeasured);
-    /* A program adds up a column itself, and would count a total twice. */
-    if (writer.for_people)
-        put_sum(&writer, "(total)", total_of(summary));
-    if (sheet_print(&writer.sheet, error) < 0)
-        return -1;
-    if (writer.for_people && summary->order == ORDER_NATURAL)
-        put_notes(out, layout, summary);
-    if (layout_has_prose(layout))
-        put_summary_legend(out, &writer);
+    if (!layout->json)
+        return put_table(&writer, summary->count, error);
+    put_summary_json(&writer);
     return 0;
+}
+
+int summary_write_some(FILE *out, const struct layout *layout, const struct summary *summary,
+                       size_t most, struct error *error)
+{
+    struct writer writer = writer_of(out, layout, summary, NULL);
+
+    return put_table(&writer, most, error);
 }

@@ -11,6 +11,10 @@
 int summary_write(FILE *out, const struct layout *layout, const struct summary *summary,
                   const struct metric_list *fields, struct error *error);
 
+/* For people, the table alone, with at most so many lines: the first, or a tree's upper levels. */
+int summary_write_some(FILE *out, const struct layout *layout, const struct summary *summary,
+                       size_t most, struct error *error);
+
 int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
                         struct error *error);
 

@@ -13,8 +13,9 @@
 
 #include "common/self_check.h"
 #include "common/total.h"
-#include "server/rollup_maker.h"
+#include "server/review.h"
 #include "store/self_checks.h"
+#include "store/site.h"
 #include "t/web/made_up_job.h"
 
 #define HOUR INT64_C(3600)
@@ -253,6 +254,25 @@ static void play(int64_t from, int64_t now)
     check(store_commit_all(store, &error) == 0 && rollups_make_alone(store, now, &error) == 0);
 }
 
+/* What the server would learn from Slurm, which has a node more than the agents. */
+static void put_site(void)
+{
+    static const char *const parents[][2] = {{"climate", "earth"},    {"fluids", "earth"},
+                                             {"materials", "matter"}, {"chemistry", "matter"},
+                                             {"particles", "matter"}, {"earth", "science"},
+                                             {"matter", "science"},   {"genomics", "science"},
+                                             {"vision", "ai"},        {"language", "ai"}};
+    struct listed_node listed[NODES + 1] = {[NODES] = {"node29", SLURM_IN_SERVICE}};
+
+    for (size_t i = 0; i < LENGTH(parents); i++)
+        check(store_put_account(store, parents[i][0], parents[i][1], &error) == 0);
+    for (int i = 0; i < NODES; i++) {
+        memcpy(listed[i].name, nodes[(i + CPU_NODES) % NODES].name, NAME_SIZE);
+        listed[i].state = SLURM_IN_SERVICE;
+    }
+    check(store_put_slurm_nodes(store, listed, LENGTH(listed), &error) == 0);
+}
+
 static void lay_out(int64_t start)
 {
     json_t *passed = self_check_to_json(
@@ -269,6 +289,7 @@ static void lay_out(int64_t start)
         put_report(&nodes[i], start);
         check(store_put_self_check(store, nodes[i].name, passed, &error) == 0);
     }
+    put_site();
     check(store_commit_all(store, &error) == 0);
     json_decref(passed);
     for (struct lane *lane = lanes; lane < lanes + LENGTH(lanes); lane++) {
@@ -307,6 +328,9 @@ int main(int argc, char **argv)
     check(access(operands[0], F_OK) < 0 && (store = store_open(operands[0], STORE_CREATE, &error)));
     lay_out(start);
     play(start, now);
+    struct rollup_maker maker = rollup_maker_alone(store);
+
+    check(review_nodes(&maker, now, &error) == 0);
     if (is_live)
         keep_playing(now);
     store_close(store);
