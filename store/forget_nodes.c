@@ -167,6 +167,8 @@ static void finish(struct store *store)
                             "DELETE FROM live WHERE node IN" LEAVING_IDS ";"
                             "DELETE FROM self_checks WHERE node IN" LEAVING_IDS ";"
                             "DELETE FROM nodes_off WHERE node IN" LEAVING_IDS ";"
+                            "DELETE FROM node_findings WHERE node IN" LEAVING_NAMES ";"
+                            "DELETE FROM slurm_nodes WHERE name IN" LEAVING_NAMES ";"
                             "DELETE FROM idle_ends WHERE node IN" LEAVING_IDS ";"
                             "DELETE FROM calibrations WHERE hardware IN"
                             " (SELECT id FROM hardware WHERE node IN" LEAVING_IDS ");"

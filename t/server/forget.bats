@@ -156,6 +156,7 @@ is_nowhere() {
     diff - <(sql "SELECT t.name || ': ' || group_concat(c.name, ' ') FROM sqlite_master t, pragma_table_info(t.name) c
         WHERE t.type = 'table' AND (c.type IN ('TEXT', '') OR c.name IN ('uid', 'gid', 'node', 'cancelled_by'))
         GROUP BY t.name ORDER BY t.name") <<'END'
+accounts: name parent
 calibrations: json
 coordinators: uid account
 definitions: name group_name unit help formula
@@ -169,6 +170,7 @@ jobs: uid state cancelled_by name account partition nodelist array_tasks gid qos
 live: node
 marks: json
 meta: key value
+node_findings: node problem detail
 nodes: name version
 nodes_off: node
 rejected: key node kind reason json
@@ -176,6 +178,7 @@ rollup_sums: uid account partition qos node
 rollups: plan
 self_checks: node result json
 series: node
+slurm_nodes: name state
 step_parts: state cancelled_by name nodelist
 stored_records: node group_name extras
 stored_steps: state cancelled_by name nodelist group_name extras
