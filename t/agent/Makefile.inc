@@ -123,4 +123,4 @@ t_agent_fuzz_amd_LDADD = $(FUZZ_MAIN) t/libinput_files.la common/gpu/libgpu.la c
 
 check_PROGRAMS += t/agent/fuzz_state
 t_agent_fuzz_state_CFLAGS = $(TEST_CFLAGS)
-t_agent_fuzz_state_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(AGENT_LIBS)
+t_agent_fuzz_state_LDADD = $(FUZZ_MAIN) t/libinput_files.la agent/libself_check.la $(AGENT_LIBS)

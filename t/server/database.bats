@@ -159,7 +159,7 @@ old_series() {
     daemon_kill server KILL
     rm -f "$CLUSTER_DB".replaced-*
     cp "$COPY" "$COPY.bad"
-    sqlite3 "$COPY.bad" 'DELETE FROM steps WHERE job = 2'
+    sqlite3 "$COPY.bad" 'DELETE FROM stored_steps WHERE job = 2'
     run -1 jobmeter db restore "$COPY.bad"
     [[ $output == *"nothing was changed"* ]]
     run -1 jobmeter db restore "$JOBMETER_CONF"
