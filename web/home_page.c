@@ -37,7 +37,8 @@ static int put_running(struct page *page, const struct layout *layout, const str
     struct live live = {true, epoch_ms(), .usual_interval = page->config->agent_report_interval};
     int result = live_load(&live, page->source, own, error);
 
-    fputs("<section id=\"running\"><div class=\"bar\"><h2>Running now</h2>\n", page->out);
+    fputs("<section id=\"running\" class=\"jobs\"><div class=\"bar\"><h2>Running now</h2>\n",
+          page->out);
     if (live.count > RUNNING_SHOWN)
         put_link_to_jobs(page, "&state=running", "All that are running");
     fputs("</div>\n", page->out);

@@ -2,6 +2,7 @@
 #include "web/job_list.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "report/model/job_gpus.h"
 #include "report/model/job_id.h"
@@ -19,7 +20,7 @@ static const char *const headings[][2] = {
     {"JobID", "Job"},          {"JobName", "Name"},         {"NNodes", "Nodes"},
     {"NCPUS", "CPUs"},         {"cpu_eff", "CPU use"},      {"gpu_util", "GPU use"},
     {"mem_eff", "Memory use"}, {"flop_rate", "Arithmetic"}, {"mem_bw", "Bandwidth"},
-    {"energy", "Energy"},      {"verdict", "Verdict"},
+    {"energy", "Energy"},      {"verdict", "Verdict"},      {"array_task", "Task"},
 };
 
 /* Without GPUs, there is no doubt whose these are. */
@@ -60,6 +61,23 @@ static int add_usual_columns(struct job_list *list, struct error *error)
     return 0;
 }
 
+static int check_verdict(struct page *page, const char *verdict, struct error *error)
+{
+    const struct rules *rules = metrics_rules(page->metrics, error);
+    struct nearest nearest = {.typed = verdict};
+
+    if (!rules)
+        return -1;
+    for (size_t i = 0; i < rules->count; i++) {
+        if (strcasecmp(rules->items[i].name, verdict) == 0)
+            return 0;
+        nearest_offer(&nearest, rules->items[i].name);
+    }
+    fail(error, "verdict: no rule gives '%.60s'%s", verdict,
+         HINT(&nearest, "; the nearest is '", "'"));
+    return page_refuse(page, HTTP_BADREQUEST);
+}
+
 int job_list_read_arguments(struct job_list *list, const char *name, struct error *error)
 {
     struct page *page = list->page;
@@ -79,7 +97,7 @@ int job_list_read_arguments(struct job_list *list, const char *name, struct erro
         return refuse_field(list, "fields", &cause, error);
     if (where && rule_case_read(&list->picker.when, page->metrics, where, &cause) < 0)
         return refuse_field(list, "where", &cause, error);
-    return 0;
+    return list->picker.verdict ? check_verdict(page, list->picker.verdict, error) : 0;
 }
 
 static bool has_column(const struct columns *columns, const struct metric *metric)
@@ -172,8 +190,7 @@ static void find_link(char href[LINK_SIZE], const struct table_place *place, voi
     char id[ROW_ID_SIZE];
 
     if (place->column == list->columns.count) {
-        if (job->key != list->compared->key)
-            page_self(href, list->page, "with", row_id(job, id), NULL);
+        page_self(href, list->page, "with", row_id(job, id), NULL);
     } else if (!place->row) {
         if (list->follows_url)
             link_to_order(href, list, column);
@@ -229,6 +246,7 @@ int job_list_write(struct job_list *list, struct error *error)
     if (!is_file) {
         listing->layout = (struct layout){.html = true, .find_link = find_link, .link_arg = list};
         listing->action = list->compared ? "Compare" : NULL;
+        listing->key_without_action = list->compared ? list->compared->key : 0;
         rename_columns(&list->columns, headings, sizeof(headings) / sizeof(*headings));
     }
     if (list->follows_url && !is_file)

@@ -24,14 +24,16 @@
       (!selection.isCollapsed && selection.containsNode(part, true));
   }
 
-  // Where the reader was stays: the keyboard's focus, and how far a table is scrolled.
+  // Where the reader was stays: the keyboard's focus, open details, and how far tables are scrolled.
   function replaceContent(fresh) {
     const find = selector => [...main.querySelectorAll(selector)];
     const focusable = 'a, button, summary, [tabindex]', scrollable = '.table, .wide';
     const focused = find(focusable).indexOf(document.activeElement);
     const offsets = find(scrollable).map(element => element.scrollLeft);
+    const opened = find('details').map(details => details.open);
 
     main.replaceChildren(...fresh.childNodes);
+    find('details').forEach((details, i) => details.open = opened[i] ?? details.open);
     find(scrollable).forEach((element, i) => element.scrollLeft = offsets[i] ?? 0);
     find(focusable)[focused]?.focus({preventScroll: true});
     dispatchEvent(new Event('refreshed'));

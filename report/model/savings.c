@@ -8,6 +8,8 @@
 #include "report/model/request.h"
 #include "report/model/summary.h"
 
+#define BUSY_SHARE 0.75
+
 struct reader {
     struct savings *savings;
     const struct rules *rules;
@@ -109,7 +111,10 @@ static int add_job(const struct row *row, void *arg, struct error *error)
 static int best_first(const void *left, const void *right, void *by_energy)
 {
     const struct saving *a = left, *b = right;
-    const double gaps[] = {*(bool *)by_energy ? b->waste.energy.value - a->waste.energy.value : 0,
+    const double gaps[] = {a->was_busy - b->was_busy,
+                           a->was_busy ? b->waste.held_gpu_seconds - a->waste.held_gpu_seconds : 0,
+                           a->was_busy ? b->waste.held_seconds - a->waste.held_seconds : 0,
+                           *(bool *)by_energy ? b->waste.energy.value - a->waste.energy.value : 0,
                            b->waste.unused_gpu_seconds - a->waste.unused_gpu_seconds,
                            b->waste.unused_seconds - a->waste.unused_seconds};
 
@@ -119,13 +124,22 @@ static int best_first(const void *left, const void *right, void *by_energy)
     return strcmp(a->example, b->example);
 }
 
+static double busy_share(const struct waste *waste)
+{
+    return 1 - (waste->held_gpu_seconds > 0 ? waste->unused_gpu_seconds / waste->held_gpu_seconds
+                                            : waste->unused_seconds / waste->held_seconds);
+}
+
 static void put_in_order(struct savings *savings)
 {
     bool by_energy = true;
 
     for (size_t i = 0; i < savings->count; i++) {
-        savings->items[i].waste = waste_result(&savings->items[i].sum);
-        by_energy &= amount_has_value(&savings->items[i].waste.energy);
+        struct saving *own = &savings->items[i];
+
+        own->waste = waste_result(&own->sum);
+        own->was_busy = own->killed == 0 && busy_share(&own->waste) >= BUSY_SHARE;
+        by_energy &= own->was_busy || amount_has_value(&own->waste.energy);
     }
     if (savings->count > 1)
         qsort_r(savings->items, savings->count, sizeof(*savings->items), best_first, &by_energy);

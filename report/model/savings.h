@@ -5,7 +5,9 @@
  * - A job counts towards its first verdict that has advice, and no other.
  * - What a change is worth is what its jobs left unused, as report/model/usage.h has it. Of a job
  *   that was killed at a limit, that is all that it held.
- * - Changes go by that energy if all have one. Else they go by GPU time, and then by core time. */
+ * - Changes go by that energy if all have one. Else they go by GPU time, and then by core time.
+ * - Where the jobs kept what they held busy, nobody knows what the change would save. Such changes
+ *   come last, by the time that their jobs held. */
 #ifndef JOBMETER_SAVINGS_H
 #define JOBMETER_SAVINGS_H
 
@@ -21,6 +23,7 @@ struct saving {
     size_t jobs, killed;
     struct waste_sum sum;
     struct waste waste; /* the sum's result */
+    bool was_busy;
 
     /* Of the job that wasted most. */
     double example_seconds;

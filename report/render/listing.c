@@ -229,7 +229,7 @@ static void put_html_line(struct listing *listing, const struct figures *figures
             cell.text = quality_mark(QUALITY_UNAVAILABLE);
         row[i] = text_shorten(texts[i], CELL_SIZE, cell.text, HTML_TEXT_WIDTH);
     }
-    row[columns->count] = listing->action;
+    row[columns->count] = figures->row->key == listing->key_without_action ? "" : listing->action;
     listing->row = figures->row;
     fputs("<tr>", out);
     for (size_t i = 0; i < columns->count; i++)

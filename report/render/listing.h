@@ -24,6 +24,7 @@ struct listing {
     struct sorter *sorter;         /* may be NULL */
     bool truncates;                /* as sacct -T */
     const char *action;            /* in HTML, a last cell for each line, to link; may be NULL */
+    int64_t key_without_action;
 
     struct query query;
     struct requested_ids requested;

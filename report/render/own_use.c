@@ -83,20 +83,32 @@ void html_put_usage(FILE *out, struct metrics *metrics, const struct usage *usag
     legend_write(out, &sheet.layout, &sheet.legend);
 }
 
-static void put_unused(FILE *out, struct sheet *sheet, const struct waste *waste)
+static void put_hours_of(FILE *out, struct sheet *sheet, const struct waste *waste, double seconds)
 {
-    bool has_gpus = waste->held_gpu_seconds > 0;
-    struct amount unused = {has_gpus ? waste->unused_gpu_seconds : waste->unused_seconds,
-                            .quality = waste->quality};
-    struct amount held = {has_gpus ? waste->held_gpu_seconds : waste->held_seconds,
-                          .quality = waste->quality};
+    fputs(sheet_format(SCRATCH, sheet, "h", &(struct amount){seconds, .quality = waste->quality}),
+          out);
+}
 
-    fprintf(out, "<p><b>%s of ", sheet_format(SCRATCH, sheet, "h", &unused));
-    fprintf(out, "%s %s-hours", sheet_format(SCRATCH, sheet, "h", &held),
-            has_gpus ? "GPU" : "core");
-    if (amount_has_value(&waste->energy))
+static void put_worth(FILE *out, struct sheet *sheet, const struct saving *saving)
+{
+    const struct waste *waste = &saving->waste;
+    bool has_gpus = waste->held_gpu_seconds > 0;
+
+    fputs("<b>", out);
+    if (!saving->was_busy) {
+        put_hours_of(out, sheet, waste,
+                     has_gpus ? waste->unused_gpu_seconds : waste->unused_seconds);
+        fputs(" of ", out);
+    }
+    put_hours_of(out, sheet, waste, has_gpus ? waste->held_gpu_seconds : waste->held_seconds);
+    fputs(has_gpus ? " GPU-hours" : " core-hours", out);
+    if (!saving->was_busy && amount_has_value(&waste->energy))
         fprintf(out, ", and %s,", sheet_format(SCRATCH, sheet, "Wh", &waste->energy));
-    fputs("</b> went unused", out);
+    fprintf(out, "</b> went %s %zu job%s", saving->was_busy ? "to" : "unused in", saving->jobs,
+            saving->jobs == 1 ? "" : "s");
+    if (saving->killed > 0)
+        fprintf(out, ", counting all the time of the %zu killed at a limit", saving->killed);
+    fputs(saving->was_busy ? ". Only a trial can tell what this saves." : ".", out);
 }
 
 static void put_saving(FILE *out, struct sheet *sheet, const struct saving *saving)
@@ -105,12 +117,9 @@ static void put_saving(FILE *out, struct sheet *sheet, const struct saving *savi
 
     put_element(out, "<section class=\"verdict warning\"><h3>",
                 text_shorten(name, sizeof(name), saving->job_name, NAME_WIDTH), ": ");
-    put_element(out, "", saving->rule->name, "</h3>\n");
-    put_unused(out, sheet, &saving->waste);
-    fprintf(out, " in %zu job%s", saving->jobs, saving->jobs == 1 ? "" : "s");
-    if (saving->killed > 0)
-        fprintf(out, ", counting all of the %zu killed at a limit", saving->killed);
-    put_element(out, ".</p>\n<p><b>Try:</b> ", saving->advice, "</p>\n<p class=\"note\">");
+    put_element(out, "", saving->rule->name, "</h3>\n<p>");
+    put_worth(out, sheet, saving);
+    put_element(out, "</p>\n<p><b>Try:</b> ", saving->advice, "</p>\n<p class=\"note\">");
     const char *end_link = chart_link(out, &sheet->layout, "Job", saving->example);
     put_element(out, "Job ", saving->example, end_link);
     put_element(out, ": ", saving->evidence, "</p></section>\n");

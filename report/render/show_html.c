@@ -58,7 +58,7 @@ static void put_head(FILE *out, const struct wording *wording)
 
 int html_put_request(FILE *out, struct wording *wording, struct error *error)
 {
-    fputs("<section class=\"request\">\n", out);
+    fputs("<section class=\"request\"><h2>Asked and used</h2>\n", out);
     int rc = table_finish(wording_request(wording), out, &(struct layout){.html = true}, error);
     fputs("</section>\n", out);
     return rc;
