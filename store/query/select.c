@@ -310,6 +310,7 @@ static void where_filtered(sqlite3_str *sql, const struct query *query)
     static const char *const columns[NFILTERS] = {
         [FILTER_UID] = "uid",
         [FILTER_GID] = "gid",
+        [FILTER_KEY] = "id",
         [FILTER_ACCOUNT] = "account COLLATE NOCASE",
         [FILTER_PARTITION] = "partition COLLATE NOCASE",
         [FILTER_QOS] = "qos COLLATE NOCASE",
@@ -388,6 +389,7 @@ char *select_job_keys(const struct selection *selection)
     sqlite3_str *sql;
 
     if (query->key || selection->refs.count > 0 || query->kind == QUERY_NEAREST ||
+        query->filters[FILTER_KEY].count > 0 || cutting_column(query) ||
         !(needs_only_keys || is_whole_window))
         return NULL;
     sql = sqlite3_str_new(NULL);
