@@ -8,15 +8,9 @@
 
 #include "common/config_value.h"
 #include "report/render/escape.h"
-#include "report/render/show_html.h"
 #include "web/controls.h"
 
 #define LEAST_SECONDS 1.0
-
-/* In seconds from the job's start, as on the charts' axis. */
-struct span {
-    double from, to;
-};
 
 static struct span span_of(const struct profile *profile, const struct row *row)
 {
@@ -165,29 +159,32 @@ static int put_nodes(struct page *page, struct wording *wording, const struct ch
     return result;
 }
 
-int job_charts_write(struct page *page, const struct layout *layout, struct wording *wording,
-                     struct error *error)
+int job_charts_read_arguments(struct job_charts *charts, struct page *page,
+                              const struct profile *profile, struct error *error)
+{
+    const struct row *job = profile->job;
+
+    if (read_span(page, profile, &charts->span, error) < 0 ||
+        read_node_and_gpu(page, profile, &charts->view, error) < 0)
+        return -1;
+    charts->zoom = (struct period){job->start_ms + llround(1000 * charts->span.from),
+                                   job->start_ms + llround(1000 * charts->span.to)};
+    if (charts->zoom.start_ms > job->start_ms || charts->zoom.end_ms < job->end_ms)
+        charts->view.zoom = &charts->zoom;
+    charts->view.rate = page_argument(page, "rate");
+    return (charts->timelines = timelines_create(profile, &charts->view, error)) ? 0 : -1;
+}
+
+int job_charts_write(struct job_charts *charts, struct page *page, const struct layout *layout,
+                     struct wording *wording, struct error *error)
 {
     const struct profile *profile = wording->profile;
-    struct chart_view view = {.rate = page_argument(page, "rate"), .layout = *layout};
-    struct span span;
 
     if (profile->job->nodes_reported <= 0)
         return 0;
-    if (read_span(page, profile, &span, error) < 0 ||
-        read_node_and_gpu(page, profile, &view, error) < 0)
-        return -1;
-    struct period zoom = {profile->job->start_ms + llround(1000 * span.from),
-                          profile->job->start_ms + llround(1000 * span.to)};
-    if (zoom.start_ms > profile->job->start_ms || zoom.end_ms < profile->job->end_ms)
-        view.zoom = &zoom;
-    struct timelines *timelines = timelines_load(profile, &view, error);
-    if (!timelines)
-        return -1;
-    put_timeline(page, profile, &view, span, &timelines->whole);
-    int result = profile_is_of_job(profile) && profile->nodes.facts.count > 1
-                     ? put_nodes(page, wording, &view, timelines, error)
-                     : 0;
-    free(timelines);
-    return result;
+    charts->view.layout = *layout;
+    put_timeline(page, profile, &charts->view, charts->span, &charts->timelines->whole);
+    return profile_is_of_job(profile) && profile->nodes.facts.count > 1
+               ? put_nodes(page, wording, &charts->view, charts->timelines, error)
+               : 0;
 }

@@ -18,6 +18,8 @@
 
 #define ATTEMPTS_LINKED 10
 
+static const struct metric_list no_fields;
+
 struct job_view {
     struct page *page;
     const struct profile *profile;
@@ -106,7 +108,8 @@ static int put_request(struct page *page, struct wording *wording, struct error 
     return failed ? -1 : 0;
 }
 
-static int put_html_page(struct page *page, struct wording *wording, struct error *error)
+static int put_sections(struct page *page, struct wording *wording, struct job_charts *charts,
+                        struct error *error)
 {
     const struct profile *profile = wording->profile;
     struct job_view view = {page, profile};
@@ -117,7 +120,7 @@ static int put_html_page(struct page *page, struct wording *wording, struct erro
     if (is_job && put_request(page, wording, error) < 0)
         return -1;
     html_put_findings(page->out, wording);
-    if (job_charts_write(page, &layout, wording, error) < 0 ||
+    if (job_charts_write(charts, page, &layout, wording, error) < 0 ||
         show_gpus_html(page->out, &layout, wording, error) < 0 ||
         (is_job && html_put_steps(page->out, &layout, wording, error) < 0))
         return -1;
@@ -126,9 +129,30 @@ static int put_html_page(struct page *page, struct wording *wording, struct erro
     return runs_put_others(page, profile, error);
 }
 
+static int put_html_page(struct page *page, struct profile *profile, struct error *error)
+{
+    struct job_charts charts = {0};
+
+    if (job_charts_read_arguments(&charts, page, profile, error) < 0)
+        return -1;
+    struct timeline_order order = {&charts.timelines->whole, charts.timelines->rows,
+                                   charts.timelines->nrows};
+    struct judgement *judgement = judgement_make_with(profile, &order, error);
+    struct wording *wording = judgement ? calloc(1, sizeof(*wording)) : NULL;
+    int result = judgement && !wording ? fail(error, "out of memory") : -1;
+
+    if (wording) {
+        wording_init(wording, profile, judgement, &no_fields);
+        result = put_sections(page, wording, &charts, error);
+    }
+    free(wording);
+    free(judgement);
+    free(charts.timelines);
+    return result;
+}
+
 static int put_job(struct page *page, struct profile *profile, struct error *error)
 {
-    const struct metric_list no_fields = {0};
     struct show_options options = {.fields = &no_fields};
 
     if (page_read_format(page, &options.layout, profile->id, error) < 0)
@@ -141,17 +165,7 @@ static int put_job(struct page *page, struct profile *profile, struct error *err
         fail(error, "a time series is of a whole job; leave out the step");
         return page_refuse(page, HTTP_BADREQUEST);
     }
-    struct judgement *judgement = judgement_make(profile, error);
-    struct wording *wording = judgement ? calloc(1, sizeof(*wording)) : NULL;
-    int result = judgement && !wording ? fail(error, "out of memory") : -1;
-
-    if (wording) {
-        wording_init(wording, profile, judgement, &no_fields);
-        result = put_html_page(page, wording, error);
-    }
-    free(wording);
-    free(judgement);
-    return result;
+    return put_html_page(page, profile, error);
 }
 
 /* Fill a query of the id's job, and return how many jobs it names, as profile_count_jobs() does.

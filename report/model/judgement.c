@@ -238,15 +238,21 @@ static void judge_phases(struct judgement *judgement, const struct rules *rules,
 }
 
 static int judge(struct judgement *judgement, struct profile *profile, struct phases *phases,
-                 struct error *error)
+                 const struct timeline_order *also, struct error *error)
 {
+    struct timeline_order orders[2];
+    size_t norders = 0;
     const struct rules *rules = metrics_rules(profile->figures.metrics, error);
     double seconds = (double)(profile->job->end_ms - profile->job->start_ms) / 1000;
     bool is_job = profile_is_of_job(profile);
 
     profile_start_timeline(profile, NULL, &phases->timeline,
                            (size_t)fmax(1, fmin(MOST_BINS, seconds / LEAST_BIN_SECONDS)));
-    if (!rules || (is_job && profile_load_timeline(profile, &phases->timeline, NULL, 0, error) < 0))
+    if (is_job)
+        orders[norders++] = (struct timeline_order){.whole = &phases->timeline};
+    if (also)
+        orders[norders++] = *also;
+    if (!rules || profile_load_timelines(profile, orders, norders, error) < 0)
         return -1;
     profile->memory_growth = memory_growth(&phases->timeline);
     profile->figures.memory_growth = &profile->memory_growth;
@@ -266,12 +272,18 @@ static int judge(struct judgement *judgement, struct profile *profile, struct ph
 
 struct judgement *judgement_make(struct profile *profile, struct error *error)
 {
+    return judgement_make_with(profile, NULL, error);
+}
+
+struct judgement *judgement_make_with(struct profile *profile, const struct timeline_order *also,
+                                      struct error *error)
+{
     struct judgement *judgement = calloc(1, sizeof(*judgement));
     struct phases *phases = calloc(1, sizeof(*phases));
     int result = -1;
 
     if (judgement && phases)
-        result = judge(judgement, profile, phases, error);
+        result = judge(judgement, profile, phases, also, error);
     else
         fail(error, "out of memory");
     free(phases);

@@ -32,6 +32,10 @@ struct judgement {
  * the profile its memory_growth. The result is for free(). */
 struct judgement *judgement_make(struct profile *profile, struct error *error);
 
+/* The same, and fill those timelines too: reading the series is most of a wide job's report. */
+struct judgement *judgement_make_with(struct profile *profile, const struct timeline_order *also,
+                                      struct error *error);
+
 /* Bytes a second at the end, if the levels rise steadily from first to last; else 0. They are of
  * equal bins over that many seconds, and NAN for a gap. */
 double growth_without_end(const double *levels, size_t count, double seconds);

@@ -383,10 +383,9 @@ static void end_node(struct series_reader *reader)
     reader->own = NULL;
 }
 
-static void add_series(const char *node, const struct series *series, int64_t start_ms, void *arg)
+static void add_series(struct series_reader *reader, const char *node, const struct series *series,
+                       int64_t start_ms)
 {
-    struct series_reader *reader = arg;
-
     if (strcmp(reader->name, node) != 0) {
         end_node(reader);
         snprintf(reader->name, sizeof(reader->name), "%s", node);
@@ -401,11 +400,37 @@ static void add_series(const char *node, const struct series *series, int64_t st
         timeline_add(reader->own, series, start_ms);
 }
 
+struct series_readers {
+    struct series_reader items[2];
+    size_t count;
+};
+
+static void add_series_to_each(const char *node, const struct series *series, int64_t start_ms,
+                               void *arg)
+{
+    struct series_readers *readers = arg;
+
+    for (size_t i = 0; i < readers->count; i++)
+        add_series(&readers->items[i], node, series, start_ms);
+}
+
+int profile_load_timelines(const struct profile *profile, const struct timeline_order *orders,
+                           size_t count, struct error *error)
+{
+    struct series_readers readers = {.count = count};
+
+    for (size_t i = 0; i < count; i++)
+        readers.items[i] = (struct series_reader){profile, orders[i].whole, orders[i].nodes,
+                                                  orders[i].nnodes, .name = ""};
+    int result = count > 0 ? profile_each_series(profile, add_series_to_each, &readers, error) : 0;
+    for (size_t i = 0; i < count; i++)
+        end_node(&readers.items[i]);
+    return result;
+}
+
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error)
 {
-    struct series_reader reader = {profile, whole, nodes, nnodes, .name = ""};
-    int result = profile_each_series(profile, add_series, &reader, error);
-    end_node(&reader);
-    return result;
+    return profile_load_timelines(profile, &(struct timeline_order){whole, nodes, nnodes}, 1,
+                                  error);
 }

@@ -60,6 +60,16 @@ int profile_each_series(const struct profile *profile, series_visitor *visit, vo
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error);
 
+struct timeline_order {
+    struct timeline *whole;
+    struct node_timeline *nodes;
+    size_t nnodes;
+};
+
+/* The same for up to two such sets, in one reading of the series. */
+int profile_load_timelines(const struct profile *profile, const struct timeline_order *orders,
+                           size_t count, struct error *error);
+
 /* Lay bins over the job's time, or over a part of it unless zoom is NULL, with edges where its
  * largest steps start and end. */
 void profile_start_timeline(const struct profile *profile, const struct period *zoom,

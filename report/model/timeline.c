@@ -104,6 +104,26 @@ static bool is_of_device(const struct series_track *track, const char *device)
     return track->device && device ? strcmp(track->device, device) == 0 : track->device == device;
 }
 
+static void add_levels(struct track *track, const struct series_point *points,
+                       const struct part *part, const struct part *end)
+{
+    for (; part < end; part++) {
+        double level = points[part->point].amount, *highest = &track->amounts[part->bin];
+
+        track->counted_ms[part->bin] += part->ms * points[part->point].counted;
+        *highest = level > *highest ? level : *highest;
+    }
+}
+
+static void add_amounts(struct track *track, const struct series_point *points,
+                        const struct part *part, const struct part *end)
+{
+    for (; part < end; part++) {
+        track->counted_ms[part->bin] += part->ms * points[part->point].counted;
+        track->amounts[part->bin] += part->share * points[part->point].amount;
+    }
+}
+
 void timeline_add(struct timeline *timeline, const struct series *series, int64_t start_ms)
 {
     struct part parts[SERIES_MAX_POINTS + TIMELINE_MAX_BINS];
@@ -118,19 +138,14 @@ void timeline_add(struct timeline *timeline, const struct series *series, int64_
         enum quantity quantity =
             from->device && from->quantity == Q_ENERGY_GPU ? Q_ENERGY : from->quantity;
         struct track *track = &timeline->tracks[quantity];
-        bool is_max = quantities[quantity].is_max;
 
         if (!is_of_device(from, timeline->device))
             continue;
         timeline->node_tracks |= BIT(quantity);
-        for (const struct part *part = parts; part < end; part++) {
-            struct series_point point = from->points[part->point];
-            track->counted_ms[part->bin] += part->ms * point.counted;
-            if (is_max)
-                track->amounts[part->bin] = fmax(track->amounts[part->bin], point.amount);
-            else
-                track->amounts[part->bin] += part->share * point.amount;
-        }
+        if (quantities[quantity].is_max)
+            add_levels(track, from->points, parts, end);
+        else
+            add_amounts(track, from->points, parts, end);
     }
 }
 

@@ -174,8 +174,8 @@ void html_put_findings(FILE *out, const struct wording *wording)
     fputs("</div>\n", out);
 }
 
-struct timelines *timelines_load(const struct profile *profile, const struct chart_view *view,
-                                 struct error *error)
+struct timelines *timelines_create(const struct profile *profile, const struct chart_view *view,
+                                   struct error *error)
 {
     struct timelines *timelines = calloc(1, sizeof(*timelines));
 
@@ -187,11 +187,7 @@ struct timelines *timelines_load(const struct profile *profile, const struct cha
     timelines->whole.node = view->node ? view->node->name : NULL;
     timelines->whole.device = view->gpu ? view->gpu->name : NULL;
     timelines->nrows = heat_map_choose(profile, view, timelines->rows);
-    if (profile_load_timeline(profile, &timelines->whole, timelines->rows, timelines->nrows,
-                              error) == 0)
-        return timelines;
-    free(timelines);
-    return NULL;
+    return timelines;
 }
 
 static int put_page(FILE *out, struct wording *wording, const struct chart_view *view,
@@ -225,9 +221,12 @@ static int put_page(FILE *out, struct wording *wording, const struct chart_view 
 int show_html(FILE *out, struct wording *wording, struct error *error)
 {
     const struct chart_view view = {.layout.html = true};
-    struct timelines *timelines = timelines_load(wording->profile, &view, error);
-    int result = timelines ? put_page(out, wording, &view, timelines, error) : -1;
+    struct timelines *timelines = timelines_create(wording->profile, &view, error);
+    bool failed = !timelines ||
+                  profile_load_timeline(wording->profile, &timelines->whole, timelines->rows,
+                                        timelines->nrows, error) < 0 ||
+                  put_page(out, wording, &view, timelines, error) < 0;
 
     free(timelines);
-    return result;
+    return failed ? -1 : 0;
 }

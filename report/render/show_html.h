@@ -13,9 +13,9 @@ struct timelines {
     size_t nrows;
 };
 
-/* What the charts of that view need. The result is for free(). */
-struct timelines *timelines_load(const struct profile *profile, const struct chart_view *view,
-                                 struct error *error);
+/* What the charts of that view need, still to be loaded. The result is for free(). */
+struct timelines *timelines_create(const struct profile *profile, const struct chart_view *view,
+                                   struct error *error);
 
 /* The job's id, name, state and allocation, for a <header>. */
 void html_put_heading(FILE *out, const struct wording *wording);
