@@ -66,14 +66,6 @@ static SSL_CTX *tls;
 static int epoll;
 static size_t nopened;
 
-static void check(bool ok, const char *what)
-{
-    if (!ok) {
-        log_line("%s", what);
-        exit(EXIT_FAILURE);
-    }
-}
-
 static bool is_shaking_hands(const struct connection *connection)
 {
     return connection->tls && !habit->only_greets && !SSL_is_init_finished(connection->tls);
@@ -115,21 +107,22 @@ static void prepare(struct connection *connection)
     struct seal_key key;
 
     connection->request.size = connection->sent = 0;
-    check(!habit->path || sample_request(config, habit->path, (struct bytes){text.data, text.size},
-                                         &key, &connection->request, &error) == 0,
-          error.text);
+    exit_unless(!habit->path ||
+                    sample_request(config, habit->path, (struct bytes){text.data, text.size}, &key,
+                                   &connection->request, &error) == 0,
+                error.text);
 }
 
 /* It closes with a reset, so that the ports of this host are not used up. */
 static void open_connection(struct connection *connection)
 {
     connection->fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    check(connection->fd >= 0, "out of descriptors; raise ulimit -n");
+    exit_unless(connection->fd >= 0, "out of descriptors; raise ulimit -n");
     setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                sizeof(struct linger));
     (void)!connect(connection->fd, (struct sockaddr *)&server, sizeof server);
     if (tls) {
-        check((connection->tls = SSL_new(tls)), "out of memory");
+        exit_unless((connection->tls = SSL_new(tls)), "out of memory");
         SSL_set_fd(connection->tls, connection->fd);
         SSL_set_connect_state(connection->tls);
     }
@@ -156,17 +149,17 @@ static void set_up(const char *how)
     for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
         if (strcmp(habits[i].name, how) == 0)
             habit = &habits[i];
-    check(habit, "see t/server/crowd.c for its habits");
+    exit_unless(habit, "see t/server/crowd.c for its habits");
     put_bytes(&text, habit->prefix, strlen(habit->prefix));
     for (size_t i = 0; i < habit->times; i++)
         put_bytes(&text, habit->filler, strlen(habit->filler));
     put_bytes(&text, habit->suffix, strlen(habit->suffix));
-    check((config = config_load(NULL, NULL, &error)), error.text);
-    check(sample_prepare_load(config, &server, &error) == 0, error.text);
+    exit_unless((config = config_load(NULL, NULL, &error)), error.text);
+    exit_unless(sample_prepare_load(config, &server, &error) == 0, error.text);
     if (strncmp(config->cluster_server, "https:", 6) == 0)
-        check((tls = SSL_CTX_new(TLS_client_method())), "out of memory");
+        exit_unless((tls = SSL_CTX_new(TLS_client_method())), "out of memory");
     signal(SIGPIPE, SIG_IGN);
-    check((epoll = epoll_create1(0)) >= 0, "out of descriptors");
+    exit_unless((epoll = epoll_create1(0)) >= 0, "out of descriptors");
 }
 
 int main(int argc, char **argv)
@@ -176,8 +169,8 @@ int main(int argc, char **argv)
     double seconds = argc == 4 ? strtod(argv[3], NULL) : 0, end;
 
     log_open("crowd", false);
-    check(count > 0 && count <= MAX_CONNECTIONS && seconds <= MAX_SECONDS,
-          "see t/server/crowd.c for its usage");
+    exit_unless(count > 0 && count <= MAX_CONNECTIONS && seconds <= MAX_SECONDS,
+                "see t/server/crowd.c for its usage");
     set_up(argv[1]);
     for (size_t i = 0; i < count; i++)
         prepare(&connections[i]);

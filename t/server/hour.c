@@ -47,10 +47,7 @@ static bool is_measured; /* else there is a commit only now and then */
 
 static void check(bool ok)
 {
-    if (!ok) {
-        log_line("%s", error.text);
-        exit(EXIT_FAILURE);
-    }
+    exit_unless(ok, error.text);
 }
 
 static void commit(void)

@@ -10,7 +10,8 @@
  *
  * The batches are made and sealed before the clock starts, and the acknowledgements checked after
  * it stops: on a cluster, each node does that for itself. A node that is refused backs off as the
- * agent does. Meanwhile the PROBE command runs over and over. Prints one JSON object. */
+ * agent does. On a machine so slow that a batch's credential grows old, it is made anew. Meanwhile
+ * the PROBE command runs over and over. Prints one JSON object. */
 #include <event2/event.h>
 #include <fcntl.h>
 #include <math.h>
@@ -36,6 +37,8 @@
 #define LONG_AGO 1767225600 /* so that a second run updates what the first has stored */
 
 struct sending {
+    size_t index;
+    double made_at;
     struct seal_key key;
     char *request;
     size_t size;
@@ -46,6 +49,10 @@ struct sending {
     int tries;
 };
 
+static const char *mode; /* the arguments */
+static uint32_t first;
+static size_t count;
+
 static struct config *config;
 static struct error error;
 static struct event_base *base;
@@ -55,14 +62,6 @@ static size_t nsendings, nstarted, nretries;
 static atomic_bool probing, finished;
 static double probes[MAX_PROBES];
 static size_t nprobes;
-
-static void check(bool ok, const char *what)
-{
-    if (!ok) {
-        log_line("%s", what);
-        exit(EXIT_FAILURE);
-    }
-}
 
 static void add_item(struct batch_writer *batch, struct outbox_item *item)
 {
@@ -89,13 +88,12 @@ static void fill_running(struct batch_writer *batch, uint32_t job_id, const char
     add_item(batch, outbox_item_of_series(&series));
 }
 
-static bool in_batches(const char *mode)
+static bool in_batches(void)
 {
     return strcmp(mode, "records") == 0 || strcmp(mode, "steps") == 0;
 }
 
-static void fill(struct batch_writer *batch, const char *mode, const char *node, uint32_t first,
-                 size_t index, size_t count)
+static void fill(struct batch_writer *batch, const char *node, size_t index)
 {
     int64_t start = epoch_ms() / 1000 - 600;
     struct record record = sample_record(first, 0, node, start, 600 - (double)(index % 7) / 10);
@@ -105,7 +103,7 @@ static void fill(struct batch_writer *batch, const char *mode, const char *node,
         record.step_nodes = (uint32_t)count;
         add_item(batch, outbox_item_of_record(&record));
         add_item(batch, outbox_item_of_series(&series));
-    } else if (!in_batches(mode)) {
+    } else if (!in_batches()) {
         fill_running(batch, first + (uint32_t)index, node);
     } else {
         for (size_t i = index * BATCH_RECORDS; i < (index + 1) * BATCH_RECORDS; i++) {
@@ -118,9 +116,9 @@ static void fill(struct batch_writer *batch, const char *mode, const char *node,
     }
 }
 
-static void prepare(struct sending *sending, const char *mode, uint32_t first, size_t count)
+static void prepare(struct sending *sending)
 {
-    size_t index = (size_t)(sending - sendings);
+    size_t index = sending->index;
     bool is_job = strcmp(mode, "job") == 0;
     struct node_report report = sample_report();
     char node[NAME_SIZE];
@@ -136,14 +134,16 @@ static void prepare(struct sending *sending, const char *mode, uint32_t first, s
     report.jobs = &job;
     head.report = report_to_json(&report);
     snprintf(node, sizeof node, "load%05zu", index);
-    check(batch_begin(&batch, &head) == 0, "out of memory");
+    exit_unless(batch_begin(&batch, &head) == 0, "out of memory");
     if (strcmp(mode, "rates") != 0)
-        fill(&batch, mode, node, first, index, count);
-    check(batch_end(&batch) == 0, "out of memory");
-    check(sample_request(config, PATH_BATCH,
-                         (struct bytes){(unsigned char *)batch.text, batch.size}, &sending->key,
-                         &request, &error) == 0,
-          error.text);
+        fill(&batch, node, index);
+    exit_unless(batch_end(&batch) == 0, "out of memory");
+    exit_unless(sample_request(config, PATH_BATCH,
+                               (struct bytes){(unsigned char *)batch.text, batch.size},
+                               &sending->key, &request, &error) == 0,
+                error.text);
+    free(sending->request);
+    sending->made_at = steady_seconds();
     sending->request = (char *)request.data;
     sending->size = request.size;
     free(batch.text);
@@ -177,8 +177,10 @@ static void start(struct sending *sending)
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     ssize_t sent;
 
-    check(fd >= 0, "out of descriptors; raise ulimit -n");
-    check(++sending->tries <= MAX_TRIES, sending->answer);
+    exit_unless(fd >= 0, "out of descriptors; raise ulimit -n");
+    exit_unless(++sending->tries <= MAX_TRIES, sending->answer);
+    if (steady_seconds() - sending->made_at > AUTH_LIFETIME_S / 2.0)
+        prepare(sending);
     sending->answered = 0;
     (void)!connect(fd, (struct sockaddr *)&server, sizeof server);
     sent = send(fd, sending->request, sending->size, MSG_NOSIGNAL);
@@ -193,8 +195,9 @@ static void ended(struct sending *sending, int fd)
     close(fd);
     sending->answer[sending->answered] = '\0';
     if (strncmp(sending->answer, "HTTP/1.1 200", 12) != 0) {
-        check(!sending->answered || strncmp(sending->answer, "HTTP/1.1 429", 12) == 0,
-              sending->answer);
+        exit_unless(!sending->answered || strncmp(sending->answer, "HTTP/1.1 429", 12) == 0 ||
+                        steady_seconds() - sending->made_at > AUTH_LIFETIME_S - 1,
+                    sending->answer);
         nretries++;
         watch(sending, -1, 0, &(struct timeval){pause_us / 1000000, pause_us % 1000000});
     } else if (nstarted < nsendings) {
@@ -228,11 +231,11 @@ static void verify(struct sending *sending)
     struct buffer text = {0};
     struct seal seal;
 
-    check(gap && take_bytes(&body, (size_t)(gap + 4 - sending->answer)), sending->answer);
+    exit_unless(gap && take_bytes(&body, (size_t)(gap + 4 - sending->answer)), sending->answer);
     seal_init(&seal, &sending->key, SEAL_ANSWER, PATH_BATCH);
-    check(seal_take(&seal, &body, &text) > 0, "an acknowledgement is not sealed");
+    exit_unless(seal_take(&seal, &body, &text) > 0, "an acknowledgement is not sealed");
     put_string(&text, "");
-    check(strstr((char *)text.data, "\"rejected\":0"), (char *)text.data);
+    exit_unless(strstr((char *)text.data, "\"rejected\":0"), (char *)text.data);
     free(text.data);
 }
 
@@ -245,7 +248,7 @@ static void *probe(void *command)
 
     posix_spawn_file_actions_init(&quiet);
     posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    check(unshare(CLONE_FILES) == 0, "cannot unshare the descriptors");
+    exit_unless(unshare(CLONE_FILES) == 0, "cannot unshare the descriptors");
     for (probing = true; !finished && nprobes < MAX_PROBES; usleep(50000)) {
         double began = steady_seconds();
         int status = -1;
@@ -253,7 +256,7 @@ static void *probe(void *command)
 
         if (posix_spawnp(&pid, argv[0], &quiet, NULL, argv, environ) == 0)
             waitpid(pid, &status, 0);
-        check(status == 0, "the probe failed");
+        exit_unless(status == 0, "the probe failed");
         probes[nprobes++] = 1000 * (steady_seconds() - began);
     }
     return NULL;
@@ -287,26 +290,28 @@ static double run(size_t at_once, char **command)
 
 int main(int argc, char **argv)
 {
-    bool is_job = argc > 1 && strcmp(argv[1], "job") == 0;
-    bool is_records = argc > 1 && in_batches(argv[1]);
-    size_t count = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
     size_t at_once;
     double seconds;
 
     log_open("load", false);
-    check(count >= BATCH_RECORDS && count <= 1000000, "see t/server/load.c for its usage");
-    check((config = config_load(NULL, NULL, &error)), error.text);
-    check(sample_prepare_load(config, &server, &error) == 0, error.text);
+    count = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
+    exit_unless(count >= BATCH_RECORDS && count <= 1000000, "see t/server/load.c for its usage");
+    mode = argv[1];
+    first = (uint32_t)strtoul(argv[2], NULL, 10);
+    exit_unless((config = config_load(NULL, NULL, &error)), error.text);
+    exit_unless(sample_prepare_load(config, &server, &error) == 0, error.text);
 
-    nsendings = is_records ? count / BATCH_RECORDS : count;
-    check((sendings = calloc(nsendings, sizeof *sendings)) && (base = event_base_new()),
-          "out of memory");
-    for (size_t i = 0; i < nsendings; i++)
-        prepare(&sendings[i], argv[1], (uint32_t)strtoul(argv[2], NULL, 10), count);
-    if (!is_records)
+    nsendings = in_batches() ? count / BATCH_RECORDS : count;
+    exit_unless((sendings = calloc(nsendings, sizeof *sendings)) && (base = event_base_new()),
+                "out of memory");
+    for (size_t i = 0; i < nsendings; i++) {
+        sendings[i].index = i;
+        prepare(&sendings[i]);
+    }
+    if (!in_batches())
         shuffle();
-    at_once = is_job ? count : is_records ? 16 : 1;
-    seconds = run(strcmp(argv[1], "reports") == 0 ? 64 : at_once, argc > 5 ? argv + 5 : NULL);
+    at_once = strcmp(mode, "job") == 0 ? count : in_batches() ? 16 : 1;
+    seconds = run(strcmp(mode, "reports") == 0 ? 64 : at_once, argc > 5 ? argv + 5 : NULL);
     for (size_t i = 0; i < nsendings; i++)
         verify(&sendings[i]);
 

@@ -39,10 +39,7 @@ static struct error error;
 
 static void check(bool ok)
 {
-    if (!ok) {
-        log_line("%s", error.text);
-        exit(EXIT_FAILURE);
-    }
+    exit_unless(ok, error.text);
 }
 
 static bool is(const char *a, const char *b)

@@ -4,7 +4,9 @@
 #define JOBMETER_T_SAMPLES_H
 
 #include <netinet/in.h>
+#include <stdlib.h>
 
+#include "common/log.h"
 #include "common/net/auth.h"
 #include "common/net/report.h"
 #include "common/series_pack.h"
@@ -20,6 +22,14 @@ struct record sample_record(uint32_t job_id, uint32_t step_id, const char *node,
 struct packed_series sample_series(const struct record *record);
 
 struct node_report sample_report(void);
+
+static inline void exit_unless(bool ok, const char *message)
+{
+    if (!ok) {
+        log_line("%s", message);
+        exit(EXIT_FAILURE);
+    }
+}
 
 /* For a program that makes load: the address of the configured server, which must be on this host's
  * loopback. Also allows the program all the descriptors that it may have. */
