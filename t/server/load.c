@@ -10,8 +10,8 @@
  *
  * The batches are made and sealed before the clock starts, and the acknowledgements checked after
  * it stops: on a cluster, each node does that for itself. A node that is refused backs off as the
- * agent does. On a machine so slow that a batch's credential grows old, it is made anew. Meanwhile
- * the PROBE command runs over and over. Prints one JSON object. */
+ * agent does. A batch is made anew for each further try, and if its credential has grown old.
+ * Meanwhile the PROBE command runs over and over. Prints one JSON object. */
 #include <event2/event.h>
 #include <fcntl.h>
 #include <math.h>
@@ -179,7 +179,7 @@ static void start(struct sending *sending)
 
     exit_unless(fd >= 0, "out of descriptors; raise ulimit -n");
     exit_unless(++sending->tries <= MAX_TRIES, sending->answer);
-    if (steady_seconds() - sending->made_at > AUTH_LIFETIME_S / 2.0)
+    if (sending->tries > 1 || steady_seconds() - sending->made_at > AUTH_LIFETIME_S / 2.0)
         prepare(sending);
     sending->answered = 0;
     (void)!connect(fd, (struct sockaddr *)&server, sizeof server);
