@@ -39,7 +39,9 @@ job_left_queue() {
 
 # job_is ID FILTER [ACCT-OPTION...]: is the jq filter true of the job's latest record?
 job_is() {
-    jobmeter acct --json -j "$1" "${@:3}" 2>/dev/null | jq -e ".jobs[-1] | $2" >/dev/null 2>&1
+    # jq -e passes on empty input, but "input" does not.
+    jobmeter acct --json -j "$1" "${@:3}" 2>/dev/null |
+        jq -ne "input | .jobs[-1] // empty | $2" >/dev/null 2>&1
 }
 
 # job_json ID [FILTER]: wait until the job has ended and its record is complete, or passes the jq
