@@ -322,7 +322,7 @@ static void the_traffic_of_a_socket_at_rest_goes_to_the_idle_line(void **state)
     assert_near(claims[0].shares[METER_MEM], 6e9, 1e-9);
 }
 
-static void traffic_is_guessed_only_between_jobs_that_work_without_events(void **state)
+static void traffic_is_guessed_between_jobs_that_work_without_events(void **state)
 {
     enum {
         COUNTED,
@@ -352,10 +352,22 @@ static void traffic_is_guessed_only_between_jobs_that_work_without_events(void *
     }
 }
 
+static void or_if_it_is_the_little_that_counted_jobs_leave_of_the_meter(void **state)
+{
+    struct claim claims[] = {claim_of(1, 4, 1, 0, 0), claim_of(2, 4, 1, 0, 6e10)};
+    double idle[NMETERS];
+
+    drop_counters(&claims[0]);
+    split(&(struct ledger){0}, 1e11, 1000, claims, 2, idle);
+    assert_true(claims[0].guessed[METER_MEM] && claims[0].job_guessed[METER_MEM]);
+    assert_false(claims[1].guessed[METER_MEM]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(traffic_is_guessed_only_between_jobs_that_work_without_events),
+        cmocka_unit_test(traffic_is_guessed_between_jobs_that_work_without_events),
+        cmocka_unit_test(or_if_it_is_the_little_that_counted_jobs_leave_of_the_meter),
         cmocka_unit_test(shares_and_idle_equal_the_meter_to_the_last_bit_whatever_the_input),
         cmocka_unit_test(a_job_that_holds_the_socket_gets_all_of_it_and_its_steps_a_share),
         cmocka_unit_test(the_fit_finds_static_power_that_no_quiet_interval_shows),

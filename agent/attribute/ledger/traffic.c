@@ -5,7 +5,8 @@
  *
  * A claim whose cores have no such events is "uncounted". The uncounted claims share, by cycles,
  * what the meter shows beyond the usual bytes for the others' events. That says little
- * if there are two, since one may compute while the other streams, so their shares are "guessed".
+ * if there are two, since one may compute while the other streams, or if it is the small difference
+ * of two large numbers. Such shares are "guessed".
  *
  * What must stay true: a claim never gets more than its events or its cycles can have caused, so a
  * job that sleeps is not charged for the system's traffic. That excess, and what the meter shows
@@ -26,6 +27,8 @@
 
 /* A share is guessed if other uncounted claims can have caused more than this part of it. */
 #define DOUBTFUL_SHARE 0.1
+/* In a shorter interval, a claim may lack its events only because it was not their turn. */
+#define TURN_SECONDS 0.1
 
 /* One meter's interval, summed over the claims. */
 struct totals {
@@ -121,27 +124,38 @@ static double uncounted_bytes(const struct split *split, enum meter meter,
     return fmin(fmax(left, 0), most_bytes(totals->uncounted_cycles));
 }
 
+/* Whether so many bytes may well be others', who have those uncounted cycles and counted bytes. The
+ * usual ratio can be off by a third, and so can the counted bytes. */
+static bool is_doubtful(const struct split *split, double bytes, double uncounted_cycles,
+                        double counted_bytes)
+{
+    return (bytes > 0 && most_bytes(uncounted_cycles) > DOUBTFUL_SHARE * bytes) ||
+           (counted_bytes > bytes + 1 && split->interval->seconds > TURN_SECONDS);
+}
+
 /* For the uncounted claims of one job, which lie side by side from first. Returns the next claim.
  */
 static struct claim *mark_guesses(const struct split *split, enum meter meter,
-                                  const struct totals *totals, struct claim *first)
+                                  const struct totals *totals, double counted, struct claim *first)
 {
     struct claim *end = first;
     double job_cycles = 0;
     double job_bytes = 0;
+    double others_counted = counted;
 
     for (; end < split->claims + split->nclaims && end->job == first->job; end++) {
         job_cycles += isnan(read_bytes_of(end)) ? cycles_of(end) : 0;
         job_bytes += isnan(read_bytes_of(end)) ? end->shares[meter] : 0;
+        others_counted -= isnan(read_bytes_of(end)) ? 0 : end->shares[meter];
     }
     for (struct claim *claim = first; claim < end; claim++) {
-        if (!isnan(read_bytes_of(claim)) || claim->shares[meter] == 0)
+        if (!isnan(read_bytes_of(claim)) || cycles_of(claim) == 0)
             continue;
         claim->job_guessed[meter] =
-            most_bytes(totals->uncounted_cycles - job_cycles) > DOUBTFUL_SHARE * job_bytes;
-        claim->guessed[meter] =
-            claim->job_guessed[meter] || most_bytes(totals->uncounted_cycles - cycles_of(claim)) >
-                                             DOUBTFUL_SHARE * claim->shares[meter];
+            is_doubtful(split, job_bytes, totals->uncounted_cycles - job_cycles, others_counted);
+        claim->guessed[meter] = claim->job_guessed[meter] ||
+                                is_doubtful(split, claim->shares[meter],
+                                            totals->uncounted_cycles - cycles_of(claim), counted);
     }
     return end;
 }
@@ -165,6 +179,6 @@ double traffic_weigh(struct split *split, enum meter meter)
             claim->shares[meter] = counted > 0 ? counted * bytes / totals.event_bytes : 0;
     }
     for (struct claim *claim = split->claims; claim < split->claims + split->nclaims;)
-        claim = mark_guesses(split, meter, &totals, claim);
+        claim = mark_guesses(split, meter, &totals, counted, claim);
     return fmax(0, split->interval->meters[meter] - counted - uncounted);
 }
