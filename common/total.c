@@ -80,13 +80,29 @@ struct amount tally_result(const struct tally *tally)
     return result;
 }
 
+/* What a domain would have drawn in all the time, or 0 if that is not known. */
+static double size_of_domain(const struct amount *domain)
+{
+    return amount_has_value(domain) && domain->coverage > 0 ? domain->value / domain->coverage : 0;
+}
+
+/* Domains weigh by their size, so that energy over its coverage is the sum of theirs. One whose
+ * size is not known weighs as much as the others do on average. */
 void derive_energy(struct amount of[NQUANTITIES])
 {
     struct tally tally = {0};
+    double known = 0, sum = 0;
 
-    for (int q = 0; q < NQUANTITIES; q++)
-        if (quantities[q].energy_domain)
-            tally_add(&tally, &of[q], 1, false);
+    for (bit_set left = energy_domains(); left; left &= left - 1) {
+        sum += size_of_domain(&of[first_bit(left)]);
+        known += size_of_domain(&of[first_bit(left)]) > 0;
+    }
+    for (bit_set left = energy_domains(); left; left &= left - 1) {
+        const struct amount *domain = &of[first_bit(left)];
+        double size = size_of_domain(domain);
+
+        tally_add(&tally, domain, size > 0 ? known * size / sum : 1, false);
+    }
     of[Q_ENERGY] = tally_result(&tally);
 }
 

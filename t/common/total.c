@@ -155,6 +155,8 @@ static void energy_is_as_whole_as_its_domains(void **state)
     job = two_nodes(amount_unavailable("EIO"), no_gpu);
     assert_true(job.of[Q_ENERGY].value == 260 && job.of[Q_ENERGY].quality == QUALITY_PARTIAL);
     assert_string_equal(job.of[Q_ENERGY].reason, "EIO");
+    /* Half of the DRAM's 20 J is missing, which is not a sixth of the energy. */
+    assert_true(fabs(job.of[Q_ENERGY].value / job.of[Q_ENERGY].coverage - 270) < 1e-9);
 }
 
 static void equal_texts_are_kept_once_and_as_ascii(void **state)
