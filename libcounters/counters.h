@@ -51,7 +51,9 @@ struct counters_value {
 /* The reason of a value that is withheld because it cannot be true. */
 #define COUNTERS_IMPOSSIBLE "the count is beyond what this hardware can do"
 
-/* The reason of a socket's value that is withheld because its meter stands still. */
+/* A socket's meter that stands still for longer than these seconds has stopped, and its value is
+ * withheld for this reason. Energy meters step about once a millisecond. */
+#define COUNTERS_METER_MOVES_WITHIN 0.15
 #define COUNTERS_DEAD_METER "the meter does not move"
 
 const char *counters_quality_name(enum counters_quality quality);

@@ -115,16 +115,22 @@ static bool delete_gaps(struct store *store, int64_t node, int64_t *from, int64_
 #undef OVERLAPPING
 }
 
+/* An agent's first record has no length, and a gap after it needs a start of its own. */
+static int64_t end_of(const struct record *record)
+{
+    return MAX(record->end_ms, record->origin.start_ms + 1);
+}
+
 static void make_way(struct store *store, int64_t node, const struct line_end *end,
                      const struct record *record)
 {
-    int64_t from = record->origin.start_ms, to = MAX(record->end_ms, from + 1);
+    int64_t from = record->origin.start_ms, to = end_of(record);
 
     if (from >= end->gaps_until_ms || !delete_gaps(store, node, &from, &to))
         return;
     write_gap(store, node, end, from, record->origin.start_ms);
     if (record->origin.start_ms < end->start_ms)
-        write_gap(store, node, end, record->end_ms, to);
+        write_gap(store, node, end, end_of(record), to);
 }
 
 /* A node that has come back has nothing missing after its latest record. */
@@ -159,7 +165,7 @@ void idle_put_record(struct store *store, const struct record *record)
     }
     drop_later_gaps(store, node, &end, record);
     end.start_ms = start_ms;
-    end.until_ms = record->end_ms;
+    end.until_ms = end_of(record);
     end.steady_end_ms =
         record->steady_ms > 0 ? record->steady_ms + llround(1000 * record->elapsed) : 0;
     write_end(store, node, &end);

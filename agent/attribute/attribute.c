@@ -2,6 +2,7 @@
 #include "agent/attribute/attribute.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/attribute/by_cpu.h"
 #include "agent/attribute/by_device.h"
@@ -10,6 +11,7 @@
 #include "agent/attribute/by_step.h"
 #include "agent/attribute/cpu_owners.h"
 #include "agent/attribute/foreign_work.h"
+#include "agent/attribute/suspension.h"
 #include "agent/attribute/unowned_load.h"
 #include "agent/host/timer.h"
 #include "common/clock.h"
@@ -21,6 +23,7 @@
 #define FULL_READS_PER_SAMPLE 32
 
 #define LAST_READING_SECONDS 1.0
+#define PROVING_SECONDS 0.005
 
 /* A caller of attribute_refresh() that waits. */
 struct waiter {
@@ -104,6 +107,8 @@ static void age_steps(struct node *node, double now)
             continue;
         if (!node->counting)
             step_add_gap(step, step->started_at + step->elapsed, now, SWITCHED_OFF_REASON);
+        if (step->use.is_suspended)
+            step->suspended += now - step->started_at - step->elapsed;
         step->elapsed = now - step->started_at;
         step->end_ms = wall;
     }
@@ -145,6 +150,7 @@ void attribute_all(struct node *node, double now)
         foreign_work_add_times(node);
     if (checks)
         foreign_work_check(node, now);
+    suspension_mark_unseen_work(node);
 }
 
 void attribute_sample(struct node *node, double now)
@@ -240,6 +246,20 @@ void attribute_note_answer(struct node *node)
         event_active(node->attribution->answered, EV_TIMEOUT, 0);
 }
 
+/* Nothing comes after the last interval to show that a meter stopped in it, unless the node is read
+ * until each has moved again or has been found stopped. */
+static void prove_meters(struct node *node)
+{
+    if (!node->counting || !plans_default(node->plans)->has_meters)
+        return;
+    for (int reads = 0; reads <= COUNTERS_METER_MOVES_WITHIN / PROVING_SECONDS; reads++) {
+        usleep((useconds_t)(1e6 * PROVING_SECONDS));
+        attribute_all(node, steady_seconds());
+        if (!sockets_are_in_doubt(node))
+            break;
+    }
+}
+
 void attribute_finish(struct node *node)
 {
     process_scan_await(node->scan, LAST_READING_SECONDS);
@@ -248,6 +268,7 @@ void attribute_finish(struct node *node)
         process_scan_await(node->scan, LAST_READING_SECONDS);
     devices_await(node, LAST_READING_SECONDS);
     attribute_all(node, steady_seconds());
+    prove_meters(node);
     by_node_sample(node);
     by_node_await(node, LAST_READING_SECONDS);
     on_answered(-1, 0, node);

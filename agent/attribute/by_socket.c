@@ -115,6 +115,16 @@ void sockets_note_msr_write(struct node *node, size_t socket)
     node->sockets->all[socket].is_overwritten = true;
 }
 
+bool sockets_are_in_doubt(const struct node *node)
+{
+    bool any = false;
+
+    for (size_t s = 0; s < node->sockets->count; s++)
+        for (enum meter meter = 0; meter < NMETERS; meter++)
+            any |= node->sockets->all[s].watches[meter].is_still;
+    return any;
+}
+
 double sockets_poll_interval(const struct node *node)
 {
     return counters_plan_poll_interval(plans_default(node->plans)->counters);
@@ -191,8 +201,7 @@ static void withhold_stopped_meters(struct node *node, struct socket_split *spli
     bool is_new[NMETERS] = {0};
 
     for (enum meter meter = METER_MEM; meter < NMETERS; meter++)
-        is_new[meter] =
-            meter_watch_follow(&watches[meter], &split->meters[meter], split->interval.seconds);
+        is_new[meter] = meter_watch_follow(&watches[meter], &split->meters[meter]);
     for (enum meter meter = 0; meter < NMETERS; meter++) {
         if (is_new[watched_for(meter)])
             take_back_shares(node, split, meter);

@@ -28,6 +28,9 @@ void sockets_note_msr_write(struct node *node, size_t socket);
 /* What the packages with any of those CPUs have metered since the last call for them. */
 double sockets_take_joules(const struct node *node, hwloc_const_bitmap_t cpus);
 
+/* Whether a meter has stood still since the last split, and may yet turn out to have stopped. */
+bool sockets_are_in_doubt(const struct node *node);
+
 /* Where energy comes from a power sensor, how often sockets_poll() is to be called; else 0. */
 double sockets_poll_interval(const struct node *node);
 void sockets_poll(struct node *node);

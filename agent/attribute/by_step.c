@@ -14,6 +14,10 @@
 /* The CPU time that tasks may show for being stopped. */
 #define STOPPING_SECONDS 0.025
 
+/* By this much /proc, and the looks for a suspension, may be off in the time that a step has run.
+ */
+#define UNSEEN_SLACK_SECONDS 0.1
+
 /* A step that keeps this many CPUs busy is at work, although its first task is stopped. */
 #define WORKING_CPUS 0.1
 
@@ -78,6 +82,9 @@ static double take_cpu_time(struct step *step, double at)
         paused += fmax(0, at - fmax(use->switched_at, use->read_at));
     if (paused == 0 || at - use->read_at - paused >= MIN_PROC_SECONDS)
         use->busy = used / (at - use->read_at - paused);
+    if (paused > 0 && !step->tasks.cgroup.gave_times)
+        use->unseen += fmax(0, used - (at - use->read_at - paused + UNSEEN_SLACK_SECONDS) *
+                                          hwloc_bitmap_weight(step->placement.reach));
     use->cpu_time += used;
     use->read_at = at;
     use->paused = 0;
@@ -132,10 +139,8 @@ void by_step_switch(struct step *step, double now)
 {
     struct cpu_use *use = &step->use;
 
-    if (use->is_suspended) {
+    if (use->is_suspended)
         use->paused += fmax(0, now - fmax(use->switched_at, use->read_at));
-        step->suspended += now - use->switched_at;
-    }
     use->is_suspended = !use->is_suspended;
     use->is_switching = false;
     use->switched_at = now;

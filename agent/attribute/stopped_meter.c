@@ -6,23 +6,19 @@
 
 #include "libcounters/counters.h"
 
-/* Energy meters step about once a millisecond, and memory controllers never rest. */
-#define MOVES_WITHIN_SECONDS 0.15
-
-bool meter_watch_follow(struct meter_watch *watch, const struct amount *count, double seconds)
+bool meter_watch_follow(struct meter_watch *watch, const struct amount *count)
 {
-    bool had_stopped = watch->has_stopped;
+    bool was_dead = watch->is_dead;
 
+    watch->is_still = amount_has_value(count) && count->value == 0;
     if (amount_has_value(count) && count->value > 0) {
-        watch->has_stopped = watch->still > MOVES_WITHIN_SECONDS;
         watch->moves++;
-        watch->still = 0;
-    } else if (watch->moves > 0 &&
-               (amount_has_value(count) || strcmp(count->reason, COUNTERS_DEAD_METER) == 0)) {
-        watch->still += seconds;
-        watch->has_stopped = watch->still > MOVES_WITHIN_SECONDS;
+        watch->is_dead = false;
+    } else if (watch->moves > 0 && count->reason) {
+        watch->is_dead |= strcmp(count->reason, COUNTERS_DEAD_METER) == 0;
     }
-    return watch->has_stopped && !had_stopped;
+    watch->has_stopped = was_dead || watch->is_dead;
+    return watch->is_dead && !was_dead;
 }
 
 struct amount stopped_meter_amount(void)

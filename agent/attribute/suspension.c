@@ -86,6 +86,40 @@ void suspension_follow_beside(struct node *node, const struct step *step, double
     follow(node, step, now);
 }
 
+static void mark_estimated(struct step *step, double unseen)
+{
+    double cpu_seconds = step->elapsed * hwloc_bitmap_weight(step->placement.reach);
+
+    step->took_unseen_work |= unseen > NEGLIGIBLE * cpu_seconds;
+}
+
+/* A step that has been resumed did its unseen work last, perhaps when the other had ended. */
+static double unseen_beside(const struct step *step, const struct step *other)
+{
+    if (other->phase == PHASE_RUNNING ||
+        (step->use.is_suspended && family_is_stopped(&step->tasks.family)))
+        return step->use.unseen;
+    return step->use.unseen - fmax(0, step->use.read_at - other->stopped_at) *
+                                  hwloc_bitmap_weight(step->placement.reach);
+}
+
+void suspension_mark_unseen_work(struct node *node)
+{
+    for (struct step *step = first_step(node->jobs); step; step = step->next) {
+        if (step->use.unseen == 0)
+            continue;
+        for (struct step *other = first_step(node->jobs); other; other = other->next) {
+            if (is_beside(step, other)) {
+                double unseen = unseen_beside(step, other);
+
+                mark_estimated(other, unseen);
+                mark_estimated(step, unseen);
+            }
+        }
+        step->use.unseen = 0;
+    }
+}
+
 double suspension_look_interval(const struct node *node, double now)
 {
     double changed_at = -INFINITY;

@@ -13,6 +13,10 @@ bool suspension_follow(struct node *node, double now);
 /* The same for the steps that have a CPU in common with one that has just started. */
 void suspension_follow_beside(struct node *node, const struct step *step, double now);
 
+/* Without a cgroup, only a later scan of /proc shows that a step has worked while it seemed to be
+ * suspended. Its counts went to the steps on its CPUs, so theirs and its own become estimates. */
+void suspension_mark_unseen_work(struct node *node);
+
 /* Seconds until the next look is due; INFINITY without steps. */
 double suspension_look_interval(const struct node *node, double now);
 

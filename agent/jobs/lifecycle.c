@@ -133,6 +133,7 @@ static void correct_extern_cpus(struct step *extern_step, const struct step *ste
         hwloc_bitmap_zero(placement->allotted);
     hwloc_bitmap_or(placement->allotted, placement->allotted, step->placement.allotted);
     hwloc_bitmap_copy(placement->reach, placement->allotted);
+    placement->is_ambiguous = step->placement.is_ambiguous;
 }
 
 /* Slurm tells the extern step neither the job's options nor always its GPUs, so it takes them from
@@ -195,8 +196,8 @@ static void find_cgroup(struct step *step, const struct request *request)
     }
 }
 
-/* An extern step that is its job's only one was placed by Slurm's numbers alone, so it moves if
- * this step shows that those mean something else. */
+/* Steps that were placed by Slurm's numbers alone move if this step shows that those mean something
+ * else. One of them may have been taken to hold the core whose other thread this step has. */
 static void find_cpus(struct node *node, struct step *step, const struct request *request)
 {
     enum numbering *numbering = job_table_numbering(node->jobs), before = *numbering;
@@ -206,8 +207,7 @@ static void find_cpus(struct node *node, struct step *step, const struct request
     if (*numbering == before)
         return;
     for (struct step *other = first_step(node->jobs); other; other = other->next) {
-        if (other->id != STEP_EXTERN || !other->is_placed || other->job->has_policy ||
-            !other->placement.is_unconfined)
+        if (!other->is_placed || !other->placement.is_ambiguous)
             continue;
         attribute_step(node, other, steady_seconds());
         cpus_displace(node, other);
@@ -365,7 +365,8 @@ void step_resume(struct node *node, struct step *step, double downtime, double n
         step->died = true;
     }
     step->started_at = saved_at - step->elapsed;
-    step->use = (struct cpu_use){.read_at = saved_at, .cpu_time = step->tallies[Q_CPU_TIME].value};
+    step->use = (struct cpu_use){
+        .read_at = saved_at, .switched_at = now, .cpu_time = step->tallies[Q_CPU_TIME].value};
     /* What the checkpoint had of such a step may have gone to the node's line since. */
     for (int q = 0; step->policy.is_unmeasured && q < NQUANTITIES; q++)
         if (quantities[q].scope != SCOPE_STEP)

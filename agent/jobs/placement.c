@@ -68,13 +68,19 @@ void placement_renumber(struct placement *placement, hwloc_topology_t topology,
     while ((core = hwloc_get_next_obj_covering_cpuset_by_depth(topology, placement->allotted, depth,
                                                                core)))
         hwloc_bitmap_set(numbers, core->logical_index);
+    uint32_t before = (uint32_t)hwloc_bitmap_weight(placement->allotted);
+
     cpus_of_numbers(topology, numbering, numbers, placement->allotted);
+    if (before > 0)
+        placement->job_cpus =
+            placement->job_cpus * (uint32_t)hwloc_bitmap_weight(placement->allotted) / before;
     hwloc_bitmap_copy(placement->reach, placement->allotted);
 }
 
 /* The numbering is the one under which the step's CPUs include those that it is bound to. Where
- * both do, a batch step still tells: it is bound to all the cores of its job. */
-static void learn_numbering(hwloc_topology_t topology, const struct request *request,
+ * both do, a batch step still tells: it is bound to all the cores of its job. Returns whether
+ * both remain possible. */
+static bool learn_numbering(hwloc_topology_t topology, const struct request *request,
                             hwloc_const_bitmap_t numbers, hwloc_const_bitmap_t bound,
                             hwloc_bitmap_t scratch, enum numbering *numbering)
 {
@@ -89,11 +95,14 @@ static void learn_numbering(hwloc_topology_t topology, const struct request *req
     int cores = (int)hwloc_get_nbobjs_by_depth(topology, core_depth(topology));
 
     if (cores == (int)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU))
-        return;
+        return false;
     if (last >= cores || (fits_threads && (!fits_cores || is_whole_batch)))
         *numbering = NUMBERED_BY_THREAD;
     else if (fits_cores && !fits_threads)
         *numbering = NUMBERED_BY_CORE;
+    else
+        return fits_cores;
+    return false;
 }
 
 /* A set that spans more cores than Slurm gave the step does not confine it. */
@@ -146,7 +155,8 @@ int placement_find(struct placement *placement, hwloc_topology_t topology,
     placement->is_unconfined = asks_kernel && !has_cpuset;
     if (placement->is_unconfined) {
         read_affinity(topology, request, found);
-        learn_numbering(topology, request, numbers, found, allotted, numbering);
+        placement->is_ambiguous =
+            learn_numbering(topology, request, numbers, found, allotted, numbering);
     }
     cpus_of_numbers(topology, *numbering, numbers, allotted);
     hwloc_bitmap_free(numbers);

@@ -12,6 +12,7 @@ struct placement {
     hwloc_bitmap_t reach;    /* where it can run */
     uint32_t job_cpus;       /* how many it gave the whole job; 0 if not known */
     bool is_unconfined;      /* no cpuset keeps it there, nor other jobs away */
+    bool is_ambiguous;       /* its tasks, if it has any, fit both numberings below */
 };
 
 int placement_init(struct placement *placement);
@@ -30,7 +31,7 @@ int placement_find(struct placement *placement, hwloc_topology_t topology,
                    const struct request *request, const struct cgroup *cgroup,
                    enum numbering *numbering);
 
-/* For a placement that rests on Slurm's numbers alone, after the numbering has changed to this. */
+/* For an ambiguous placement, after the numbering has changed to this. */
 void placement_renumber(struct placement *placement, hwloc_topology_t topology,
                         enum numbering numbering);
 

@@ -101,7 +101,7 @@ struct step {
     bool is_profiled;     /* it uses the core counters itself */
     bool wrote_msrs;      /* it may have reprogrammed its sockets' memory counters */
     const char *distrust; /* if set, why what its CPUs count next is not to be believed */
-    double suspended;     /* seconds of the suspensions that have ended */
+    double suspended;     /* seconds of elapsed */
     struct cpu_use {
         double looked_at;  /* when its sources were last read */
         double scanned_at; /* when the last scan of /proc that had it began */
@@ -119,14 +119,17 @@ struct step {
         bool is_switching;  /* that is about to change, once its CPUs have been read */
         double switched_at; /* when it last did */
         double paused;      /* seconds of the suspensions that have ended since read_at */
+        double
+            unseen; /* CPU time used while it seemed suspended, and not yet held against counts */
     } use;
     struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
         double value, counted;
     } * vouched;
     size_t nvouched;
     struct work_mix mix;
-    bool was_mixed_up; /* the two have disagreed */
-    bool hid_logins;   /* and it is an extern step whose CPU time lacks the difference */
+    bool was_mixed_up;     /* the two have disagreed */
+    bool hid_logins;       /* and it is an extern step whose CPU time lacks the difference */
+    bool took_unseen_work; /* or gave it: see suspension_mark_unseen_work() */
     struct step_socket *sockets;
     struct power_claim { /* its part in the interval that the node's power meter is asked for */
         double joules, core_seconds;

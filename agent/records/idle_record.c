@@ -65,7 +65,9 @@ static void put_unmeasured(struct record *record, struct node *node, struct deli
     delivery_put_record(delivery, record);
 }
 
-/* Every revision has the state "ended", although later ones follow. So a node that crashes leaves
+/* The first revision may have no length: it tells the server from when a gap has to be counted.
+ *
+ * Every revision has the state "ended", although later ones follow. So a node that crashes leaves
  * no idle record that seems to run for ever. */
 void idle_record_put(struct idle_record *idle, struct node *node, struct delivery *delivery)
 {
@@ -84,7 +86,7 @@ void idle_record_put(struct idle_record *idle, struct node *node, struct deliver
                             .group = "default"};
 
     amounts_of_node(node, tallies, idle->started_at, &record.amounts);
-    if (tallies[Q_CORE_TIME].has_value)
+    if (tallies[Q_CORE_TIME].has_value || (node->counting && idle->revision == 1))
         delivery_put_record(delivery, &record);
     put_unmeasured(&record, node, delivery);
     if (is_over_at(idle, wall) || !node->counting || is_renamed(idle, node))

@@ -94,7 +94,8 @@ static void mark_end(const struct step *step, struct amount *amount)
 /* For what is counted only while the agent watches. */
 static void mark_losses(const struct step *step, enum scope scope, struct amount *amount)
 {
-    double missed = step->gap > 0 ? step->gap / fmax(step->elapsed, step->gap) : 0;
+    double missed =
+        step->gap > 0 ? step->gap / fmax(step->elapsed - step->suspended, step->gap) : 0;
 
     if (!amount_has_value(amount))
         return;
@@ -112,6 +113,23 @@ static void mark_losses(const struct step *step, enum scope scope, struct amount
         amount_weaken(amount, QUALITY_PARTIAL, "jobmeterd was late for the step's end");
     amount_vet(amount);
     mark_end(step, amount);
+}
+
+/* For counts and shares that may hold others' work. A partial value does not show that it is an
+ * estimate too, so its reason has to. */
+static void mark_estimate(const struct step *step, enum scope scope, const struct tally *tally,
+                          struct amount *amount)
+{
+    /* The socket's meters are split by counts, which were then not all the step's own. */
+    bool is_mixed = step->took_unseen_work || (step->was_mixed_up && scope == SCOPE_SOCKET);
+    char reason[REASON_SIZE];
+
+    if (is_mixed)
+        amount_weaken(amount, QUALITY_ESTIMATED, NULL);
+    if (amount->quality != QUALITY_PARTIAL || !(is_mixed || tally->quality == QUALITY_ESTIMATED))
+        return;
+    snprintf(reason, sizeof reason, "%s; the rest is estimated", amount->reason);
+    amount->reason = amount_unavailable(reason).reason;
 }
 
 static struct amount amount_of_quantity(const struct node *node, const struct step *step,
@@ -140,9 +158,8 @@ static struct amount amount_of_quantity(const struct node *node, const struct st
         amount_weaken(&amount, QUALITY_PARTIAL,
                       "the job's CPUs did work outside its steps, as in a login over ssh, whose "
                       "CPU time cgroup v1 does not tell without jobacct_gather/cgroup");
-    /* The socket's meters were split by counts that were not all the step's own. */
-    if (step->was_mixed_up && scope == SCOPE_SOCKET)
-        amount_weaken(&amount, QUALITY_ESTIMATED, NULL);
+    if (scope == SCOPE_CPU || scope == SCOPE_SOCKET)
+        mark_estimate(step, scope, tally, &amount);
     if (step->is_profiled && scope == SCOPE_SOCKET && !quantities[quantity].is_held) {
         amount_weaken(&amount, QUALITY_PARTIAL,
                       "the job used the counters itself, so its traffic is an estimate");
@@ -206,9 +223,11 @@ void amounts_of_step(const struct node *node, const struct step *step, struct am
         amounts->of[q] = amount_of_quantity(node, step, q);
     for (amounts->nextras = 0; amounts->nextras < plan->nextras; amounts->nextras++) {
         const struct plan_extra *extra = &plan->extras[amounts->nextras];
-        struct amount amount = core_amount(step, &extra->lack, tally_of_extra(step, extra->name));
+        const struct tally *tally = tally_of_extra(step, extra->name);
+        struct amount amount = core_amount(step, &extra->lack, tally);
 
         mark_losses(step, SCOPE_CPU, &amount);
+        mark_estimate(step, SCOPE_CPU, tally, &amount);
         amounts->extras[amounts->nextras] = (struct extra){extra->name, false, amount};
     }
     withhold_dead_counts(step, amounts);
@@ -350,13 +369,6 @@ static enum record_state record_state_of(const struct step *step)
     return step->died || step->state_is_lost ? RECORD_DIED : RECORD_ENDED;
 }
 
-static double suspended_seconds(const struct step *step)
-{
-    double end = step->started_at + step->elapsed;
-
-    return step->suspended + (step->use.is_suspended ? fmax(0, end - step->use.switched_at) : 0);
-}
-
 void fill_record(const struct node *node, const struct step *step, struct record *record)
 {
     *record = (struct record){
@@ -373,7 +385,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .cpus = (uint32_t)hwloc_bitmap_weight(step->placement.allotted),
         .job_cpus = step->placement.job_cpus,
         .job_steps = step->job->recorded_steps,
-        .suspended = suspended_seconds(step),
+        .suspended = fmin(step->suspended, step->elapsed),
         .gpus = (uint32_t)__builtin_popcountll(step->gpus),
         .devices = devices_of_step(node, step),
         .definitions = step->plan->definitions,

@@ -8,8 +8,6 @@
 /* How much a core must count of something else before a zero is a dead counter. */
 #define ALWAYS_MOVES_WITHIN 1e6
 #define ONCE_MOVES_WITHIN 1e9
-/* Energy meters step about once a millisecond. */
-#define METER_MOVES_WITHIN_S 1.0
 #define TOO_SOON_S 0.05
 #define CERTAIN_WORK_S 0.05
 /* Allowed on top of a limit, as counters are not all read at one instant. */
@@ -83,7 +81,7 @@ static void check_meter_moves(const struct counters_plan *plan, const struct qua
     if (history->moved && quantity->moves == MOVES_ONCE &&
         pmu_moved(plan, quantity->terms[0].event->pmu, interval->readings))
         history->still = 0;
-    if (history->still > (history->moved ? METER_MOVES_WITHIN_S : TOO_SOON_S))
+    if (history->still > (history->moved ? COUNTERS_METER_MOVES_WITHIN : TOO_SOON_S))
         *value = value_unavailable(COUNTERS_DEAD_METER);
     else if (!history->moved)
         *value = value_unavailable(reason_too_soon);

@@ -45,6 +45,7 @@ struct counters_plan {
 struct counters_set {
     int cpu; /* or -1 */
     const double *totals;
+    double moved_at; /* its energy meter */
     double last[NCOUNTED];
 };
 
@@ -190,6 +191,7 @@ static struct counters_set *open_set(int cpu, const double *totals)
     assert_non_null(set);
     set->cpu = cpu;
     set->totals = totals;
+    set->moved_at = fake.now;
     memcpy(set->last, totals, sizeof(set->last));
     return set;
 }
@@ -225,6 +227,10 @@ double counters_set_read(struct counters_set *set, struct counters_value *values
         values[i] = (struct counters_value){set->totals[i] - set->last[i], 1, COUNTERS_MEASURED};
         set->last[i] = set->totals[i];
     }
+    if (values[JOULES].value > 0)
+        set->moved_at = fake.now;
+    else if (set->cpu < 0 && fake.now - set->moved_at > COUNTERS_METER_MOVES_WITHIN)
+        values[JOULES] = (struct counters_value){0, 0, COUNTERS_UNAVAILABLE, COUNTERS_DEAD_METER};
     fake.cpu_reads += set->cpu >= 0;
     fake.metered[METER_MEM] += values[MEM].value;
     fake.metered[METER_PACKAGE] += values[JOULES].value;

@@ -60,9 +60,10 @@ agent_teardown() {
 }
 
 # step JOB STEP CORES COMMAND...: run it as a step bound to those cores, and print how many
-# milliseconds it waited in vain. $TIMEOUT and $PLUGIN change the plugin's line.
+# milliseconds it waited in vain. $TIMEOUT and $PLUGIN change the plugin's line, and $BOUND_TO
+# names the CPUs where they are not Slurm's numbers for the cores.
 step() {
-    env "${ON_NODE[@]}" taskset -c "$3" "$BUILD/t/agent/stepd" \
+    env "${ON_NODE[@]}" taskset -c "${BOUND_TO:-$3}" "$BUILD/t/agent/stepd" \
         "${PLUGIN:-$BUILD/stage/lib/jobmeter/jobmeter.so}" "$1" "$2" "$3" \
         "socket=$SOCKET" "timeout=${TIMEOUT:-60000}" -- "${@:4}"
 }

@@ -199,7 +199,7 @@ static void many_running_steps_take_turns_and_none_is_left_out(void **state)
         fake_start(&request, job, 0, "0");
     sampler_note_change(sampler);
     run_timers_for(5);
-    assert_int_equal(nrecords, 96);
+    assert_int_equal(nrecords, 96 + 1); /* with the idle line's */
     puts_of_jobs = 0;
     run_timers_for(95);
     assert_int_equal(puts_of_jobs, 96);
@@ -347,6 +347,7 @@ static void the_sample_in_which_a_meter_comes_gives_the_node_no_power(void **sta
     struct error error;
 
     sampler_destroy(sampler);
+    fake_pass(1);
     fake.no_energy = true;
     assert_int_equal(node_reconfigure(fake.node, &fake.config, &error), 0);
     sampler = sampler_create(fake.node, NULL);

@@ -242,6 +242,61 @@ signal_step() {
     holds "$(record 1 0)" ".quantities.flops | .quality == \"measured\" and (.value | near($(truth 1 flops); 0.001))"
 }
 
+@test "work of a step that only seemed suspended does not pass for its neighbour's" {
+    agent_setup icx
+    agent_start
+    hold 1 0 0-3 "echo \$\$ >$CLUSTER/task.1; (until [ -e $CLUSTER/go ]; do sleep 0.05; done
+        model-dgemm 0.5; touch $CLUSTER/done) & kill -s STOP \$\$"
+    hold 2 0 0-3
+    touch "$CLUSTER/go"
+    wait_until test -e "$CLUSTER/done"
+    release 2 0
+    holds "$(record 2 0)" '.quantities.flops | .quality == "estimated" or .value < 1e9'
+}
+
+@test "where Slurm numbers threads, jobs on the two threads of a core each get their own counts" {
+    agent_setup icx,sockets=1,cores=4,threads=2
+    agent_start
+    hold 1 0 0 "until [ -e $CLUSTER/go ]; do sleep 0.05; done; model-dgemm --truth $CLUSTER/truth.1 1"
+    BOUND_TO=4 hold 2 0 1 "touch $CLUSTER/go; model-scalar --truth $CLUSTER/truth.2 1"
+    release 1 0
+    release 2 0
+    for job in 1 2; do
+        holds "$(record $job 0)" ".cpus == 1 and .quantities.energy.quality == \"apportioned\" and
+            (.quantities.flops | .quality == \"measured\" and (.value | near($(truth $job flops); 0.05)))"
+    done
+    holds "$(record 2 0)" '.quantities.core_time.value / .elapsed | near(0.5; 0.01)'
+}
+
+@test "a meter that dies in the agent's last interval leaves the idle line partial" {
+    agent_setup icx 'sample_interval = 60'
+    agent_start
+    step 1 0 0 true
+    record 1 0
+    jobmeter-model set "$CLUSTER/model" dead-energy
+    daemon_kill agent TERM
+    holds "$(record 0 0)" '.quantities | .energy_package.quality == "partial" and .mem_bytes.quality != "partial"'
+}
+
+@test "the idle line has a record from the agent's start, so that a crash leaves a gap" {
+    agent_setup icx 'sample_interval = 60'
+    agent_start
+    holds "$(record 0 0)" '.elapsed < 60 and .quantities.energy.quality == "measured"'
+}
+
+@test "a suspension is kept across a restart, and is no part of the time that was missed" {
+    agent_setup icx 'sample_interval = 0.2' 'report_interval = 0.2'
+    agent_start
+    hold 1 0 0-3 "echo \$\$ >$CLUSTER/task; kill -s STOP \$\$"
+    record 1 0 '.suspended > 1'
+    daemon_kill agent TERM
+    agent_start
+    kill -s CONT "$(<"$CLUSTER/task")"
+    release 1 0
+    holds "$(record 1 0)" '. as $step | .suspended > 1 and
+        (.quantities.core_time | .value / .coverage | near(4 * ($step | .elapsed - .suspended); 0.05))'
+}
+
 gpu_setup() {
     agent_setup icx "nvml_library = $BUILD/t/agent/.libs/libnvml.so"
     agent_start STANDIN_GPUS=100,200,350/42/28,0

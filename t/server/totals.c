@@ -258,6 +258,13 @@ static void an_idle_record_is_replaced_by_its_later_revisions(void **state)
 #define IDLE_ROWS                                                                                  \
     "SELECT start_ms / 1000 - 1800000000, end_ms / 1000 - 1800000000, energy FROM idle"
 
+static void an_agent_that_is_killed_before_its_first_report_leaves_a_gap(void **state)
+{
+    put_record(sample_record(JOB_IDLE, 0, "n1", T0, 0));
+    put_record(sample_record(JOB_IDLE, 0, "n1", T0 + 40, 10));
+    assert_rows(IDLE_ROWS, "0|0|0.0;0|40|;40|50|1000.0");
+}
+
 static void time_without_an_idle_record_is_a_gap_until_one_comes(void **state)
 {
     put_record(sample_record(JOB_IDLE, 0, "n1", T0, 10));
@@ -412,6 +419,7 @@ int main(void)
         store_fixture_test(without_sacct_a_step_ends_as_its_worst_task),
         store_fixture_test(a_large_jobs_totals_may_wait_but_are_not_forgotten),
         store_fixture_test(an_idle_record_is_replaced_by_its_later_revisions),
+        store_fixture_test(an_agent_that_is_killed_before_its_first_report_leaves_a_gap),
         store_fixture_test(time_without_an_idle_record_is_a_gap_until_one_comes),
         store_fixture_test(a_step_of_the_clock_is_no_gap),
         store_fixture_test(a_silent_node_has_a_gap_until_now_unless_it_is_powered_down),
