@@ -4,7 +4,7 @@
  * the two. What must stay true:
  *
  * - A wall clock never sets the time of something that has ended.
- * - The time is never shorter than what the records counted, or a rate would be too high. */
+ * - The time is never shorter than that for which tasks ran, or a rate would be too high. */
 #include "store/allocation.h"
 
 #include <math.h>
@@ -12,8 +12,8 @@
 /* Slurm's elapsed time is the difference of two whole seconds, and includes the launch. */
 #define ROUNDING_SECONDS 1.5
 
-/* In a step as short as this, a node times a suspension better than Slurm's whole seconds do. */
-#define SHORT_STEP_SECONDS 30
+/* A node notices a suspension late, by up to this share of the step's time. */
+#define LATE_SHARE 0.05
 
 /* Nodes start and end a job's steps a moment apart. */
 #define LAUNCH_SECONDS 0.5
@@ -24,33 +24,55 @@ static double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
-/* Slurm's rounding, or a record from the middle of a suspension, can take off more time than the
- * tasks can have done without. */
-static double less_suspension(double seconds, double suspended, const struct extent *extent)
+/* Of those seconds, the ones that the CPU time cannot have done without. */
+static double busy_seconds(double seconds, double cpu_time, double cpus)
 {
-    double busy = extent->cpus > 0 ? extent->cpu_time / (double)extent->cpus : 0;
-
-    return fmax(seconds - suspended, fmin(seconds, busy));
+    return cpus > 0 ? fmin(seconds, cpu_time / cpus) : 0;
 }
 
-/* Slurm's figure is the better one, as a node notices a suspension late. But squeue does not tell
- * it of an attempt that was requeued, and a stopped step can outlast its job. */
-static double or_as_nodes_saw(double suspended, const struct extent *extent)
+/* Without sacct, Slurm tells only of the job. A step was suspended for no longer than its job, and
+ * ran for no longer than its job. While a job is suspended, Slurm tells only how long it has run.
+ */
+static double suspension_by_slurm(const struct record_span *span, const struct grant *step,
+                                  const struct grant *job)
 {
-    return extent->suspended > suspended + ROUNDING_SECONDS ? extent->suspended : suspended;
+    bool is_suspended_now = !job->has_ended && !isnan(job->elapsed);
+    double told = !isnan(step->suspended) ? step->suspended
+                  : span->is_script       ? job->suspended
+                                          : span->elapsed - step->elapsed;
+
+    told = fmax(0, fmax(told, span->elapsed - job->elapsed));
+    return is_suspended_now ? told : fmin(told, or_zero(job->suspended));
 }
 
-/* While a job is suspended, Slurm tells only how long it has run. */
+/* Slurm's figure holds as far as the node cannot know better. It is wrong for a step that was
+ * launched too late to be stopped or that outlasts its job, and squeue has none for an attempt that
+ * was requeued. In a short step, the node's lateness is less than Slurm's rounding. */
+double allocation_suspension(const struct record_span *span, double unwatched,
+                             const struct grant *step, const struct grant *job)
+{
+    double late = LATE_SHARE * span->elapsed > ROUNDING_SECONDS ? LATE_SHARE * span->elapsed : 0;
+    double more = suspension_by_slurm(span, step, job) - span->suspended;
+
+    if (fabs(more) > late)
+        more = more < 1 && span->suspended > 0 ? 0 : fmin(fmax(more, 0), unwatched);
+    return fmin(span->suspended + more,
+                span->elapsed - busy_seconds(span->elapsed, span->cpu_time, span->cpus));
+}
+
 static double suspension_of_job(const struct grant *job, const struct extent *extent)
 {
     if (!job->has_ended && !isnan(job->elapsed))
         return fmax(0, extent->widest - job->elapsed);
-    return or_as_nodes_saw(or_zero(job->suspended), extent);
+    return fmax(or_zero(job->suspended), extent->suspended);
 }
 
-static double seconds_of_job(const struct grant *job, const struct extent *extent, double suspended)
+static void set_seconds(struct allocation *allocation, const struct grant *job,
+                        const struct extent *extent)
 {
-    double counted = less_suspension(extent->longest, suspended, extent);
+    double suspended = suspension_of_job(job, extent);
+    double busy = busy_seconds(extent->longest, extent->cpu_time, (double)extent->cpus);
+    double counted = fmax(busy, extent->longest - suspended);
     double seen = fmax(counted, extent->widest - suspended);
     double told = job->elapsed;
 
@@ -59,9 +81,18 @@ static double seconds_of_job(const struct grant *job, const struct extent *exten
         told = fmax(seen,
                     fmin(job->now, (double)extent->end_ms / 1000) - (double)job->start - suspended);
     if (isnan(told) || (!job->has_ended && extent->nodes_with_script > 0) ||
-        (extent->nodes > 0 && fabs(told - seen) <= ROUNDING_SECONDS))
-        return seen;
-    return fmax(told, counted);
+        (extent->nodes > 0 && fabs(told - seen) <= ROUNDING_SECONDS)) {
+        allocation->seconds = seen;
+        return;
+    }
+    /* Slurm may take seconds to end the extern step of a job that is over. */
+    double with_tasks = fmax(told, fmax(busy, extent->longest_tasks - suspended));
+
+    allocation->seconds = fmax(told, counted);
+    if (counted > with_tasks + ROUNDING_SECONDS) {
+        allocation->seconds = with_tasks;
+        allocation->was_held_longer = counted > (1 + UNNOTICED_SHARE) * with_tasks;
+    }
 }
 
 /* A CPU of Slurm's is at least a thread. Where it is a core, the nodes have seen more threads than
@@ -102,67 +133,47 @@ static void set_size(struct allocation *allocation, const struct grant *grant,
     allocation->cores_are_estimated = !knows_cores(extent, most_cpus, nodes);
 }
 
-/* More nodes have sent records than Slurm has told of, so the job has given some back. */
-static struct grant with_unseen_resize(struct grant job, const struct extent *extent)
+/* Nodes that a job gave back were held for at least as long as their records cover, and for just
+ * that long if they had an extern step. That is finer than Slurm's word, which comes from squeue
+ * only at the next poll, and not at all if the job has ended by then. */
+static struct grant with_resize(struct grant job, const struct extent *extent)
 {
-    if (job.most_nodes == 0 && job.nodes > 0 && extent->nodes > job.nodes) {
+    bool is_told = job.most_nodes > 0;
+
+    if (!is_told && job.nodes > 0 && extent->nodes > job.nodes) {
         job.most_nodes = extent->nodes;
         job.most_cpus = job.cpus * extent->nodes / job.nodes;
-        job.earlier_cpu_seconds = (double)(job.most_cpus - job.cpus) * extent->narrowest;
     }
-    return job;
-}
+    double nodes = (double)(job.most_nodes - job.nodes), cpus = (double)(job.most_cpus - job.cpus);
 
-/* Slurm tells of a resize to the second, and squeue only at the next poll. A node that was given
- * back knows better if it had an extern step. */
-static struct grant with_resize_by_nodes(struct grant job, const struct extent *extent)
-{
-    double nodes = (double)(job.most_nodes - job.nodes);
+    if (nodes <= 0 || (is_told && !(job.has_ended && extent->nodes_with_script == job.most_nodes)))
+        return job;
+    double seconds =
+        fmax(extent->narrowest, (extent->node_seconds - (double)job.nodes * extent->ran) / nodes);
 
-    if (nodes > 0 && extent->nodes_with_script == job.most_nodes && !(job.suspended > 0) &&
-        job.has_ended)
-        job.earlier_cpu_seconds =
-            (double)(job.most_cpus - job.cpus) / nodes *
-            fmax(0, extent->node_seconds - (double)job.nodes * extent->longest);
+    job.earlier_cpu_seconds = fmin(
+        cpus * seconds, is_told ? job.earlier_cpu_seconds + cpus * ROUNDING_SECONDS : INFINITY);
     return job;
 }
 
 struct allocation allocation_of_job(const struct grant *job, const struct extent *extent,
                                     double longest_step)
 {
-    struct allocation allocation = {.suspended = suspension_of_job(job, extent)};
-    struct grant whole = with_resize_by_nodes(with_unseen_resize(*job, extent), extent);
+    struct allocation allocation = {0};
+    struct grant whole = with_resize(*job, extent);
 
-    allocation.seconds = seconds_of_job(job, extent, allocation.suspended);
+    set_seconds(&allocation, job, extent);
     if (longest_step > allocation.seconds + ROUNDING_SECONDS && isnan(job->elapsed))
         allocation.seconds = longest_step;
     set_size(&allocation, &whole, extent);
     return allocation;
 }
 
-/* A step was suspended for no longer than its job, and ran for no longer than its job. */
-static double suspension_of_step(const struct grant *step, const struct extent *extent,
-                                 const struct grant *job)
-{
-    bool is_suspended_now = !job->has_ended && !isnan(job->elapsed);
-    double most = is_suspended_now ? INFINITY : or_zero(job->suspended);
-    double told = isnan(step->suspended) ? extent->longest - step->elapsed : step->suspended;
-
-    double suspended =
-        fmin(most, fmax(0, fmax(or_zero(told), or_zero(extent->longest - job->elapsed))));
-
-    if (extent->tells_suspensions && extent->longest < SHORT_STEP_SECONDS)
-        return extent->suspended;
-    return extent->suspended > most ? or_as_nodes_saw(suspended, extent) : suspended;
-}
-
 struct allocation allocation_of_step(const struct grant *step, const struct extent *extent,
-                                     const struct grant *job, bool lacks_end)
+                                     bool lacks_end)
 {
-    struct allocation allocation = {
-        .seconds = less_suspension(extent->longest, suspension_of_step(step, extent, job), extent)};
+    struct allocation allocation = {.seconds = extent->ran};
 
-    allocation.suspended = extent->longest - allocation.seconds;
     if (lacks_end)
         allocation.seconds = fmax(allocation.seconds, or_zero(step->elapsed));
     set_size(&allocation, step, extent);
@@ -176,7 +187,7 @@ void allocation_count_smt(struct allocation *step, const struct record_span *spa
 {
     step->smt_seconds = 0;
     for (const struct record_span *span = spans; span < spans + count; span++) {
-        double seconds = fmax(0, span->elapsed - step->suspended), cores = span_cores(span);
+        double seconds = span_ran(span), cores = span_cores(span);
 
         step->smt_seconds +=
             fmin(fmax(0, span->cpu_time - cores * seconds), (span->cpus - cores) * seconds);
@@ -194,10 +205,9 @@ double allocation_idle_share(const struct allocation *allocation, const struct g
     double cores = allocation->core_seconds / seconds;
     if ((double)extent->nodes_sized >= most_nodes(job, extent))
         cores = fmin(cores, extent->cores);
-    double counted = fmax(0, extent->core_seconds - extent->cores * allocation->suspended);
     /* A step that is slow to die holds its own node beyond Slurm's end, but not the others. */
     double due = isnan(job->elapsed) ? seconds : fmin(seconds, job->elapsed + ROUNDING_SECONDS);
-    double idle = due - (counted + lost) / cores;
+    double idle = due - (extent->core_seconds + lost) / cores;
     double slack = LAUNCH_SECONDS + (job->most_cpus > 0 ? ROUNDING_SECONDS : 0);
 
     return idle > fmax(slack, UNNOTICED_SHARE * seconds) ? idle / seconds : 0;

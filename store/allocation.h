@@ -23,12 +23,17 @@ struct grant {
 
 struct allocation {
     double seconds;
-    double suspended;   /* seconds of the records' time that are not among those */
-    double cpu_seconds; /* of CPUs as Slurm counts them, which may be threads or cores */
+    bool was_held_longer; /* by the extern step, whose records count that time too */
+    double cpu_seconds;   /* of CPUs as Slurm counts them, which may be threads or cores */
     double core_seconds;
     bool cores_are_estimated;
     double smt_seconds; /* CPU time that ran beside another thread of the same core, at the least */
 };
+
+/* For how long a record's step was suspended: what its node saw, corrected by what Slurm says. The
+ * node has not watched so many of the record's seconds. Extents are taken with the result. */
+double allocation_suspension(const struct record_span *span, double unwatched,
+                             const struct grant *step, const struct grant *job);
 
 /* A job's time is Slurm's, refined by its records, and at least that of its longest step. */
 struct allocation allocation_of_job(const struct grant *job, const struct extent *extent,
@@ -36,7 +41,7 @@ struct allocation allocation_of_job(const struct grant *job, const struct extent
 
 /* A step's time is that of its records, less its suspensions, unless a record lacks its end. */
 struct allocation allocation_of_step(const struct grant *step, const struct extent *extent,
-                                     const struct grant *job, bool lacks_end);
+                                     bool lacks_end);
 
 /* Set smt_seconds from a step's records. */
 void allocation_count_smt(struct allocation *step, const struct record_span *spans, size_t count);

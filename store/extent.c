@@ -25,7 +25,8 @@ static int by_node(const void *left, const void *right)
 }
 
 /* Seconds that one node's spans cover, and that lie between their first start and last end. */
-static double covered(const struct record_span *spans, size_t count, double *reached)
+static double covered(const struct record_span *spans, size_t count, bool with_extern,
+                      double *reached)
 {
     double seconds = 0;
 
@@ -34,15 +35,35 @@ static double covered(const struct record_span *spans, size_t count, double *rea
         double start = (double)(spans[i].steady_ms - spans[0].steady_ms) / 1000;
         double end = start + spans[i].elapsed;
 
+        if (spans[i].is_extern && !with_extern)
+            continue;
         seconds += fmax(0, end - fmax(start, *reached));
         *reached = fmax(*reached, end);
     }
     return seconds;
 }
 
+/* For how long the node's job was suspended in the seconds that its spans cover. A script lasts as
+ * long as the job. Other steps may follow each other or overlap, so their mean share is taken. */
+static double suspended_in(const struct record_span *spans, size_t count, double seconds)
+{
+    double of_script = NAN, suspended = 0, elapsed = 0;
+
+    for (const struct record_span *span = spans; span < spans + count; span++) {
+        if (span->is_script)
+            of_script = fmax(of_script, span->suspended);
+        suspended += span->suspended;
+        elapsed += span->elapsed;
+    }
+    if (!isnan(of_script))
+        return of_script;
+    return suspended > 0 ? seconds * suspended / elapsed : 0;
+}
+
 static void add_node(struct extent *extent, const struct record_span *spans, size_t count)
 {
-    double width, seconds = covered(spans, count, &width), core_seconds = 0;
+    double width, seconds = covered(spans, count, true, &width), core_seconds = 0;
+    double suspended = suspended_in(spans, count, seconds), ran = seconds - suspended;
     double threads = fmax(1, spans->threads_per_core);
     uint32_t cpus = 0, job_cpus = 0, gpus = 0;
     bool has_script = false;
@@ -52,12 +73,10 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
         if (!extent->is_of_step)
             job_cpus = MAX(job_cpus, MAX(span->job_cpus, span->is_script ? span->cpus : 0));
         gpus = MAX(gpus, span->gpus);
-        core_seconds += span_cores(span) * span->elapsed;
+        core_seconds += span_cores(span) * span_ran(span);
         extent->cpu_time += span->cpu_time;
         has_script |= span->is_script;
         extent->lacks_records |= span->job_steps > count;
-        extent->tells_suspensions |= span->job_steps > 0;
-        extent->suspended = fmax(extent->suspended, span->suspended);
         extent->running += span->running;
         extent->start_ms = MIN(extent->start_ms, span->start_ms);
         extent->end_ms = MAX(extent->end_ms, span->end_ms);
@@ -67,10 +86,13 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
     extent->nodes++;
     extent->nodes_with_script += has_script;
     extent->longest = fmax(extent->longest, seconds);
-    extent->node_seconds += seconds;
-    extent->core_seconds += fmin(core_seconds, cores * seconds);
     extent->widest = fmax(extent->widest, width);
-    extent->narrowest = extent->nodes == 1 ? width : fmin(extent->narrowest, width);
+    extent->suspended = fmax(extent->suspended, suspended);
+    extent->ran = fmax(extent->ran, ran);
+    extent->node_seconds += ran;
+    extent->core_seconds += fmin(core_seconds, cores * ran);
+    extent->narrowest = fmin(extent->nodes == 1 ? INFINITY : extent->narrowest, width - suspended);
+    extent->longest_tasks = fmax(extent->longest_tasks, covered(spans, count, false, &width));
     extent->cpus += cpus;
     extent->gpus += gpus;
     extent->cores += cores;
@@ -82,7 +104,7 @@ static void add_node(struct extent *extent, const struct record_span *spans, siz
  * that lags is both. */
 static void add_lag(struct extent *extent, const struct record_span *spans, size_t count)
 {
-    double width, lag = extent->longest - covered(spans, count, &width);
+    double width, lag = extent->longest - covered(spans, count, true, &width);
     bool running = false;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
@@ -149,6 +171,8 @@ double extent_allow_for_lag(struct extent *extent)
         return mean / extent->longest;
     }
     extent->longest -= mean;
+    extent->longest_tasks = fmin(extent->longest_tasks, extent->longest);
+    extent->ran = fmax(0, extent->ran - mean);
     extent->widest -= mean;
     extent->end_ms -= llround(1000 * mean);
     return 0;

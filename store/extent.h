@@ -20,25 +20,37 @@ struct record_span {
     uint32_t cpus;
     uint32_t job_cpus; /* 0 if unknown */
     uint32_t job_steps;
-    double suspended;
+    double suspended; /* as the node saw it, until allocation_suspension() has had Slurm's word */
     uint32_t gpus;
     double threads_per_core; /* 0 if unknown */
     bool is_script; /* a batch, interactive or extern step, which lasts as long as its job */
+    bool is_extern;
     bool running;
 };
 
 double span_cores(const struct record_span *span);
+
+/* Its seconds without suspensions. */
+static inline double span_ran(const struct record_span *span)
+{
+    return span->elapsed - span->suspended;
+}
 
 /* What some records span. No time here is taken across nodes, whose clocks may differ. */
 struct extent {
     bool is_of_step;
     int64_t start_ms;
     int64_t end_ms;
-    double longest;      /* seconds covered on the node that has most */
+    /* With suspensions, each on the node that has most: */
+    double longest;       /* seconds that the records cover */
+    double longest_tasks; /* the same without the extern step, which has no tasks */
+    double widest;        /* seconds from first start to last end */
+    double suspended;
+    /* Without suspensions: */
+    double ran;          /* seconds covered on the node that has most */
     double node_seconds; /* and on all of them */
     double core_seconds; /* the same for the records' cores */
-    double widest;       /* seconds from first start to last end, on the node that has most */
-    double narrowest;    /* and on the one that has least */
+    double narrowest;    /* seconds from first start to last end, on the node that has least */
     /* Nodes report running steps each at its own time. One that reported earlier lags. */
     double lag; /* seconds, summed over nodes */
     double longest_lag;
@@ -50,9 +62,7 @@ struct extent {
     int64_t nodes_sized; /* those that have */
     double threads_per_core;
     int64_t nodes_with_script;
-    bool lacks_records;     /* a node has recorded more of the job's steps than have come */
-    bool tells_suspensions; /* as a node of release 0.1.0 does not */
-    double suspended;       /* the most that a node saw of one step */
+    bool lacks_records; /* a node has recorded more of the job's steps than have come */
     int64_t running;
 };
 

@@ -32,11 +32,36 @@ void job_sum_init(struct job_sum *sum)
     sum->why_unwatched = NULL;
 }
 
+/* For what the agent counts only while it watches. */
+static void scale_coverage(struct amounts *amounts, double factor)
+{
+    for (bit_set left = ALL_QUANTITIES & ~quantities_of_steps(); left; left &= left - 1) {
+        double *coverage = &amounts->of[first_bit(left)].coverage;
+
+        *coverage = fmin(1, *coverage * factor);
+    }
+    for (size_t i = 0; i < amounts->nextras; i++)
+        amounts->extras[i].amount.coverage = fmin(1, amounts->extras[i].amount.coverage * factor);
+}
+
+void record_settle_suspension(struct record_span *span, struct amounts *amounts,
+                              const struct grant *step, const struct grant *job)
+{
+    double ran = span_ran(span), missed = ran * (1 - amounts->of[Q_CORE_TIME].coverage);
+
+    /* A node of release 0.1.0 tells neither job_steps nor suspensions. */
+    span->suspended = allocation_suspension(span, span->job_steps > 0 ? missed : ran, step, job);
+    double unseen = fmin(ran - span_ran(span), missed);
+
+    if (unseen > 0 && unseen < ran)
+        scale_coverage(amounts, ran / (ran - unseen));
+}
+
 double record_weight(const struct record_span *span, const struct amount *core_time)
 {
     if (amount_has_value(core_time) && core_time->coverage > 0)
         return core_time->value / core_time->coverage;
-    return span_cores(span) * span->elapsed;
+    return span_cores(span) * span_ran(span);
 }
 
 static bool any_has_value(const struct amounts *amounts, bit_set set)
@@ -56,15 +81,10 @@ static double weigh_script(struct job_sum *sum, const struct record_span *span,
 
     if (watched >= 1 || !any_has_value(amounts, sum->counted.set) != (watched == 0))
         return record_weight(span, &core_time);
-    sum->unwatched += span_cores(span) * span->elapsed * (1 - watched);
+    sum->unwatched += span_cores(span) * span_ran(span) * (1 - watched);
     sum->why_unwatched = core_time.reason;
-    for (bit_set left = sum->counted.set; left && watched > 0; left &= left - 1) {
-        double *coverage = &amounts->of[first_bit(left)].coverage;
-
-        *coverage = fmin(1, *coverage / watched);
-    }
-    for (size_t i = 0; i < amounts->nextras && watched > 0; i++)
-        amounts->extras[i].amount.coverage = fmin(1, amounts->extras[i].amount.coverage / watched);
+    if (watched > 0)
+        scale_coverage(amounts, 1 / watched);
     return core_time.value;
 }
 
@@ -105,6 +125,18 @@ void amounts_lack_idle_share(struct amount of[NQUANTITIES], double share)
             amount_limit(&of[q], of[q].coverage * (1 - share), NO_STEP_REASON);
 }
 
+/* The size of a loss is often only a bound. CPU time cannot have been counted in less of the
+ * allocation than it fills. */
+static void raise_to_cpu_time(struct amounts *result, const struct allocation *allocation)
+{
+    struct amount *cpu_time = &result->of[Q_CPU_TIME];
+
+    if (cpu_time->quality == QUALITY_PARTIAL && allocation->core_seconds > 0)
+        cpu_time->coverage =
+            fmin(1, fmax(cpu_time->coverage,
+                         (cpu_time->value - allocation->smt_seconds) / allocation->core_seconds));
+}
+
 void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
                     const struct allocation *allocation, struct amounts *result)
 {
@@ -137,7 +169,11 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     for (bit_set left = sure > lost ? sum->of_steps.set : 0; left; left &= left - 1)
         amount_limit(&result->of[first_bit(left)], fmax(0, 1 - sure / allocation->core_seconds),
                      sum->reasons.reason);
+    raise_to_cpu_time(result, allocation);
     amounts_lack_idle_share(result->of, allocation_idle_share(allocation, job, extent, lost));
+    for (int q = 0; allocation->was_held_longer && q < NQUANTITIES; q++)
+        if (quantities[q].is_held)
+            amount_weaken(&result->of[q], QUALITY_ESTIMATED, NULL);
 }
 
 void amounts_without_steps(struct amount of[NQUANTITIES])

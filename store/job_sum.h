@@ -45,6 +45,11 @@ void job_sum_lose(struct job_sum *sum, const struct loss *loss);
 void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
                     const struct allocation *allocation, struct amounts *result);
 
+/* Give the span its final suspension. Any of that which fell in time that the agent missed takes
+ * nothing from the coverage of the record's amounts. */
+void record_settle_suspension(struct record_span *span, struct amounts *amounts,
+                              const struct grant *step, const struct grant *job);
+
 /* The core-seconds that a record stands for, counted or not. */
 double record_weight(const struct record_span *span, const struct amount *core_time);
 

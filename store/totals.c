@@ -101,7 +101,8 @@ static void write_totals(struct store *store, bool is_of_step, const char *updat
                          const struct extent *extent, const struct allocation *given,
                          const struct amounts *total, const struct sql_value *rest)
 {
-    static const struct allocation unknown = {NAN, NAN, NAN, NAN, false, NAN};
+    static const struct allocation unknown = {
+        .seconds = NAN, .cpu_seconds = NAN, .core_seconds = NAN, .smt_seconds = NAN};
     bool any = extent->nodes > 0;
     char *extras = total ? extras_to_text(store, total) : NULL;
     struct amount_values amounts;
@@ -151,7 +152,8 @@ static struct record_span read_span(sqlite3_stmt *row, int64_t step_id)
                                 .threads_per_core = sqlite3_column_double(row, 12),
                                 .job_steps = (uint32_t)sqlite3_column_int(row, 13),
                                 .suspended = sqlite3_column_double(row, 14) / 1000,
-                                .is_script = step_id < 0};
+                                .is_script = step_id < 0,
+                                .is_extern = (uint32_t)step_id == STEP_EXTERN};
 }
 
 /* Add up the step's records. Returns how many lack their end for good. */
@@ -191,7 +193,8 @@ static size_t add_records(struct job *job, struct step *step)
         if (amount_has_value(&part.of[Q_MEMORY_PEAK]))
             span.memory_peak = part.of[Q_MEMORY_PEAK].value;
         span.job_cpus = (uint32_t)sqlite3_column_int(row, 11);
-        total_add(&step->sum, &part, span.elapsed * fmax(1, span.cpus));
+        record_settle_suspension(&span, &part, &step->grant, &job->grant);
+        total_add(&step->sum, &part, span_ran(&span) * fmax(1, span.cpus));
         job_sum_add(&job->sum, &span, &part);
         add_span(job, &span);
     }
@@ -221,14 +224,14 @@ static void lose(struct job *job, struct step *step, const char *reason, double 
 static void add_gaps(struct job *job, struct step *step, size_t unfinished)
 {
     const struct extent *extent = &step->extent;
-    double length = fmax(extent->longest, step->grant.elapsed);
+    double length = fmax(extent->ran, step->grant.elapsed);
     double missing = (double)(step->grant.nodes - extent->nodes);
 
     if (extent->nodes == 0)
         lose(job, step, NO_STEP_RECORD,
              (isnan(step->grant.elapsed) ? UNKNOWN_SECONDS : fmax(1, length)) * fmax(1, missing));
     else if (missing > 0)
-        lose(job, step, NO_RECORD, (unfinished ? length : extent->longest) * missing);
+        lose(job, step, NO_RECORD, (unfinished ? length : extent->ran) * missing);
     if (unfinished == 0)
         return;
     /* Slurm may have forgotten the step, or never told of it. Its job's time then bounds the loss.
@@ -307,7 +310,7 @@ static void add_step(struct job *job, struct step *step)
     add_gaps(job, step, unfinished);
     double lag = step->grant.has_ended ? 0 : extent_allow_for_lag(&step->extent);
     struct allocation given =
-        allocation_of_step(&step->grant, &step->extent, &job->grant, unfinished > 0 || !any);
+        allocation_of_step(&step->grant, &step->extent, unfinished > 0 || !any);
 
     if (any)
         allocation_count_smt(&given, job->spans + first, job->nspans - first);

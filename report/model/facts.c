@@ -122,6 +122,8 @@ static struct amount weakest_of_main(const struct figures *figures)
     return weakest;
 }
 
+#define NEARLY_ALL 0.99
+
 /* Cores that were allocated are known without counting. */
 static struct amount core_seconds(const struct figures *figures)
 {
@@ -142,6 +144,18 @@ static struct amount busy_core_seconds(const struct figures *figures, struct amo
     held.coverage = NAN;
     return amount_derived(fmin(cpu_time.value - figures->smt_seconds, most),
                           (struct amount[]){cpu_time, held}, 2);
+}
+
+/* Where Slurm counts a core as one CPU, CPU time cannot tell whether its threads worked together or
+ * in turns. That all CPUs were busy all the time is then proven only if both threads were. */
+static struct amount busy_cpu_seconds(const struct figures *figures, struct amount cpu_time)
+{
+    struct amount busy = with_value(cpu_time, cpu_time.value - figures->unbilled_seconds);
+
+    if (figures->unbilled_seconds > 0 && busy.value >= NEARLY_ALL * figures->cpu_seconds &&
+        figures->unbilled_seconds < (2 * NEARLY_ALL - 1) * busy.value)
+        amount_weaken(&busy, QUALITY_ESTIMATED, NULL);
+    return busy;
 }
 
 /* mperf ticks at the nominal clock while a CPU is busy, with the job's work or any other. */
@@ -327,7 +341,7 @@ struct amount fact_compute(const struct figures *figures, size_t fact, const str
     case FACT_core_seconds:
         return core_seconds(figures);
     case FACT_busy_cpu_seconds:
-        return with_value(inputs[0], inputs[0].value - figures->unbilled_seconds);
+        return busy_cpu_seconds(figures, inputs[0]);
     case FACT_busy_core_seconds:
         return busy_core_seconds(figures, inputs[0], inputs[1]);
     case FACT_co2_per_kwh:

@@ -69,19 +69,27 @@ static bool was_given_back(const struct row *node, const struct row *job)
            hostlist_each(job->nodelist, is_host, (void *)node->node) == 0;
 }
 
+double allotment_suspension(const struct record_span *span, const struct row *job)
+{
+    struct grant of_step = {.elapsed = NAN, .suspended = NAN};
+    struct grant of_job = {
+        .has_ended = true, .elapsed = job->elapsed, .suspended = fmax(0, (double)job->suspended)};
+
+    return allocation_suspension(span, span->elapsed, &of_step, &of_job);
+}
+
 void allotment_of_node(struct row *node, const struct row *job, const struct extent *extent,
                        const struct record_span *spans, size_t count)
 {
     struct grant grant = {.elapsed = NAN, .nodes = 1};
-    struct allocation given = {.seconds = job->elapsed,
-                               .suspended = fmax(0, (double)job->suspended)};
+    struct allocation given = {.seconds = job->elapsed};
 
     if (node->running > 0 && job->end == ROW_NONE)
         given.seconds -= (double)(job->end_ms - node->end_ms) / 1000 +
                          (isnan(job->cpu_seconds) ? 0 : silence_of(job));
     if (was_given_back(node, job))
-        given.seconds = extent->widest - given.suspended;
-    given.seconds = fmax(given.seconds, extent->longest - given.suspended);
+        given.seconds = extent->widest - extent->suspended;
+    given.seconds = fmax(given.seconds, extent->ran);
     given.core_seconds = extent->cores * given.seconds;
     allocation_count_smt(&given, spans, count);
     amounts_lack_idle_share(node->amounts, allocation_idle_share(&given, &grant, extent, 0));

@@ -161,8 +161,10 @@ static int add_record(struct nodesum *sums, struct total *total, size_t index, s
         .cpu_time = record->amounts[Q_CPU_TIME].value,
         .cpus = (uint32_t)record->cpus,
         .gpus = (uint32_t)record->gpus,
+        .is_script = record->step_id >= STEP_INTERACTIVE,
         .running = record->running > 0,
     };
+    spans[index].suspended = allotment_suspension(&spans[index], sums->job);
     json_t *extras = *record->extras ? json_loads(record->extras, 0, NULL) : NULL;
     struct amounts part;
 

@@ -301,6 +301,87 @@ static void time_that_the_agent_missed_counts_once_for_all_steps(void **state)
     assert_amount("jobs", Q_CPU_TIME, 20, "measured", 100);
 }
 
+static void put_suspended_job(int64_t seconds, int64_t suspended, int64_t nodes)
+{
+    struct facts job =
+        with_cpus(job_facts(SOURCE_SACCT, 1, 0, 0, seconds + suspended, nodes), 4 * nodes);
+
+    job.slurm_elapsed = seconds;
+    job.suspended = suspended;
+    put_facts(job);
+}
+
+/* A step that ran for so many seconds, and that its node saw suspended for some more. */
+static struct record paused(uint32_t step_id, const char *node, double ran, double suspended)
+{
+    struct record record = sample_record(1, step_id, node, T0, ran);
+
+    record.elapsed += suspended;
+    record.end_ms += (int64_t)(1000 * suspended);
+    record.suspended = suspended;
+    record.job_steps = 1;
+    return record;
+}
+
+/* The agent counted 2 s of 10. It missed 2 more of work, and a suspension of 6. */
+static void a_suspension_while_the_agent_was_away_is_no_loss(void **state)
+{
+    struct record batch = paused(STEP_BATCH, "n1", 2, 8);
+
+    batch.suspended = 0;
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (quantities[q].scope != SCOPE_STEP && q != Q_ENERGY_GPU)
+            amount_limit(&batch.amounts.of[q], 0.2, "the agent was not running");
+    put_suspended_job(4, 6, 1);
+    put_record(batch);
+    assert_rows(GIVEN "jobs", "4.0|16.0|16.0");
+    assert_amount("steps", Q_FLOPS, 2000000000, "partial", 50);
+    assert_amount("jobs", Q_FLOPS, 2000000000, "partial", 50);
+    assert_amount("jobs", Q_ENERGY, 200, "partial", 50);
+}
+
+/* Under gang scheduling, a step can end on one node before the job is suspended. */
+static void a_node_that_was_not_suspended_keeps_its_coverage(void **state)
+{
+    put_suspended_job(6, 12, 2);
+    put_record(paused(STEP_BATCH, "n1", 6, 12));
+    put_record(paused(0, "n2", 3, 0));
+    assert_rows(GIVEN "jobs", "6.0|48.0|48.0");
+    assert_amount("jobs", Q_ENERGY, 900, "partial", 75);
+}
+
+static void a_missing_node_weighs_only_as_long_as_the_step_ran(void **state)
+{
+    struct record half = paused(1, "n1", 2, 20), whole = sample_record(1, 0, "n2", T0 - 8, 8);
+
+    half.step_nodes = 2;
+    put_suspended_job(20, 20, 2);
+    put_record(whole);
+    put_record(half);
+    assert_amount("jobs", Q_FLOPS, 10000000000, "partial", 83);
+}
+
+static void cpu_time_covers_at_least_what_it_fills(void **state)
+{
+    put_job(SOURCE_SACCT, 10, 1, 4);
+    put_record(sample_record(1, STEP_BATCH, "n1", T0, 10));
+    put_facts(with_cpus(step_facts(1, 0, 0, 3, 1), 4));
+    assert_amount("jobs", Q_CPU_TIME, 40, "partial", 100);
+}
+
+static void an_extern_step_that_lingers_adds_no_time(void **state)
+{
+    struct record outer = script(12, 5);
+
+    outer.step_id = STEP_EXTERN;
+    put_job(SOURCE_SACCT, 8, 1, 4);
+    put_record(outer);
+    put_record(sample_record(1, 0, "n1", T0, 7));
+    assert_rows(GIVEN "jobs", "8.0|32.0|32.0");
+    assert_amount("jobs", Q_ENERGY, 1900, "estimated", 100);
+    assert_amount("jobs", Q_FLOPS, 7000000000, "measured", 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +404,11 @@ int main(void)
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
         store_fixture_test(time_that_the_agent_missed_counts_once_for_all_steps),
+        store_fixture_test(a_suspension_while_the_agent_was_away_is_no_loss),
+        store_fixture_test(a_node_that_was_not_suspended_keeps_its_coverage),
+        store_fixture_test(a_missing_node_weighs_only_as_long_as_the_step_ran),
+        store_fixture_test(cpu_time_covers_at_least_what_it_fills),
+        store_fixture_test(an_extern_step_that_lingers_adds_no_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
