@@ -38,12 +38,20 @@ def shares_cpus:
                  and (.cpus - $task.cpus) != .cpus and (IN($own[]) | not)))
     | . != [] or ($scenario.bound | not);
 
+# A core's static power under these tasks. A requeued job's attempts may run on unlike nodes, so each
+# weighs as long as it ran.
+def static_watts:
+    if . == [] then $before[0].static_watts else
+        group_by(.restarts)
+        | map({watts: (sum(.[] | node(.node).static_watts) / length), seconds: ((map(.end) | max) - (map(.start) | min) + 1e-9)})
+        | sum(.[] | .watts * .seconds) / sum(.[].seconds)
+    end;
+
 # The truth of these tasks, on an allocation of that many thread-seconds. Energy is the work's own
 # and the static power of the cores held.
 def truth($thread_seconds):
     . as $tasks
-    | (if . == [] then $before[0].static_watts else sum(.[] | node(.node).static_watts) / length end) as $watts
-    | {tasks: ., $thread_seconds, static: ($watts / $scenario.threads * $thread_seconds), steps: (placements | length), shares_cpus: shares_cpus}
+    | {tasks: ., $thread_seconds, static: (static_watts / $scenario.threads * $thread_seconds), steps: (placements | length), shares_cpus: shares_cpus}
     | reduce TOTALS as $name (.; .[$name] = sum($tasks[].work[$name]))
     | .energy += .static;
 
