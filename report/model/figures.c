@@ -110,6 +110,17 @@ enum quantity telling_flops(const struct amount of[NQUANTITIES])
     return !amount_has_value(&of[Q_FLOPS]) || of[one].value > 2 * of[Q_FLOPS].value ? one : Q_FLOPS;
 }
 
+bit_set guessed_quantities(const struct amount of[NQUANTITIES])
+{
+    bit_set set = 0;
+
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (of[q].quality == QUALITY_ESTIMATED && !quantities[q].is_held &&
+            (quantities[q].scope == SCOPE_CPU || quantities[q].scope == SCOPE_SOCKET))
+            set |= BIT(q);
+    return set;
+}
+
 /* Inside this file and facts.c, a coverage of NAN stands for what is known without counting, and so
  * goes with any other. */
 static void derive(struct amount *result, double value, const struct amount *inputs, size_t count)

@@ -82,6 +82,11 @@ double row_smt_seconds(const struct row *row);
  */
 enum quantity telling_flops(const struct amount of[NQUANTITIES]);
 
+/* The counts and the traffic that are estimated, because they were shared with other work and could
+ * only be split by time. Unlike other estimates, they can be off many times over. */
+bit_set guessed_quantities(const struct amount of[NQUANTITIES]);
+#define GUESS_REASON "split with other work by time, which can be off many times over"
+
 /* A metric that is a name leaves its text in the cell, which may be NULL. */
 struct amount figures_read(const struct figures *figures, const struct metric *metric,
                            struct cell *cell);

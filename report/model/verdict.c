@@ -35,16 +35,28 @@ static bool holds(enum relation relation, double value, double limit)
     return relation != IS_BELOW && relation != IS_ABOVE;
 }
 
+/* A group's own counts are split together with the cycles. */
+static bool is_guess(const struct amount *amount, const struct metric *metric,
+                     const struct figures *figures)
+{
+    bit_set sources = metric->needs.quantities;
+
+    if (metric_is_of_a_group(metric))
+        sources |= BIT(Q_CYCLES);
+    return amount->quality == QUALITY_ESTIMATED && sources & guessed_quantities(figures->of);
+}
+
 static struct answer check_condition(const struct condition *condition,
                                      const struct figures *figures)
 {
     struct amount amount = figures_read(figures, condition->metric, NULL);
+    bool is_evidence = amount_is_whole(&amount) && !is_guess(&amount, condition->metric, figures);
     enum truth truth = IS_FALSE;
 
-    if (!amount_is_whole(&amount) && condition->relation != IS_MISSING)
+    if (!is_evidence && condition->relation != IS_MISSING)
         truth = amount.does_not_apply ? IS_FALSE : IS_UNKNOWN;
     else if (condition->relation == IS_MISSING)
-        truth = amount_is_whole(&amount) ? IS_FALSE : IS_TRUE;
+        truth = is_evidence ? IS_FALSE : IS_TRUE;
     else if (condition->relation == IS_KNOWN ||
              holds(condition->relation, amount.value, condition->limit))
         truth = IS_TRUE;
@@ -154,7 +166,8 @@ char *verdict_why_none(char out[VERDICT_TEXT_SIZE], const struct verdict *verdic
     struct amount lacking = figures_read(&verdict->figures, verdict->lacking, NULL);
     return format_append(out, VERDICT_TEXT_SIZE, " The evidence%s is %s: %s.",
                          verdict->nunchecked > 1 ? " for the first" : "",
-                         quality_name(lacking.quality), lacking.reason);
+                         quality_name(lacking.quality),
+                         amount_is_whole(&lacking) ? GUESS_REASON : lacking.reason);
 }
 
 struct amount verdict_as_figure(const struct figures *figures, const char **name)

@@ -47,7 +47,7 @@ static int put_table(FILE *out, const struct layout *layout, const struct compar
             table_cell(table, cell.text);
             table_explain(table, &amount);
             legend_note(&legend, comparison_label(pair, i), &amount);
-            legend_note_sources(&legend, metric->needs.quantities, &amount);
+            legend_note_sources(&legend, both[k]->of, metric->needs.quantities, &amount);
             if (metric->needs.quantities & BIT(Q_ENERGY) && !pair->scopes_differ)
                 legend.scopes |= energy_scope(both[k]->of);
         }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/format.h"
+#include "report/model/figures.h"
 
 void legend_note(struct legend *legend, const char *heading, const struct amount *amount)
 {
@@ -16,13 +17,16 @@ void legend_note(struct legend *legend, const char *heading, const struct amount
     legend->reasons[legend->nreasons++].text = amount->reason;
 }
 
-void legend_note_sources(struct legend *legend, bit_set sources, const struct amount *amount)
+void legend_note_sources(struct legend *legend, const struct amount of[NQUANTITIES],
+                         bit_set sources, const struct amount *amount)
 {
     const bit_set gpu_flops =
         BIT(Q_GPU_FLOPS) | BIT(Q_GPU_FLOPS_DP) | BIT(Q_GPU_FLOPS_SP) | BIT(Q_GPU_FLOPS_TENSOR);
 
     if (sources & gpu_flops && amount->quality >= QUALITY_ESTIMATED && amount_has_value(amount))
         legend->has_gpu_flops = true;
+    if (amount->quality == QUALITY_ESTIMATED && sources & guessed_quantities(of))
+        legend->has_guesses = true;
 }
 
 static void write_marks(FILE *out, const struct layout *layout, unsigned marks)
@@ -70,6 +74,8 @@ void legend_write(FILE *out, const struct layout *layout, const struct legend *l
     write_marks(out, layout, legend->marks);
     if (legend->has_gpu_flops)
         put_paragraph(out, layout, 0, GPU_FLOP_NOTE);
+    if (legend->has_guesses)
+        put_paragraph(out, layout, 0, "Estimated counts and traffic were " GUESS_REASON ".");
     for (size_t i = 0; i < legend->nreasons; i++) {
         const char *text = legend->reasons[i].text;
         char line[1024] = "";

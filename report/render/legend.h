@@ -23,6 +23,7 @@ struct legend {
     bool has_running;
     double age; /* seconds, of the oldest values that have RUNNING_MARK */
     bool has_gpu_flops;
+    bool has_guesses;
     size_t nreasons;
     struct {
         const char *heading, *text;
@@ -35,8 +36,9 @@ void legend_note(struct legend *legend, const char *heading, const struct amount
 
 void legend_note_age(struct legend *legend, double seconds);
 
-/* Note an amount that was made from these quantities, if it needs GPU_FLOP_NOTE. */
-void legend_note_sources(struct legend *legend, bit_set sources, const struct amount *amount);
+/* Note an amount that was made from some of these quantities, if it rests on an assumption. */
+void legend_note_sources(struct legend *legend, const struct amount of[NQUANTITIES],
+                         bit_set sources, const struct amount *amount);
 
 static inline bool legend_is_empty(const struct legend *legend)
 {

@@ -171,7 +171,7 @@ static void note_cell(struct listing *listing, struct shown *shown, const struct
         return;
     shown->counts |= amount_has_value(amount) && !column->field;
     listing->legend.marks |= 1U << amount->quality;
-    legend_note_sources(&listing->legend, column->metric->needs.quantities, amount);
+    legend_note_sources(&listing->legend, figures->of, column->metric->needs.quantities, amount);
     if (figures->row->nodes_reported > 0 || amount_has_value(amount))
         legend_note(&listing->legend, column->heading, amount);
     if (amount_has_value(amount) && needs_scope(column))

@@ -273,7 +273,8 @@ static void put_quantities(struct writer *writer, const struct usage *usage,
         sheet_amount(&writer->sheet, quantities[q].name, heading,
                      q == Q_ENERGY ? "Wh" : quantities[q].unit, figures->of[q]);
         note_reason(writer, usage, heading, figures->of[q]);
-        legend_note_sources(&writer->sheet.legend, heading ? BIT(q) : 0, &figures->of[q]);
+        legend_note_sources(&writer->sheet.legend, figures->of, heading ? BIT(q) : 0,
+                            &figures->of[q]);
     }
     sheet_close(&writer->sheet);
 }
@@ -345,7 +346,7 @@ static void put_fields(struct writer *writer, const struct usage *usage, const s
             sheet_figure(sheet, figures, metric);
         struct amount amount = figures_read(figures, metric, NULL);
         note_reason(writer, usage, metric->name, amount);
-        legend_note_sources(&sheet->legend, metric->needs.quantities, &amount);
+        legend_note_sources(&sheet->legend, figures->of, metric->needs.quantities, &amount);
     }
     sheet_close(sheet);
 }

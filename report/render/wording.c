@@ -319,12 +319,14 @@ static bool fall_short_alike(const struct amount *a, const struct amount *b)
            a->reason == b->reason;
 }
 
-/* The quantities behind the usual lines that are not whole. What has no line needs no excuse. */
+/* The quantities behind the usual lines that are not whole, or are guessed. What has no line needs
+ * no excuse. */
 static size_t list_shortfalls(const struct figures *figures, unsigned list[NQUANTITIES])
 {
     bit_set devices = figures->gpus > 0 ? BIT(Q_GPU_BUSY_TIME) | BIT(Q_GPU_FLOPS) |
                                               BIT(Q_GPU_MEM_BYTES) | BIT(Q_GPU_MEMORY_PEAK)
                                         : 0;
+    bit_set guessed = guessed_quantities(figures->of);
     size_t count = 0;
 
     for (bit_set left = energy_domains(); left && figures->gpus > 0; left &= left - 1)
@@ -334,8 +336,9 @@ static size_t list_shortfalls(const struct figures *figures, unsigned list[NQUAN
                             amount_has_value(&figures->of[Q_MEMORY_PEAK]) ? BIT(Q_MEMORY_PEAK) : 0};
     for (size_t i = 0; i < 2; i++)
         for (bit_set left = sets[i]; left; left &= left - 1)
-            if (!amount_is_whole(&figures->of[first_bit(left)]) &&
-                !figures->of[first_bit(left)].does_not_apply)
+            if (guessed & BIT(first_bit(left)) ||
+                (!amount_is_whole(&figures->of[first_bit(left)]) &&
+                 !figures->of[first_bit(left)].does_not_apply))
                 list[count++] = first_bit(left);
     return count;
 }
@@ -361,7 +364,7 @@ static void add_caveats(struct wording *wording)
         SAY(line, " %s", quality_name(amount->quality));
         if (amount->quality == QUALITY_PARTIAL && amount->coverage < 0.995)
             SAY(line, " (%s covered)", format_percent(SCRATCH, amount->coverage));
-        SAY(line, ": %s", amount->reason);
+        SAY(line, ": %s", amount_is_whole(amount) ? GUESS_REASON : amount->reason);
     }
     if (figures->core_seconds.quality == QUALITY_ESTIMATED)
         SAY(wording->caveats[wording->ncaveats++],

@@ -79,6 +79,20 @@ static void the_legend_explains_only_the_marks_that_were_printed(void **state)
     assert_prints(put_marks(out, seen), "* apportioned: a share  - unavailable\n");
 }
 
+static void the_legend_warns_of_counts_that_were_split_by_time(void **state)
+{
+    struct amount of[NQUANTITIES] = {0}, estimate = amount_of(1, QUALITY_ESTIMATED);
+    struct legend legend = {0};
+
+    of[Q_MEMORY_PEAK] = of[Q_ENERGY_PACKAGE] = of[Q_FLOPS] = estimate;
+    legend_note_sources(&legend, of, BIT(Q_MEMORY_PEAK) | BIT(Q_ENERGY_PACKAGE) | BIT(Q_CYCLES),
+                        &estimate);
+    assert_prints(put_legend(out, &legend), "");
+    legend_note_sources(&legend, of, BIT(Q_FLOPS), &estimate);
+    assert_prints(put_legend(out, &legend), "Estimated counts and traffic were split with other "
+                                            "work by time, which can be off many times over.\n");
+}
+
 static void a_terminal_gets_no_control_and_no_broken_character(void **state)
 {
     assert_prints(put_text(out, "a\n\033[2J\x7f\xc3\xa9"), "a\\x0a\\x1b[2J\\x7f\xc3\xa9");
@@ -214,6 +228,7 @@ int main(void)
         cmocka_unit_test(times_read_as_slurm_and_as_people_write_them),
         cmocka_unit_test(numbers_of_every_size_survive_being_read_back),
         cmocka_unit_test(the_legend_explains_only_the_marks_that_were_printed),
+        cmocka_unit_test(the_legend_warns_of_counts_that_were_split_by_time),
         cmocka_unit_test(a_terminal_gets_no_control_and_no_broken_character),
         cmocka_unit_test(a_cell_is_exactly_as_wide_as_asked),
         cmocka_unit_test(text_cannot_move_the_split_between_fields),

@@ -234,6 +234,22 @@ static void partial_or_missing_numbers_give_no_verdict_and_say_why(void **state)
                 isnan(figures_number(&figures, "socket_load")));
 }
 
+/* A job that computes beside one that streams is given as much traffic as that. */
+static void counts_that_were_split_by_time_give_no_verdict(void **state)
+{
+    measure(stream);
+    amount_weaken(&row.amounts[Q_MEM_BYTES], QUALITY_APPORTIONED, NULL);
+    assert_string_equal(verdict_on_row(), "bandwidth-bound");
+    amount_weaken(&row.amounts[Q_MEM_BYTES], QUALITY_ESTIMATED, NULL);
+    assert_non_null(strstr(verdict_on_row(), "Not checked: noisy neighbour, bandwidth-bound"));
+    assert_non_null(strstr(verdict_on_row(), "estimated: split with other work by time"));
+    measure(dgemm);
+    amount_weaken(&row.amounts[Q_MEM_BYTES], QUALITY_ESTIMATED, NULL);
+    assert_string_equal(verdict_on_row(), "compute-bound");
+    amount_weaken(&row.amounts[Q_FLOPS], QUALITY_ESTIMATED, NULL);
+    assert_non_null(strstr(verdict_on_row(), "Not checked: compute-bound"));
+}
+
 static void a_quotient_of_unlike_parts_of_a_job_is_withheld(void **state)
 {
     measure(healthy);
@@ -242,6 +258,23 @@ static void a_quotient_of_unlike_parts_of_a_job_is_withheld(void **state)
     verdict_on_row();
     assert_true(isnan(figures_number(&figures, "clock")) && isnan(figures_number(&figures, "ipc")));
     assert_string_equal(figures_get(&figures, "clock").reason, "the job ran a profiler");
+}
+
+/* Two threads that are each busy for 60% of the time may have left their core idle for 40%. */
+static void a_core_that_counts_as_one_cpu_is_proven_busy_only_by_both_its_threads(void **state)
+{
+    const struct {
+        double cpu_time;
+        const char *cpu_eff;
+    } cases[] = {{50, "50%"}, {100, "100%"}, {120, "100%^"}, {200, "100%"}};
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        measure((struct work){1, cases[i].cpu_time / SECONDS, 2, 0, 0, 1e6, 0});
+        row.cpu_seconds = row.core_seconds = SECONDS;
+        row.smt_seconds = fmax(0, cases[i].cpu_time - SECONDS);
+        compute();
+        assert_string_equal(text_of("cpu_eff"), cases[i].cpu_eff);
+    }
 }
 
 static void each_precision_is_held_against_its_own_peak(void **state)
@@ -447,7 +480,9 @@ int main(void)
         cmocka_unit_test(a_few_cores_are_bandwidth_bound_only_at_their_own_limit),
         cmocka_unit_test(integer_work_and_gpu_jobs_are_not_blamed),
         cmocka_unit_test(partial_or_missing_numbers_give_no_verdict_and_say_why),
+        cmocka_unit_test(counts_that_were_split_by_time_give_no_verdict),
         cmocka_unit_test(a_quotient_of_unlike_parts_of_a_job_is_withheld),
+        cmocka_unit_test(a_core_that_counts_as_one_cpu_is_proven_busy_only_by_both_its_threads),
         cmocka_unit_test(each_precision_is_held_against_its_own_peak),
         cmocka_unit_test(one_precision_is_enough_to_be_compute_bound_but_is_never_all_flop),
         cmocka_unit_test(what_does_not_apply_fails_a_condition_and_needs_no_excuse),
