@@ -24,11 +24,13 @@ def node($name): first($before[] | select(.node == $name));
 
 # ---- The truth ----
 
+# Seconds from the first of these tasks' starts to their last end.
+def span: (map(.end) | max) - (map(.start) | min);
+
 # Tasks of one step on one node, with the CPUs that they were bound to together.
 def placements:
     group_by([.job, .restarts, .step, .node])
-    | map({step: .[0].step, node: .[0].node, tasks: ., cpus: ([.[].cpus[]] | unique | length),
-           seconds: ((map(.end) | max) - (map(.start) | min))});
+    | map({step: .[0].step, node: .[0].node, tasks: ., cpus: ([.[].cpus[]] | unique | length), seconds: span});
 
 # Did one of these tasks work on a CPU at the same time as a task that is not among them? Its counts
 # are then estimated, which a partial value does not show.
@@ -43,7 +45,7 @@ def shares_cpus:
 def static_watts:
     if . == [] then $before[0].static_watts else
         group_by(.restarts)
-        | map({watts: (sum(.[] | node(.node).static_watts) / length), seconds: ((map(.end) | max) - (map(.start) | min) + 1e-9)})
+        | map({watts: (sum(.[] | node(.node).static_watts) / length), seconds: (span + 1e-9)})
         | sum(.[] | .watts * .seconds) / sum(.[].seconds)
     end;
 
@@ -146,11 +148,13 @@ def suspension_doubt($seconds; $kind):
 # The static energy of that doubt.
 def static_doubt($seconds; $kind): .static * suspension_doubt($seconds; $kind) / ([$seconds, 0.1] | max);
 
-# Slurm counts whole seconds, from before the launch. A killed job's steps get 2 s to end.
-def judge_seconds($what; $slurm; $kind):
+# Slurm counts whole seconds, from before the launch. A killed job's steps get 2 s to end, but one that
+# was launched just then escapes the signal. The model tells for how long it worked on.
+def judge_seconds($what; $slurm; $kind; $tasks):
     select($slurm.elapsed and .value) | (1.5 + suspension_doubt($slurm.elapsed; $kind)) as $slack
-    | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; 
-        $slurm.elapsed + $slack + if $kind | IN("cancel", "requeue") then 2 else 0 end; 0);
+    | (if $kind | IN("cancel", "requeue") | not then $slurm.elapsed
+       else [$slurm.elapsed + 2, ($tasks | select(. != [] and ($scenario.gang | not)) | span)] | max end) as $most
+    | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; $most + $slack; 0);
 
 # A resized job gives back one of its two nodes when its first step has ended.
 def thread_seconds($slurm; $seconds; $kind):
@@ -191,7 +195,7 @@ def judge_job($what; $tasks; $slurm; $kind):
     | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind) * $per_cpu / threads_of(1))
         | .threads_per_cpu = $per_cpu) as $truth
     | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
-    | (.seconds | judge_seconds($what; $slurm; $kind)),
+    | (.seconds | judge_seconds($what; $slurm; $kind; $tasks)),
       (select($tasks != [] and gpus_of($tasks[0].job) > 0) | judge_gpus($what; $tasks[0].job; $slurm.seconds)),
       (without_gpus | judge_line($what; $truth; {allocation: $doubt, was_suspended: (suspension_doubt(0; $kind) > 0),
           energy: ($doubt * $truth.static + ($truth | static_doubt($slurm.seconds; $kind)))}));
