@@ -73,6 +73,10 @@ static void set_seconds(struct allocation *allocation, const struct grant *job,
     double suspended = suspension_of_job(job, extent);
     double busy = busy_seconds(extent->longest, extent->cpu_time, (double)extent->cpus);
     double counted = fmax(busy, extent->longest - suspended);
+
+    /* What Slurm's rounding adds to a suspension takes nothing from the time that the nodes saw. */
+    if (extent->ran <= counted + ROUNDING_SECONDS)
+        counted = fmax(counted, extent->ran);
     double seen = fmax(counted, extent->widest - suspended);
     double told = job->elapsed;
 

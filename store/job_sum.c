@@ -126,15 +126,11 @@ void amounts_lack_idle_share(struct amount of[NQUANTITIES], double share)
 }
 
 /* The size of a loss is often only a bound. CPU time cannot have been counted in less of the
- * allocation than it fills. */
-static void raise_to_cpu_time(struct amounts *result, const struct allocation *allocation)
+ * allocation's threads than it fills. */
+static void raise_to_cpu_time(struct amount *cpu_time, double thread_seconds)
 {
-    struct amount *cpu_time = &result->of[Q_CPU_TIME];
-
-    if (cpu_time->quality == QUALITY_PARTIAL && allocation->core_seconds > 0)
-        cpu_time->coverage =
-            fmin(1, fmax(cpu_time->coverage,
-                         (cpu_time->value - allocation->smt_seconds) / allocation->core_seconds));
+    if (cpu_time->quality == QUALITY_PARTIAL && thread_seconds > 0)
+        cpu_time->coverage = fmin(1, fmax(cpu_time->coverage, cpu_time->value / thread_seconds));
 }
 
 void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
@@ -169,7 +165,7 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     for (bit_set left = sure > lost ? sum->of_steps.set : 0; left; left &= left - 1)
         amount_limit(&result->of[first_bit(left)], fmax(0, 1 - sure / allocation->core_seconds),
                      sum->reasons.reason);
-    raise_to_cpu_time(result, allocation);
+    raise_to_cpu_time(&result->of[Q_CPU_TIME], allocation->core_seconds * extent->threads_per_core);
     amounts_lack_idle_share(result->of, allocation_idle_share(allocation, job, extent, lost));
     for (int q = 0; allocation->was_held_longer && q < NQUANTITIES; q++)
         if (quantities[q].is_held)

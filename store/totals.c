@@ -45,6 +45,9 @@ struct job {
     bool is_heterogeneous;
     bool has_all_steps; /* sacct has listed every step that the job ran */
     bool has_steps;
+    bool skips_numbers; /* of steps */
+    int64_t
+        nodes_watched; /* all through an extern step, so that they have counted the job's steps */
     double longest_step;
     int64_t widest_step;
     double smt_seconds;
@@ -193,6 +196,8 @@ static size_t add_records(struct job *job, struct step *step)
         if (amount_has_value(&part.of[Q_MEMORY_PEAK]))
             span.memory_peak = part.of[Q_MEMORY_PEAK].value;
         span.job_cpus = (uint32_t)sqlite3_column_int(row, 11);
+        job->nodes_watched +=
+            span.is_extern && span.job_steps > 0 && amount_is_whole(&part.of[Q_CORE_TIME]);
         record_settle_suspension(&span, &part, &step->grant, &job->grant);
         total_add(&step->sum, &part, span_ran(&span) * fmax(1, span.cpus));
         job_sum_add(&job->sum, &span, &part);
@@ -444,13 +449,16 @@ static void write_job(struct job *job)
     if (absent > 0 && !job->has_all_steps)
         job_sum_lose(&job->sum,
                      &(struct loss){NO_RECORD, (double)absent * given.seconds, 0, true, false});
-    if (extent.lacks_records)
+    /* Slurm also skips the number of a step that it could not create. */
+    if (extent.lacks_records || (job->skips_numbers && !job->has_all_steps &&
+                                 (absent > 0 || job->nodes_watched < extent.nodes)))
         job_sum_lose(&job->sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true, false});
-    /* Steps that overlap can each stay within their cores, and together go beyond them. */
-    given.smt_seconds =
-        fmax(job->smt_seconds, fmin(extent.cpu_time - given.core_seconds,
-                                    (extent.threads_per_core - 1) * given.core_seconds));
     job_sum_result(&job->sum, &job->grant, &extent, &given, &total);
+    /* Steps that overlap can each stay within their cores, and together go beyond them. */
+    double counted = given.core_seconds * total.of[Q_CPU_TIME].coverage;
+
+    given.smt_seconds = fmax(
+        job->smt_seconds, fmin(extent.cpu_time - counted, (extent.threads_per_core - 1) * counted));
     job_memory_add_overlaps(&total.of[Q_MEMORY_PEAK], job->spans, job->nspans);
     limit_by_lag(&total, lag);
     write_job_totals(job, &extent, &given, &total);
@@ -551,8 +559,7 @@ void totals_update_job(struct store *store, int64_t id, bool every_step)
         return;
     for (step.id = (int64_t)INT32_MIN - 1; next_step(&job, &step);) {
         /* Steps are numbered from 0, but the parts of a heterogeneous job share the numbers. */
-        if (step.id > next_number && !job.has_all_steps && !job.is_heterogeneous)
-            job_sum_lose(&job.sum, &(struct loss){NO_STEP_RECORD, UNKNOWN_SECONDS, 0, true, false});
+        job.skips_numbers |= step.id > next_number && !job.is_heterogeneous;
         next_number = step.id < 0 ? 0 : step.id + 1;
         step.stale |= every_step;
         add_step(&job, &step);

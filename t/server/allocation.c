@@ -201,6 +201,23 @@ static void a_node_tells_how_many_records_are_due(void **state)
     assert_amount("jobs", Q_ENERGY, 1900, "measured", 100);
 }
 
+static void a_skipped_step_number_is_no_loss_if_every_node_has_counted_the_steps(void **state)
+{
+    struct record outer = script(10, 2);
+
+    put_job(SOURCE_SQUEUE, 10, 1, 4);
+    put_record(sample_record(1, 1, "n1", T0, 7));
+    assert_amount("jobs", Q_FLOPS, 7000000000, "partial", 70);
+    outer.step_id = STEP_EXTERN;
+    outer.job_steps = 2;
+    put_record(outer);
+    assert_amount("jobs", Q_FLOPS, 7000000000, "measured", 100);
+    outer.revision++;
+    amount_limit(&outer.amounts.of[Q_CORE_TIME], 0.9, "the agent was not running");
+    put_record(outer);
+    assert_amount("jobs", Q_CPU_TIME, 28, "partial", 90);
+}
+
 static void a_node_tells_of_a_suspension_that_slurm_does_not(void **state)
 {
     struct record stopped = script(200, 5);
@@ -369,6 +386,30 @@ static void cpu_time_covers_at_least_what_it_fills(void **state)
     assert_amount("jobs", Q_CPU_TIME, 40, "partial", 100);
 }
 
+/* The step shared its two cores with one whose record is lost, and ran on both threads of them. */
+static void but_that_may_be_both_threads_of_a_core(void **state)
+{
+    struct record left = sample_record(1, 1, "n1", T0, 10);
+
+    two_threads_a_core();
+    left.amounts.of[Q_CPU_TIME].value = 15;
+    left.amounts.of[Q_CORE_TIME].value = 10;
+    put_job(SOURCE_SQUEUE, 10, 1, 4);
+    put_record(left);
+    assert_amount("jobs", Q_CPU_TIME, 15, "partial", 50);
+    assert_rows("SELECT smt_seconds FROM jobs", "5.0");
+}
+
+static void slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran(void **state)
+{
+    struct record batch = paused(STEP_BATCH, "n1", 0.4, 6.4);
+
+    batch.amounts.of[Q_CPU_TIME].value = 0.01;
+    put_suspended_job(0, 7, 1);
+    put_record(batch);
+    assert_rows(GIVEN "jobs", "0.4|1.6|1.6");
+}
+
 static void an_extern_step_that_lingers_adds_no_time(void **state)
 {
     struct record outer = script(12, 5);
@@ -397,6 +438,7 @@ int main(void)
         store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),
         store_fixture_test(without_sacct_a_resize_shows_in_squeue),
         store_fixture_test(a_node_tells_how_many_records_are_due),
+        store_fixture_test(a_skipped_step_number_is_no_loss_if_every_node_has_counted_the_steps),
         store_fixture_test(a_node_tells_of_a_suspension_that_slurm_does_not),
         store_fixture_test(a_suspension_since_1970_is_not_believed),
         store_fixture_test(an_extern_step_that_never_ran_takes_nothing_from_a_job_that_is_covered),
@@ -408,6 +450,8 @@ int main(void)
         store_fixture_test(a_node_that_was_not_suspended_keeps_its_coverage),
         store_fixture_test(a_missing_node_weighs_only_as_long_as_the_step_ran),
         store_fixture_test(cpu_time_covers_at_least_what_it_fills),
+        store_fixture_test(but_that_may_be_both_threads_of_a_core),
+        store_fixture_test(slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran),
         store_fixture_test(an_extern_step_that_lingers_adds_no_time),
     };
 
