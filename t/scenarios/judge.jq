@@ -131,13 +131,16 @@ def attempts(state):
 
 def seconds_of_clock: split(":") | map(tonumber) | reduce .[] as $part (0; . * 60 + $part);
 
+# A resized job's last row has the first Start, unless slurmdbd was down until after the resize.
+def elapsed_of_sizes: if .[0][6] == .[-1][6] then .[-1][8] | tonumber else sum(.[][8] | tonumber) end;
+
 # Slurm's elapsed time and last number of CPUs for each attempt. squeue has the last one. sacct has
 # the others, but now and then without a start or with a suspension since 1970, and then says 0.
 def slurm_attempts($id; $count):
     first(table($squeue)[] | select(.[0] == "\($id)")) as $row
     | if $scenario.accounting then
         table($sacct) | map(select(.[1] == "\($id)")) | attempts(.[3])
-        | map({elapsed: (.[-1][8] | tonumber | if . == 0 then null else . end), cpus: (.[-1][9] | tonumber)})
+        | map({elapsed: (elapsed_of_sizes | if . == 0 then null else . end), cpus: (.[-1][9] | tonumber)})
     else [range($count) | {cpus: ($row[4] | tonumber)}] end
     | .[-1].elapsed //= ($row[3] | seconds_of_clock);
 
@@ -156,10 +159,12 @@ def judge_seconds($what; $slurm; $kind; $tasks):
        else [$slurm.elapsed + 2, ($tasks | select(. != [] and ($scenario.gang | not)) | span)] | max end) as $most
     | outcome("\($what) seconds"; .value; $slurm.elapsed - $slack; $most + $slack; 0);
 
-# A resized job gives back one of its two nodes when its first step has ended.
+# A resized job gives back one of its two nodes at some time in the pause between its two steps.
+def pause: (map(select(.step == 1).start) | min) - (map(select(.step == 0).end) | max);
+
 def thread_seconds($slurm; $seconds; $kind):
     threads_of($slurm.cpus) * ($seconds + if $kind == "resize" and any(.[]; .step == 1)
-        then (map(select(.step == 0).end) | max) - (map(.start) | min) else 0 end);
+        then (map(select(.step == 0).end) | max) + pause / 2 - (map(.start) | min) else 0 end);
 
 # Slurm tells when to the second. Without slurmdbd or an extern step, only the next poll shows it.
 def RESIZE_SECONDS: if $scenario.accounting or $scenario.contain then 1 else 3 end;
@@ -194,7 +199,7 @@ def judge_job($what; $tasks; $slurm; $kind):
     | ($tasks | threads_per_cpu($slurm.cpus; $kind)) as $per_cpu
     | ($tasks | truth(thread_seconds($slurm; $slurm.seconds; $kind) * $per_cpu / threads_of(1))
         | .threads_per_cpu = $per_cpu) as $truth
-    | (if $before_resize > 0 then RESIZE_SECONDS * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
+    | (if $before_resize > 0 then (RESIZE_SECONDS + ($tasks | pause) / 2) * threads_of($slurm.cpus) / $truth.thread_seconds else 0 end) as $doubt
     | (.seconds | judge_seconds($what; $slurm; $kind; $tasks)),
       (select($tasks != [] and gpus_of($tasks[0].job) > 0) | judge_gpus($what; $tasks[0].job; $slurm.seconds)),
       (without_gpus | judge_line($what; $truth; {allocation: $doubt, was_suspended: (suspension_doubt(0; $kind) > 0),
