@@ -14,8 +14,7 @@
 /* The CPU time that tasks may show for being stopped. */
 #define STOPPING_SECONDS 0.025
 
-/* By this much /proc, and the looks for a suspension, may be off in the time that a step has run.
- */
+/* How far /proc and the looks for a suspension may be off in the time that a step has run. */
 #define UNSEEN_SLACK_SECONDS 0.1
 
 /* A step that keeps this many CPUs busy is at work, although its first task is stopped. */
@@ -141,6 +140,8 @@ void by_step_switch(struct step *step, double now)
 
     if (use->is_suspended)
         use->paused += fmax(0, now - fmax(use->switched_at, use->read_at));
+    step->suspended_doubt += now - fmax(fmax(use->checked_at, use->switched_at),
+                                        fmax(step->started_at, step->gap_until));
     use->is_suspended = !use->is_suspended;
     use->is_switching = false;
     use->switched_at = now;

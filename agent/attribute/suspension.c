@@ -61,9 +61,12 @@ static bool follow(struct node *node, const struct step *beside, double now)
     bool any = false, is_urgent = beside || cpus_mix_jobs(node);
 
     for (struct step *step = first_step(node->jobs); node->counting && step; step = step->next) {
-        if (is_watched(step) && (!beside || is_beside(step, beside)))
-            any |= step->use.is_switching =
-                seems_suspended(step, is_urgent, now) != step->use.is_suspended;
+        if (!is_watched(step) || (beside && !is_beside(step, beside)))
+            continue;
+        any |= step->use.is_switching =
+            seems_suspended(step, is_urgent, now) != step->use.is_suspended;
+        if (!step->use.is_switching)
+            step->use.checked_at = now;
     }
     for (struct step *step = first_step(node->jobs); any && step; step = step->next) {
         if (step->use.is_switching)

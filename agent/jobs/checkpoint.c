@@ -86,6 +86,7 @@ static const struct member step_members[] = {
     MEMBER(step, "phase", NUMBER, phase),
     MEMBER(step, "elapsed", REAL, elapsed),
     MEMBER(step, "suspended", REAL, suspended),
+    MEMBER(step, "suspended_doubt", REAL, suspended_doubt),
     MEMBER(step, "end_ms", NUMBER, end_ms),
     MEMBER(step, "wait_status", NUMBER, wait_status),
     MEMBER(step, "unrecorded", NUMBER, is_unrecorded),

@@ -98,10 +98,11 @@ struct step {
     /* attribute/: what it holds, and what was counted. */
     bool is_placed; /* it is among the owners of the CPUs in its reach */
     int cpus_held;
-    bool is_profiled;     /* it uses the core counters itself */
-    bool wrote_msrs;      /* it may have reprogrammed its sockets' memory counters */
-    const char *distrust; /* if set, why what its CPUs count next is not to be believed */
-    double suspended;     /* seconds of elapsed */
+    bool is_profiled;       /* it uses the core counters itself */
+    bool wrote_msrs;        /* it may have reprogrammed its sockets' memory counters */
+    const char *distrust;   /* if set, why what its CPUs count next is not to be believed */
+    double suspended;       /* seconds of elapsed */
+    double suspended_doubt; /* by which that may be off, since each change is seen late */
     struct cpu_use {
         double looked_at;  /* when its sources were last read */
         double scanned_at; /* when the last scan of /proc that had it began */
@@ -118,9 +119,9 @@ struct step {
         bool is_suspended;
         bool is_switching;  /* that is about to change, once its CPUs have been read */
         double switched_at; /* when it last did */
+        double checked_at;  /* when a look last found no change */
         double paused;      /* seconds of the suspensions that have ended since read_at */
-        double
-            unseen; /* CPU time used while it seemed suspended, and not yet held against counts */
+        double unseen;      /* CPU time used while it seemed suspended, until it is marked */
     } use;
     struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
         double value, counted;

@@ -91,17 +91,24 @@ static void mark_end(const struct step *step, struct amount *amount)
                       "running");
 }
 
+/* The most by which a coverage may be off. */
+#define COVERAGE_DOUBT 0.05
+
 /* For what is counted only while the agent watches. */
 static void mark_losses(const struct step *step, enum scope scope, struct amount *amount)
 {
-    double missed =
-        step->gap > 0 ? step->gap / fmax(step->elapsed - step->suspended, step->gap) : 0;
+    double ran = fmax(step->elapsed - step->suspended, step->gap);
+    double missed = step->gap > 0 ? step->gap / ran : 0;
+    /* Work is counted even while a step still seems suspended. With a gap, it then covers more than
+     * it seems to. */
+    bool is_in_doubt = (scope == SCOPE_CPU || scope == SCOPE_SOCKET) &&
+                       missed * step->suspended_doubt > COVERAGE_DOUBT * ran;
 
     if (!amount_has_value(amount))
         return;
     if (scope != SCOPE_DEVICE && hwloc_bitmap_iszero(step->placement.reach))
         *amount = amount_unavailable("Slurm gave the step cores that the node does not have");
-    else if (missed > 1 - NEGLIGIBLE)
+    else if (missed > 1 - NEGLIGIBLE || is_in_doubt)
         *amount = amount_unavailable(step->gap_reason);
     if (step->lost_cpu && scope != SCOPE_DEVICE)
         amount_weaken(amount, QUALITY_PARTIAL, "one of the step's CPUs went offline");

@@ -10,6 +10,7 @@
 #include <sodium.h>
 
 #include "agent/attribute/by_socket.h"
+#include "agent/attribute/by_step.h"
 #include "agent/jobs/checkpoint.h"
 #include "agent/records/live_rates.h"
 #include "t/agent/fake_node.h"
@@ -241,6 +242,27 @@ static void a_start_that_is_served_late_leaves_a_marked_gap(void **state)
     fake_pass(3);
     assert_amount(fake_step_amount(&a, Q_FLOPS), 3 * FAKE_FLOPS, "partial");
     assert_near(fake_step_amount(&a, Q_FLOPS).coverage, 0.75, 1e-6);
+}
+
+/* The step may have been resumed at any time in the 0.5 s since the last look. */
+static void a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt(void **state)
+{
+    a.deadline_ns = protocol_now_ns();
+    fake_pass(2);
+    struct step *step = fake_start(&a, 1, 0, "0");
+
+    by_step_switch(step, steady_seconds());
+    fake_pass(5);
+    step->use.checked_at = steady_seconds();
+    set_busy(0, 0, true);
+    fake_pass(0.5);
+    attribute_all(fake.node, steady_seconds());
+    by_step_switch(step, steady_seconds());
+    fake_pass(0.2);
+    assert_int_equal(fake_step_amount(&a, Q_FLOPS).quality, QUALITY_UNAVAILABLE);
+    fake_pass(7.8);
+    assert_int_equal(fake_step_amount(&a, Q_FLOPS).quality, QUALITY_PARTIAL);
+    assert_near(fake_step_amount(&a, Q_FLOPS).coverage, 0.8, 1e-6);
 }
 
 static void an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work(void **state)
@@ -566,6 +588,7 @@ int main(void)
         FAKE_TEST(msr_writes_on_a_free_cpu_cost_its_socket_one_interval),
         FAKE_TEST(a_burst_of_steps_leaves_a_neighbours_cpus_alone),
         FAKE_TEST(a_start_that_is_served_late_leaves_a_marked_gap),
+        FAKE_TEST(a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt),
         FAKE_TEST(an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work),
         FAKE_TEST(a_restart_costs_a_marked_gap_and_nothing_that_was_learnt),
         FAKE_TEST(a_restart_keeps_a_groups_extras_by_their_names),
