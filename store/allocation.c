@@ -139,10 +139,11 @@ static void set_size(struct allocation *allocation, const struct grant *grant,
 
 /* Nodes that a job gave back were held for at least as long as their records cover, and for just
  * that long if they had an extern step. That is finer than Slurm's word, which comes from squeue
- * only at the next poll, and not at all if the job has ended by then. */
+ * only at the next poll, and not at all if the job has ended by then. A slurmdbd that was down
+ * until after the resize has the later size in both rows. */
 static struct grant with_resize(struct grant job, const struct extent *extent)
 {
-    bool is_told = job.most_nodes > 0;
+    bool is_told = job.most_nodes > 0 && job.most_nodes >= extent->nodes;
 
     if (!is_told && job.nodes > 0 && extent->nodes > job.nodes) {
         job.most_nodes = extent->nodes;

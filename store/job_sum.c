@@ -11,6 +11,9 @@
 
 #include <math.h>
 
+/* Of an allocation, by the records, whose edges overlap a little. */
+#define MOST_FILL 1.05
+
 static bit_set quantities_of_steps(void)
 {
     bit_set set = 0;
@@ -133,6 +136,15 @@ static void raise_to_cpu_time(struct amount *cpu_time, double thread_seconds)
         cpu_time->coverage = fmin(1, fmax(cpu_time->coverage, cpu_time->value / thread_seconds));
 }
 
+static void withhold_sums(struct amounts *result, const char *reason)
+{
+    for (int q = 0; q < NQUANTITIES; q++)
+        if (amount_has_value(&result->of[q]) && !quantities[q].is_max)
+            result->of[q] = amount_unavailable(reason);
+    for (size_t i = 0; i < result->nextras; i++)
+        result->extras[i].amount = amount_unavailable(reason);
+}
+
 void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
                     const struct allocation *allocation, struct amounts *result)
 {
@@ -170,6 +182,11 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     for (int q = 0; allocation->was_held_longer && q < NQUANTITIES; q++)
         if (quantities[q].is_held)
             amount_weaken(&result->of[q], QUALITY_ESTIMATED, NULL);
+    /* A step that is launched as its job is suspended works on. The records then hold more than the
+     * allocation, which no longer tells the size of a loss. */
+    if (sum->lost_work && extent->suspended > 0 &&
+        sum->counted.weight > MOST_FILL * allocation->core_seconds)
+        withhold_sums(result, sum->reasons.reason);
 }
 
 void amounts_without_steps(struct amount of[NQUANTITIES])

@@ -171,6 +171,18 @@ static void a_resized_job_is_one_job_with_each_size_for_its_time(void **state)
     assert_sound();
 }
 
+static void a_resize_that_slurmdbd_missed_shows_in_the_records(void **state)
+{
+    struct facts first = with_cpus(job_facts(SOURCE_SACCT, 1, 0, 0, 12, 1), 4);
+
+    first.state = "RESIZING";
+    put_facts(first);
+    put_facts(with_cpus(job_facts(SOURCE_SACCT, 1, 12, 12, 16, 1), 4));
+    put_record(sample_record(1, STEP_BATCH, "n1", T0, 16));
+    put_record(sample_record(1, STEP_EXTERN, "n2", T0, 12));
+    assert_rows(GIVEN "jobs WHERE state = 'COMPLETED'", "16.0|112.0|112.0");
+}
+
 static void without_sacct_a_resize_shows_in_squeue(void **state)
 {
     struct facts narrow = with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, OPEN, 1), 4);
@@ -410,6 +422,21 @@ static void slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran(vo
     assert_rows(GIVEN "jobs", "0.4|1.6|1.6");
 }
 
+/* Step 1 worked all through a suspension of 5 s. Step 0 has no record. */
+static void a_loss_that_the_allocation_cannot_size_withholds_the_totals(void **state)
+{
+    struct record batch = script(14, 5), escaped = sample_record(1, 1, "n1", T0 + 8, 6);
+
+    batch.suspended = 5;
+    batch.job_steps = escaped.job_steps = 3;
+    put_suspended_job(9, 5, 1);
+    put_record(batch);
+    put_record(escaped);
+    assert_rows("SELECT flops IS NULL, cpu_time IS NULL FROM jobs", "1|1");
+    put_record(sample_record(1, 0, "n1", T0 + 4, 3));
+    assert_amount("jobs", Q_FLOPS, 9000000000, "measured", 100);
+}
+
 static void an_extern_step_that_lingers_adds_no_time(void **state)
 {
     struct record outer = script(12, 5);
@@ -436,6 +463,7 @@ int main(void)
         store_fixture_test(two_busy_threads_are_one_busy_core),
         store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
         store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),
+        store_fixture_test(a_resize_that_slurmdbd_missed_shows_in_the_records),
         store_fixture_test(without_sacct_a_resize_shows_in_squeue),
         store_fixture_test(a_node_tells_how_many_records_are_due),
         store_fixture_test(a_skipped_step_number_is_no_loss_if_every_node_has_counted_the_steps),
@@ -452,6 +480,7 @@ int main(void)
         store_fixture_test(cpu_time_covers_at_least_what_it_fills),
         store_fixture_test(but_that_may_be_both_threads_of_a_core),
         store_fixture_test(slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran),
+        store_fixture_test(a_loss_that_the_allocation_cannot_size_withholds_the_totals),
         store_fixture_test(an_extern_step_that_lingers_adds_no_time),
     };
 
