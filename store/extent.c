@@ -44,19 +44,22 @@ static double covered(const struct record_span *spans, size_t count, bool with_e
 }
 
 /* For how long the node's job was suspended in the seconds that its spans cover. A script lasts as
- * long as the job. Other steps may follow each other or overlap, so their mean share is taken. */
+ * long as the job, but a step can work on while it is stopped. Other steps may follow each other or
+ * overlap, so their mean share is taken. */
 static double suspended_in(const struct record_span *spans, size_t count, double seconds)
 {
-    double of_script = NAN, suspended = 0, elapsed = 0;
+    double of_script = NAN, suspended = 0, elapsed = 0, longest_run = 0;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
         if (span->is_script)
             of_script = fmax(of_script, span->suspended);
+        else
+            longest_run = fmax(longest_run, span_ran(span));
         suspended += span->suspended;
         elapsed += span->elapsed;
     }
     if (!isnan(of_script))
-        return of_script;
+        return fmax(0, fmin(of_script, seconds - longest_run));
     return suspended > 0 ? seconds * suspended / elapsed : 0;
 }
 

@@ -437,6 +437,19 @@ static void a_loss_that_the_allocation_cannot_size_withholds_the_totals(void **s
     assert_amount("jobs", Q_FLOPS, 9000000000, "measured", 100);
 }
 
+/* Slurm resumed the job after 6 s, but its script stayed stopped until the step had ended. */
+static void a_step_that_works_while_its_script_is_stopped_covers_that_time(void **state)
+{
+    struct record batch = script(70, 4);
+
+    batch.suspended = 66;
+    batch.job_steps = 2;
+    put_suspended_job(64, 6, 1);
+    put_record(batch);
+    put_record(paused(0, "n1", 64, 0));
+    assert_amount("jobs", Q_ENERGY, 13400, "measured", 100);
+}
+
 static void an_extern_step_that_lingers_adds_no_time(void **state)
 {
     struct record outer = script(12, 5);
@@ -481,6 +494,7 @@ int main(void)
         store_fixture_test(but_that_may_be_both_threads_of_a_core),
         store_fixture_test(slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran),
         store_fixture_test(a_loss_that_the_allocation_cannot_size_withholds_the_totals),
+        store_fixture_test(a_step_that_works_while_its_script_is_stopped_covers_that_time),
         store_fixture_test(an_extern_step_that_lingers_adds_no_time),
     };
 
