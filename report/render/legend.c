@@ -17,14 +17,19 @@ void legend_note(struct legend *legend, const char *heading, const struct amount
     legend->reasons[legend->nreasons++].text = amount->reason;
 }
 
+void legend_note_gpu_flops(struct legend *legend, const struct amount *amount)
+{
+    legend->has_gpu_flops |= amount->quality >= QUALITY_ESTIMATED && amount_has_value(amount);
+}
+
 void legend_note_sources(struct legend *legend, const struct amount of[NQUANTITIES],
                          bit_set sources, const struct amount *amount)
 {
     const bit_set gpu_flops =
         BIT(Q_GPU_FLOPS) | BIT(Q_GPU_FLOPS_DP) | BIT(Q_GPU_FLOPS_SP) | BIT(Q_GPU_FLOPS_TENSOR);
 
-    if (sources & gpu_flops && amount->quality >= QUALITY_ESTIMATED && amount_has_value(amount))
-        legend->has_gpu_flops = true;
+    if (sources & gpu_flops)
+        legend_note_gpu_flops(legend, amount);
     if (amount->quality == QUALITY_ESTIMATED && sources & guessed_quantities(of))
         legend->has_guesses = true;
 }

@@ -36,6 +36,9 @@ void legend_note(struct legend *legend, const char *heading, const struct amount
 
 void legend_note_age(struct legend *legend, double seconds);
 
+/* Note an amount that was made from the GPUs' FLOP, if it needs GPU_FLOP_NOTE. */
+void legend_note_gpu_flops(struct legend *legend, const struct amount *amount);
+
 /* Note an amount that was made from some of these quantities, if it rests on an assumption. */
 void legend_note_sources(struct legend *legend, const struct amount of[NQUANTITIES],
                          bit_set sources, const struct amount *amount);

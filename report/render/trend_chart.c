@@ -157,8 +157,8 @@ static void note_reasons(const struct chart *chart)
 
         legend_note(chart->legend, is_of_period ? when->caveat->subject : chart->style->heading,
                     amount);
-        legend_note_sources(chart->legend, chart->track == TREND_GPU_FLOPS ? BIT(Q_GPU_FLOPS) : 0,
-                            amount);
+        if (chart->track == TREND_GPU_FLOPS)
+            legend_note_gpu_flops(chart->legend, amount);
     }
 }
 
