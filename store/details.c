@@ -76,9 +76,9 @@ bool details_unpack(const unsigned char *packed, size_t size, struct details *de
         return false;
     details->present = (uint64_t)present << COLUMN_QUANTITIES;
     for (uint64_t left = details->present; left; left &= left - 1) {
-        if (packed == end)
+        if (packed == end ||
+            !((details->stored[first_bit(left)] = take_number(&packed)) <= LARGEST))
             return false;
-        details->stored[first_bit(left)] = take_number(&packed);
     }
     return packed == end;
 }
