@@ -97,6 +97,10 @@ static void finish(struct store *store)
     counters_forget_accounts(store, is_their_account);
     sql_script(
         &store->sql,
+        "DELETE FROM accounts WHERE " IS_NAMED_AFTER(
+            "accounts.name") " AND NOT EXISTS (SELECT 1 FROM jobs WHERE account = accounts.name)");
+    sql_script(
+        &store->sql,
         "DELETE FROM rejected WHERE json_extract(json, '$.uid') IN" LEAVING_IDS ";"
         "DELETE FROM coordinators WHERE uid IN" LEAVING_IDS ";"
         "DELETE FROM user_groups WHERE gid NOT IN (SELECT gid FROM jobs WHERE gid IS NOT NULL);"

@@ -69,6 +69,7 @@ is_nowhere() {
 @test "a forgotten user is in no listing and no byte of the file, and every sum stays" {
     fill n2 'n[2-6]' zebra
     scrape | grep def-zebra
+    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "INSERT INTO accounts VALUES ('def-zebra', 'physics')"
     before=$(sums month && sums node && sums user 2 && sums account 2)
     run -0 jobmeter db forget --user zebra --dry-run
     [ "$output" = "Would forget zebra, in 3 jobs. All sums stay." ]
