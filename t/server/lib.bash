@@ -159,3 +159,22 @@ listed_by() {
 agrees_with_sacct() {
     [ "$(listed_by jobmeter acct)" = "$(listed_by sacct)" ]
 }
+
+# server_start_stored FORMAT: the server on the stored database of that format, of which
+# state/backup.db is a copy. Node n1 has the stored outbox.
+server_start_stored() {
+    server_start
+    daemon_kill server
+    mv "$CLUSTER_DB" "$CLUSTER/state/fresh.db"
+    sqlite3 "$CLUSTER_DB" <"$TOP/t/server/stored/server-$1.sql"
+    chown "$(cluster_server_user)" "$CLUSTER_DB"
+    mkdir "$CLUSTER/state/agent-n1"
+    sqlite3 "$CLUSTER/state/agent-n1/outbox.db" <"$TOP/t/server/stored/outbox-$1.sql"
+    install -m 444 "$CLUSTER_DB" "$CLUSTER/state/backup.db"
+    server_up
+}
+
+has_schema_of_a_new_one() {
+    local schema="SELECT name, sql FROM sqlite_master ORDER BY name; PRAGMA user_version"
+    diff <(sqlite3 "$CLUSTER/state/fresh.db" "$schema") <(sql "$schema")
+}

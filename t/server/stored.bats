@@ -4,15 +4,7 @@ load ../lib
 load lib
 
 setup_file() {
-    server_start
-    daemon_kill server
-    mv "$CLUSTER_DB" "$CLUSTER/state/fresh.db"
-    sqlite3 "$CLUSTER_DB" <"$BATS_TEST_DIRNAME/stored/server-1.sql"
-    chown "$(cluster_server_user)" "$CLUSTER_DB"
-    mkdir "$CLUSTER/state/agent-n1"
-    sqlite3 "$CLUSTER/state/agent-n1/outbox.db" <"$BATS_TEST_DIRNAME/stored/outbox-1.sql"
-    install -m 444 "$CLUSTER_DB" "$CLUSTER/state/backup.db"
-    server_up
+    server_start_stored 1
 }
 
 teardown_file() {
@@ -20,8 +12,7 @@ teardown_file() {
 }
 
 @test "the stored database ends up with the schema of a new one" {
-    schema="SELECT name, sql FROM sqlite_master ORDER BY name; PRAGMA user_version"
-    diff <(sqlite3 "$CLUSTER/state/fresh.db" "$schema") <(sql "$schema")
+    has_schema_of_a_new_one
 }
 
 @test "every job, step, record and series of the stored database is read" {
