@@ -17,7 +17,8 @@
 #define MAX_QUICK_WORKERS 6
 #define QUICK_SECONDS 0.3
 #define SLOW_NICENESS 10
-#define MAX_WORKERS 64
+#define MAX_WORKERS 20   /* each takes about 2 MiB */
+#define SPARED_WORKERS 8 /* the last are for viewers who have none */
 #define MAX_WORKERS_PER_VIEWER 3
 #define MAX_TURNS_PER_VIEWER 32
 #define MAX_TURNS 512
@@ -83,7 +84,7 @@ static void send_failure(const struct turns *turns, int fd, const struct page_re
 static struct turn *next_turn(const struct turns *turns)
 {
     struct load all = load_of(turns, NULL);
-    size_t fewest = MAX_WORKERS_PER_VIEWER;
+    size_t fewest = all.nworkers < MAX_WORKERS - SPARED_WORKERS ? MAX_WORKERS_PER_VIEWER : 1;
     struct turn *turn, *next = NULL;
 
     if (all.nquick >= MAX_QUICK_WORKERS || all.nworkers >= MAX_WORKERS)

@@ -3,7 +3,8 @@
  *
  * A viewer has a few pages made at once, and further ones wait behind that viewer's own. Few pages
  * are made at once in all, which bounds the memory. But a page that takes long gives up its place,
- * and goes on at low priority, so nobody waits for another's heavy page. A page whose client has
+ * and goes on at low priority, so nobody waits for another's heavy page until many viewers have
+ * one each. A page whose client has
  * gone is dropped. */
 #ifndef JOBMETER_TURNS_H
 #define JOBMETER_TURNS_H
