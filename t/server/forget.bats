@@ -100,6 +100,8 @@ is_nowhere() {
 @test "a forgotten node is in no report and no byte of the file, and every sum stays" {
     fill zebra07 'n[08-10],zebra07,login' bob
     scrape | grep zebra07
+    sqlite3 -cmd '.timeout 20000' "$CLUSTER_DB" "INSERT INTO slurm_nodes VALUES ('zebra07', 'down');
+        INSERT INTO node_findings VALUES ('zebra07', 'slower', '')"
     before=$(sums month && sums user && sums node 2)
     run -0 jobmeter db forget --node 'zebra[07]'
     [[ $output == "Forgot zebra[07], in 2 jobs."* ]]
