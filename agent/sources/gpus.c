@@ -40,8 +40,9 @@ static double poll_gpus(void *self)
 
 static const char *library_of(const struct config *config)
 {
-    return !config->agent_nvml_library[0] && gpus_in_sysfs() ? NO_LIBRARY
-                                                             : config->agent_nvml_library;
+    if (!config->agent_nvml_library[0] && (gpus_in_sysfs() || gpus_amd_on_bus()))
+        return NO_LIBRARY;
+    return config->agent_nvml_library;
 }
 
 const struct source gpus_source = {

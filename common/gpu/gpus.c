@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include <dirent.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/file.h"
 #include "common/gpu/driver.h"
 
 /* A card that is switched on draws more than the least, and none draws the most. A meter can be a
@@ -11,6 +16,13 @@
 #define TICK_SECONDS 1.0
 
 #define FLOP_PARTS (BIT(Q_GPU_FLOPS_DP) | BIT(Q_GPU_FLOPS_SP) | BIT(Q_GPU_FLOPS_TENSOR))
+
+#define PCI_FOLDER "/sys/bus/pci/devices"
+#define PCI_NVIDIA "0x10de"
+#define PCI_AMD "0x1002"
+#define PCI_DISPLAY "0x03"
+#define PCI_DISPLAY_WITHOUT_OUTPUT "0x0380" /* Instinct, up to MI250 */
+#define PCI_ACCELERATOR "0x12"              /* from MI300 on */
 
 struct gpus {
     const struct gpu_driver *driver;
@@ -22,6 +34,43 @@ const char *gpu_sysroot(void)
     const char *root = secure_getenv("JOBMETER_SYSROOT");
 
     return root ? root : "";
+}
+
+static bool pci_file_starts(const char *device, const char *file, const char *start)
+{
+    char text[16];
+
+    if (file_read(text, sizeof text, "%s" PCI_FOLDER "/%s/%s", gpu_sysroot(), device, file) < 0)
+        return false;
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static unsigned count_on_bus(const char *vendor, const char *class)
+{
+    char path[PATH_MAX];
+    unsigned count = 0;
+    DIR *dir;
+
+    snprintf(path, sizeof path, "%s" PCI_FOLDER, gpu_sysroot());
+    if (!(dir = opendir(path)))
+        return 0;
+    for (const struct dirent *entry; (entry = readdir(dir));)
+        count += pci_file_starts(entry->d_name, "vendor", vendor) &&
+                 pci_file_starts(entry->d_name, "class", class);
+    closedir(dir);
+    return count;
+}
+
+unsigned gpus_nvidia_on_bus(void)
+{
+    return count_on_bus(PCI_NVIDIA, PCI_DISPLAY);
+}
+
+bool gpus_amd_on_bus(void)
+{
+    return count_on_bus(PCI_AMD, PCI_DISPLAY_WITHOUT_OUTPUT) +
+               count_on_bus(PCI_AMD, PCI_ACCELERATOR) >
+           0;
 }
 
 struct gpus *gpus_open(const char *nvml_library, struct amount *lack)
@@ -38,6 +87,8 @@ struct gpus *gpus_open(const char *nvml_library, struct amount *lack)
     }
     if (gpus->self)
         return gpus;
+    if (lack->does_not_apply && gpus_amd_on_bus())
+        *lack = amount_unavailable("the driver amdgpu has not brought the node's GPUs up");
     free(gpus);
     return NULL;
 }

@@ -78,6 +78,10 @@ int gpus_processes(struct gpus *gpus, const struct gpu *gpu, int pids[], int roo
 /* Whether sysfs shows a GPU that is read without a library. This opens no GPU. */
 bool gpus_in_sysfs(void);
 
+/* What the PCI bus has, whether or not a driver has come up for it. */
+unsigned gpus_nvidia_on_bus(void);
+bool gpus_amd_on_bus(void);
+
 /* The energy between two readings of a meter that are so many seconds apart. */
 struct amount gpu_meter_energy(double joules_before, const struct gpu_meter *meter, double seconds);
 

@@ -89,7 +89,7 @@ static void *open_nvidia(const char *library, struct amount *lack)
     self->tick_at = INFINITY;
     if (!(reason = start(self)))
         return self;
-    *lack = nvml_count_on_bus() > 0 ? amount_unavailable(reason) : amount_not_applicable(reason);
+    *lack = gpus_nvidia_on_bus() > 0 ? amount_unavailable(reason) : amount_not_applicable(reason);
     close_nvidia(self);
     return NULL;
 }

@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "common/gpu/nvml.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <limits.h>
 #include <string.h>
 
-#include "common/file.h"
 #include "common/gpu/driver.h"
 
 #define INIT_NO_ATTACH 2
 #define MEMORY_V2 (sizeof(struct nvml_memory_v2) | 2U << 24)
-
-#define PCI_FOLDER "/sys/bus/pci/devices"
-#define PCI_NVIDIA "0x10de"
-#define PCI_DISPLAY_CLASS "0x03"
 
 const char *nvml_load(struct nvml *nvml, const char *library)
 {
@@ -70,30 +63,4 @@ int nvml_memory(const struct nvml *nvml, void *device, double *used, double *siz
     *used = (double)memory.used;
     *size = (double)memory.total;
     return status;
-}
-
-static bool pci_file_starts(const char *device, const char *file, const char *start)
-{
-    char text[16];
-
-    if (file_read(text, sizeof text, "%s" PCI_FOLDER "/%s/%s", gpu_sysroot(), device, file) < 0)
-        return false;
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-unsigned nvml_count_on_bus(void)
-{
-    char path[PATH_MAX];
-    unsigned count = 0;
-    DIR *dir;
-
-    snprintf(path, sizeof path, "%s" PCI_FOLDER, gpu_sysroot());
-    if (!(dir = opendir(path)))
-        return 0;
-    for (const struct dirent *entry; (entry = readdir(dir));) {
-        count += pci_file_starts(entry->d_name, "vendor", PCI_NVIDIA) &&
-                 pci_file_starts(entry->d_name, "class", PCI_DISPLAY_CLASS);
-    }
-    closedir(dir);
-    return count;
 }

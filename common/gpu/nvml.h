@@ -148,7 +148,4 @@ const char *nvml_reason(int status, const char *if_lacking);
 /* In bytes, without what the driver reserves if the library can tell. Returns the status. */
 int nvml_memory(const struct nvml *nvml, void *device, double *used, double *size);
 
-/* How many of NVIDIA's GPUs the PCI bus has, with or without a driver. */
-unsigned nvml_count_on_bus(void);
-
 #endif

@@ -32,12 +32,12 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
     return 0;
 }
 
-static void put_file(int minor, const char *name, const void *data, size_t size)
+static void put_in(const char *folder, const char *name, const void *data, size_t size)
 {
     char path[PATH_MAX];
     FILE *file;
 
-    snprintf(path, sizeof path, "%s/sys/class/drm/renderD%d/device/%s", root, minor, name);
+    snprintf(path, sizeof path, "%s/%s/%s", root, folder, name);
     for (char *slash = path + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
         *slash = '\0';
         mkdir(path, 0700);
@@ -45,6 +45,14 @@ static void put_file(int minor, const char *name, const void *data, size_t size)
     assert_non_null(file = fopen(path, "we"));
     fwrite(data, 1, size, file);
     fclose(file);
+}
+
+static void put_file(int minor, const char *name, const void *data, size_t size)
+{
+    char folder[64];
+
+    snprintf(folder, sizeof folder, "sys/class/drm/renderD%d/device", minor);
+    put_in(folder, name, data, size);
 }
 
 static void put_text(int minor, const char *name, const char *text)
@@ -231,12 +239,29 @@ static void captured_files_give_their_values_and_no_energy_without_a_meter(void 
         assert_int_equal(seen[i].of[Q_ENERGY_GPU].quality, QUALITY_UNAVAILABLE);
 }
 
+static void a_gpu_whose_driver_is_not_up_yet_is_missing_and_not_absent(void **state)
+{
+    struct amount lack;
+
+    assert_null(gpus_open("", &lack));
+    assert_true(lack.does_not_apply);
+    put_in("sys/bus/pci/devices/0000:c1:00.0", "vendor", "0x1002\n", 7);
+    put_in("sys/bus/pci/devices/0000:c1:00.0", "class", "0x038000\n", 9);
+    assert_null(gpus_open("", &lack));
+    assert_false(lack.does_not_apply);
+    assert_non_null(strstr(lack.reason, "amdgpu"));
+    add_gpu(128, "0x740f\n", "1\n", 1000);
+    read_after(0);
+    assert_int_equal(nseen, 1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_gpu_gives_energy_busy_time_and_memory_and_is_known_by_its_render_node),
+        TEST(a_gpu_whose_driver_is_not_up_yet_is_missing_and_not_absent),
         TEST(two_dies_share_their_cards_meter_by_their_busy_time),
         TEST(the_partitions_of_a_card_count_its_energy_once),
         TEST(a_meter_that_is_frozen_reset_or_in_another_unit_gives_no_energy),

@@ -107,6 +107,17 @@ no_helper() {
         (.energy_gpu.reason | test("different versions"))'
 }
 
+@test "GPUs whose driver comes up after the agent are found without a job, and without a reload" {
+    gpus 1,no-driver
+    step 1 0 0 true
+    holds "$(record 1 0)" '.quantities.energy_gpu.quality == "unavailable"'
+    starts=$(model-gpu status "$CLUSTER/model" | jq .starts)
+    fault no-driver=0
+    wait_until -60 gpus_are ".starts > $starts"
+    step 2 0 0 model-gpu spin 0.5
+    holds "$(record 2 0)" '.quantities.energy_gpu | .quality == "measured" and .value > 0'
+}
+
 @test "a new driver is used without a reload" {
     gpus 1
     step 1 0 0 true

@@ -5,7 +5,6 @@
 #include "cli/hardware/doctor/checks.h"
 #include "cli/hardware/gpu_watch.h"
 #include "common/gpu/models.h"
-#include "common/gpu/nvml.h"
 #include "libcounters/base.h"
 
 #define TOPIC "gpus"
@@ -63,7 +62,7 @@ static void report_gpus(struct findings *findings, const struct gpu_watch *watch
 void examine_gpus(struct examination *exam)
 {
     const struct config *config = exam->config;
-    unsigned on_bus = config->agent_nvml_library[0] ? nvml_count_on_bus() : 0;
+    unsigned on_bus = config->agent_nvml_library[0] ? gpus_nvidia_on_bus() : 0;
     struct gpu_watch watch;
     struct gpu_model model;
     struct error error;
