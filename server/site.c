@@ -215,6 +215,8 @@ static void refresh_config(struct site *site, struct reading *reading, int stop_
         reading->server->node_memories = reading->node_memories;
         pthread_mutex_unlock(&reading->server->lock);
     }
+    if (known && reading->site.has_accounting && !site->has_accounting)
+        reading->site.next_users = 0;
     if (known)
         *site = reading->site;
     if (reading->cluster[0])
@@ -237,7 +239,9 @@ static void refresh_users(struct site *site, struct reading *reading, int stop_f
     struct error error;
 
     reading->site.is_operator = false;
-    if (!site->has_accounting || ask(reading, sacctmgr, stop_fd, take_user)) {
+    bool known = !site->has_accounting || ask(reading, sacctmgr, stop_fd, take_user);
+
+    if (known) {
         site->is_operator = reading->site.is_operator;
         site->users_read = start;
         server_write(reading->server, write_coordinators, reading, &error);
@@ -247,7 +251,7 @@ static void refresh_users(struct site *site, struct reading *reading, int stop_f
     for (size_t i = 0; i < reading->ncoordinators; i++)
         free(reading->coordinators[i].accounts);
     free(reading->coordinators);
-    site->next_users = steady_seconds() + USERS_INTERVALS * interval;
+    site->next_users = steady_seconds() + (known ? USERS_INTERVALS : RETRY_INTERVALS) * interval;
 }
 
 static void judge_rights(struct site *site, struct server *server, const char *me)
@@ -264,8 +268,11 @@ static void judge_rights(struct site *site, struct server *server, const char *m
     else
         fail(&problem, "PrivateData=jobs hides other users' jobs from the server's user; without "
                        "slurmdbd, run jobmeter-server as SlurmUser");
+    /* Until slurmdbd has told the user's level, the poller is wary, but nobody is alarmed. */
+    bool is_sure = site->knows_level || !site->has_accounting;
+
     server_set_problem(server, &server->health.rights_problem,
-                       site->lacks_rights ? &problem : NULL);
+                       site->lacks_rights && is_sure ? &problem : NULL);
 }
 
 void site_refresh(struct site *site, struct server *server, int stop_fd, double interval)

@@ -14,6 +14,7 @@ struct site {
     bool private_jobs;
     bool is_slurm_user;
     bool is_operator;
+    bool knows_level;                /* slurmdbd has said whether it is */
     const struct settings *settings; /* that were in force at the last asking */
     double next_config;              /* steady seconds */
     double next_users;

@@ -48,6 +48,28 @@ after() {
     (($(wc -l <"$ASKED") < 1000))
 }
 
+@test "a slurmdbd that starts late causes no false fault about PrivateData, and hides no true one" {
+    ((EUID == 0)) || skip "needs a user of the server's own"
+    user=$(cluster_server_user)
+    sacct_knows </dev/null
+    mock scontrol 'printf "%s\n" "AccountingStorageType = accounting_storage/slurmdbd" "PrivateData = jobs"'
+    # Its configuration can be read, and its users not yet.
+    # shellcheck disable=SC2016 # the mock's argument
+    mock sacctmgr '[ "$2" = configuration ]'
+    daemon_kill server
+    server_up
+    wait_until users_asked 2
+    status_holds '.slurm.problem // "" | contains("PrivateData") | not'
+    mock sacctmgr "echo '$user|None|'"
+    wait_until status_holds '.slurm.problem // "" | contains("PrivateData")'
+    mock sacctmgr "echo '$user|Operator|'"
+    wait_until status_holds '.slurm.problem // "" | contains("PrivateData") | not'
+}
+
+users_asked() {
+    (($(grep -c '^sacctmgr.*withcoord' "$ASKED") >= $1))
+}
+
 @test "a long outage is caught up in slices, and not forgotten until it has been read again" {
     daemon_kill server
     since=$((NOW - 86400))
