@@ -11,6 +11,8 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
+dnl Unless libtool knows that the system searches lib64, it gives the programs a RUNPATH.
+: ${LT_SYS_LIBRARY_PATH=/lib64:/usr/lib64:}
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install pkgconf])])
 PKG_PROG_PKG_CONFIG
@@ -25,7 +27,7 @@ AC_DEFUN([JM_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [JM_MISSING([$2], [$3],
 
 JM_MODULE([HWLOC], [hwloc >= 2.1], [libhwloc-dev], [hwloc-devel])
 JM_MODULE([INIH], [inih], [libinih-dev], [inih-devel])
-JM_MODULE([SQLITE], [sqlite3 >= 3.34], [libsqlite3-dev], [sqlite-devel])
+JM_MODULE([SQLITE], [sqlite3 >= 3.26], [libsqlite3-dev], [sqlite-devel])
 JM_MODULE([JANSSON], [jansson >= 2.11], [libjansson-dev], [jansson-devel])
 JM_MODULE([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev], [libevent-devel])
 JM_MODULE([TLS], [libevent_openssl openssl], [libevent-dev libssl-dev],
@@ -47,6 +49,12 @@ AC_CHECK_HEADER([slurm/spank.h], [], [JM_MISSING([Slurm headers], [libslurm-dev]
 CPPFLAGS=$saved_CPPFLAGS
 
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these packages are missing:$missing])])
+
+AC_ARG_ENABLE([server],
+    [AS_HELP_STRING([--disable-server], [build only what compute nodes and login hosts need])])
+AM_CONDITIONAL([SERVER], [test "$enable_server" != no])
+AS_IF([test "$enable_server" != no], [PKG_CHECK_EXISTS([sqlite3 >= 3.34], [],
+    [AC_MSG_ERROR([the server needs SQLite 3.34 or later; on EL8, give --disable-server])])])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
     [AC_MSG_WARN([make check needs cmocka: apt install libcmocka-dev, or dnf install libcmocka-devel])])

@@ -88,7 +88,7 @@ agent_libdelivery_la_SOURCES = \
 	agent/delivery/delivery.c agent/delivery/delivery.h \
 	agent/delivery/peaks.c agent/delivery/peaks.h \
 	agent/delivery/sender.c agent/delivery/sender.h
-agent_libdelivery_la_LIBADD = store/libstore.la common/net/libnet.la
+agent_libdelivery_la_LIBADD = store/liboutbox.la common/net/libnet.la
 
 noinst_LTLIBRARIES += agent/libself_check.la
 agent_libself_check_la_SOURCES = \

@@ -4,7 +4,7 @@ common_libcommon_la_SOURCES = \
 	common/amounts.c common/amounts.h \
 	common/bytes.h common/clock.h common/config.c common/config.h \
 	common/config_value.c common/config_value.h \
-	common/file.c common/file.h \
+	common/descriptors.h common/file.c common/file.h \
 	common/grow.h common/hostlist.c common/hostlist.h \
 	common/inifile.c common/inifile.h \
 	common/intern.c common/intern.h \

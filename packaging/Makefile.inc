@@ -3,10 +3,14 @@ systemdunitdir = $(prefix)/lib/systemd/system
 sysusersdir = $(prefix)/lib/sysusers.d
 plugstackdir = $(pkgdatadir)/plugstack.conf.d
 
-systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeter-server.service \
-	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer packaging/jobmeter-web.service \
+systemdunit_DATA = packaging/jobmeterd.service packaging/jobmeterd-wait.service
+sysusers_DATA =
+if SERVER
+systemdunit_DATA += packaging/jobmeter-server.service packaging/jobmeter-web.service \
+	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer \
 	packaging/jobmeter-upkeep.service packaging/jobmeter-upkeep.timer
-sysusers_DATA = packaging/sysusers.d/jobmeter.conf
+sysusers_DATA += packaging/sysusers.d/jobmeter.conf
+endif
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 
 monitoringdir = $(pkgdatadir)/monitoring

@@ -2,6 +2,13 @@
 %{!?slurm_version:%global slurm_version %(rpm -q --qf '%%{VERSION}' slurm-devel)}
 %global slurm_release %(echo %{slurm_version} | cut -d. -f1,2)
 
+# The server needs a later SQLite than EL8's. Elsewhere, "rpmbuild --without server" leaves it out.
+%if 0%{?rhel} && 0%{?rhel} < 9
+%bcond_with server
+%else
+%bcond_without server
+%endif
+
 Name:           jobmeter
 Version:        0.1.0
 Release:        1%{?dist}
@@ -9,7 +16,7 @@ Summary:        FLOPS, memory bandwidth and energy of Slurm jobs
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig hwloc-devel inih-devel sqlite-devel jansson-devel libevent-devel
-BuildRequires:  openssl-devel libsodium-devel munge-devel libpfm-devel slurm-devel
+BuildRequires:  openssl-devel libsodium-devel munge-devel systemd-devel libpfm-devel slurm-devel
 
 %description
 jobmeter measures every Slurm job with the hardware's counters.
@@ -17,6 +24,7 @@ jobmeter measures every Slurm job with the hardware's counters.
 %package client
 Summary:        jobmeter's reports and SPANK plugin, for login hosts
 Conflicts:      slurm < %{slurm_release}, slurm > %{slurm_release}.999
+Requires:       munge
 
 %description client
 The jobmeter command, and the SPANK plugin, which sbatch and srun load as
@@ -31,6 +39,7 @@ Requires:       %{name}-client%{?_isa} = %{version}-%{release}
 %description node
 jobmeterd owns the node's counters and splits them among jobs.
 
+%if %{with server}
 %package server
 Summary:        jobmeter's server, for one host of a cluster
 Requires:       %{name}-client%{?_isa} = %{version}-%{release}
@@ -39,6 +48,7 @@ Requires(post): systemd
 %description server
 Keeps the nodes' records in SQLite and answers reports. It also has the unit of
 the site's portal. Removing it keeps the database.
+%endif
 
 %package energy-plugin
 Summary:        Each job's share of energy in Slurm's own accounting
@@ -65,35 +75,46 @@ The header, the pkg-config file and the manual page of libcounters.
 %autosetup
 
 %build
-%configure --enable-energy-plugin --docdir=%{_datadir}/doc/%{name}
+%configure --enable-energy-plugin --docdir=%{_datadir}/doc/%{name} \
+    %{!?with_server:--disable-server}
 %make_build
 
 %install
 %make_install
 find %{buildroot} -name '*.la' -delete
 mkdir -p %{buildroot}%{_libdir}/slurm
-ln -s ../jobmeter/acct_gather_energy_jobmeter.so %{buildroot}%{_libdir}/slurm/
+ln -s ../jobmeter/jobmeter.so ../jobmeter/acct_gather_energy_jobmeter.so %{buildroot}%{_libdir}/slurm/
 
 # Installing starts nothing; an upgrade restarts what was running; removing stops it.
-%global unit_scripts() \
-%%preun %1\
-[ $1 -gt 0 ] || systemctl disable --now %2 %%{?3} >/dev/null 2>&1 || :\
-%%postun %1\
-[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart %2 %%{?3}; } >/dev/null 2>&1 || :\
-%{nil}
-%unit_scripts node jobmeterd.service
-%unit_scripts server jobmeter-server.service jobmeter-web.service
+%preun node
+[ $1 -gt 0 ] || systemctl disable --now jobmeterd.service >/dev/null 2>&1 || :
+
+%postun node
+[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart jobmeterd.service; } >/dev/null 2>&1 || :
+
+%if %{with server}
+%preun server
+[ $1 -gt 0 ] || systemctl disable --now jobmeter-server.service jobmeter-web.service \
+    jobmeter-digest.timer jobmeter-upkeep.timer >/dev/null 2>&1 || :
+
+%postun server
+[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart jobmeter-server.service jobmeter-web.service; } >/dev/null 2>&1 || :
 
 %post server
 systemd-sysusers jobmeter.conf
+%endif
 
 %files client
 %dir %{_sysconfdir}/jobmeter
+%dir %{_sysconfdir}/jobmeter/conf.d
 %config(noreplace) %{_sysconfdir}/jobmeter/jobmeter.conf
 %{_bindir}/jobmeter
 %dir %{_libdir}/jobmeter
 %{_libdir}/jobmeter/jobmeter.so
+%{_libdir}/slurm/jobmeter.so
+%if %{with server}
 %{_libdir}/jobmeter/store.so
+%endif
 %{_libdir}/jobmeter/tls.so
 %{_libdir}/jobmeter/web.so
 %{_libexecdir}/jobmeter
@@ -104,9 +125,10 @@ systemd-sysusers jobmeter.conf
 
 %files node
 %{_sbindir}/jobmeterd
-%{_prefix}/lib/systemd/system/jobmeterd.service
+%{_prefix}/lib/systemd/system/jobmeterd*.service
 %{_mandir}/man8/jobmeterd.8*
 
+%if %{with server}
 %files server
 %{_sbindir}/jobmeter-server
 %{_prefix}/lib/systemd/system/jobmeter-server.service
@@ -115,6 +137,7 @@ systemd-sysusers jobmeter.conf
 %{_prefix}/lib/systemd/system/jobmeter-upkeep.*
 %{_prefix}/lib/sysusers.d/jobmeter.conf
 %{_mandir}/man8/jobmeter-server.8*
+%endif
 
 %files energy-plugin
 %dir %{_libdir}/jobmeter

@@ -1,4 +1,6 @@
+if SERVER
 noinst_LTLIBRARIES += server/libserver.la
+endif
 server_libserver_la_SOURCES = \
 	server/head.c server/head.h \
 	server/listing.c server/listing.h \
@@ -8,7 +10,9 @@ server_libserver_la_SOURCES = \
 	server/rollup_maker.c server/rollup_maker.h \
 	server/quota.c server/quota.h
 
+if SERVER
 sbin_PROGRAMS += jobmeter-server
+endif
 jobmeter_server_SOURCES = \
 	server/admission.c server/admission.h \
 	server/call.c server/call.h \

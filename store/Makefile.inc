@@ -1,4 +1,16 @@
+# A node needs only these, so only they must build with EL8's glibc and SQLite.
+noinst_LTLIBRARIES += store/liboutbox.la
+store_liboutbox_la_SOURCES = \
+	store/outbox.c store/outbox.h \
+	store/outbox_rescue.c store/outbox_rescue.h \
+	store/salvage.c store/salvage.h \
+	store/sql.c store/sql.h
+nodist_store_liboutbox_la_SOURCES = store/schema.c
+store_liboutbox_la_LIBADD = $(SQLITE_LIBS) $(JANSSON_LIBS) -lm
+
+if SERVER
 noinst_LTLIBRARIES += store/libstore.la
+endif
 store_libstore_la_SOURCES = \
 	store/allocation.c store/allocation.h \
 	store/attempts.c \
@@ -20,8 +32,6 @@ store_libstore_la_SOURCES = \
 	store/marks.c \
 	store/node_problems.h \
 	store/nodes.c store/nodes.h \
-	store/outbox.c store/outbox.h \
-	store/outbox_rescue.c store/outbox_rescue.h \
 	store/recent/arrivals.c \
 	store/recent/counters.c \
 	store/recent/internal.h \
@@ -33,21 +43,21 @@ store_libstore_la_SOURCES = \
 	store/rejected.c store/rejected.h \
 	store/resizes.c \
 	store/rollups.c store/rollups.h \
-	store/salvage.c store/salvage.h \
 	store/self_checks.c store/self_checks.h \
 	store/short_form.h \
 	store/site.c store/site.h \
-	store/sql.c store/sql.h \
 	store/stale.c \
 	store/step_facts.c \
 	store/store.c store/store.h \
 	store/totals.c \
 	store/upkeep.c store/upkeep.h \
 	store/write.c store/write.h
-nodist_store_libstore_la_SOURCES = store/schema.c
-store_libstore_la_LIBADD = $(SQLITE_LIBS) $(JANSSON_LIBS) -lm
+store_libstore_la_LIBADD = store/liboutbox.la
 
+# It opens the server's database, so it needs the server's SQLite.
+if SERVER
 pkglib_LTLIBRARIES += store/store.la
+endif
 store_store_la_SOURCES = store/module.c store/module.h
 store_store_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared \
 	-export-symbols-regex '^jobmeter_store$$'

@@ -34,7 +34,12 @@ struct store_module {
 
 static inline const struct store_module *store_load(struct error *error)
 {
-    return module_load("store", error);
+    const struct store_module *module = module_load("store", error);
+
+    if (!module && error)
+        fail(error, "%s or, if it was built without the server, run this on the server's host",
+             error->text);
+    return module;
 }
 
 #endif

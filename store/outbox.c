@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Nodes may have EL8's SQLite, so the SQL here and in sql.c must be that of release 3.26. */
 #include "store/outbox.h"
 
 #include <inttypes.h>
@@ -197,8 +198,9 @@ static void remove_sent(struct backing_db *db)
 static bool drop(struct sql *sql, int64_t id)
 {
     sql_do(sql,
-           "UPDATE health SET dropped_series = dropped_series + (kind = 0),"
-           " dropped_records = dropped_records + (kind > 0) FROM items WHERE id = ?",
+           "UPDATE health SET (dropped_series, dropped_records) ="
+           " (SELECT dropped_series + total(kind = 0), dropped_records + total(kind > 0)"
+           " FROM items WHERE id = ?)",
            VALUES(INT(id)));
     return sql_do(sql, "DELETE FROM items WHERE id = ?", VALUES(INT(id)));
 }

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/descriptors.h"
+
 #define REPLY_FD 3
 #define SEND_MAX_SECONDS 120
 
@@ -30,7 +32,7 @@ static _Noreturn void work(const struct portal *portal, const struct page_reques
     /* Other viewers' connections would stay open for as long as this page takes. */
     if (dup2(fd, REPLY_FD) < 0)
         _exit(EXIT_FAILURE);
-    closefrom(REPLY_FD + 1);
+    close_after(REPLY_FD);
 
     alarm(PAGE_MAX_SECONDS);
     reply_make(&reply, portal, request);

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/descriptors.h"
 #include "common/file.h"
 #include "common/total.h"
 
@@ -158,7 +159,7 @@ static _Noreturn void be_watcher(struct watcher *watcher, const char *library)
 
     setsid();
     watcher->fd = dup2(watcher->fd, STDERR_FILENO + 1);
-    closefrom(watcher->fd + 1);
+    close_after(watcher->fd);
     for (int fd = 0, null = open("/dev/null", O_RDWR); fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
     sigemptyset(&none);

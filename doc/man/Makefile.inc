@@ -1,6 +1,8 @@
 # The man pages of the programs. What the code or another page says is filled in from there.
-nodist_man_MANS = doc/man/jobmeter.1 doc/man/jobmeter.conf.5 doc/man/jobmeterd.8 \
-	doc/man/jobmeter-server.8
+nodist_man_MANS = doc/man/jobmeter.1 doc/man/jobmeter.conf.5 doc/man/jobmeterd.8
+if SERVER
+nodist_man_MANS += doc/man/jobmeter-server.8
+endif
 CLEANFILES += $(nodist_man_MANS)
 
 FILL_MAN = $(MKDIR_P) $(@D) && sed -e 's|@version[@]|$(VERSION)|' -e 's|@docdir[@]|$(docdir)|' \

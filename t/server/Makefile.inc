@@ -3,7 +3,7 @@ t_server_libsamples_la_SOURCES = t/server/samples.c t/server/samples.h
 t_server_libsamples_la_CFLAGS = $(TEST_CFLAGS)
 
 SERVER_TEST_LIBS = t/server/libsamples.la server/libserver.la agent/libdelivery.la \
-	common/libcommon.la
+	store/libstore.la common/libcommon.la
 
 check_PROGRAMS += t/server/hour t/server/peer t/server/load t/server/crowd t/server/fuzz_batch \
 	t/server/fuzz_http t/server/fuzz_listing

@@ -74,7 +74,7 @@ the_portal_shows_the_first_job() {
     root_boot
     booted "cd /srv; $(doc_commands install 'Install the packages')"
     run ! booted 'systemctl is-active jobmeterd jobmeter-server'
-    run -0 booted 'systemd-analyze verify --man=no jobmeterd.service jobmeter-server.service jobmeter-web.service'
+    run -0 booted 'systemd-analyze verify --man=no jobmeterd{,-wait}.service jobmeter-{server,web}.service jobmeter-digest.timer'
     [ -z "$output" ]
     the_manual_measures_a_job
     booted 'systemctl reload jobmeterd jobmeter-server; jobmeter db check'
@@ -85,8 +85,10 @@ the_portal_shows_the_first_job() {
     [ "$(booted 'systemctl show -P MainPID jobmeter-server')" != "$before" ]
     the_first_job_is_there
 
+    booted 'systemctl enable --now jobmeter-digest.timer'
     booted "$(doc_commands install Remove)"
-    run ! booted 'systemctl is-active jobmeterd jobmeter-server jobmeter-web'
+    run ! booted 'systemctl is-active jobmeterd jobmeter-server jobmeter-web jobmeter-digest.timer'
+    [ -z "$(booted "dpkg-query -W 'jobmeter*' 'libcounters*' 2>/dev/null || true")" ]
     [ -z "$(booted 'srun true 2>&1')" ]
     run -0 jobmeter acct -nPX -o jobname --db "$ROOT/var/lib/jobmeter/jobmeter.db"
     [ "$output" = first ]
@@ -123,10 +125,17 @@ the_portal_shows_the_first_job() {
     lintian --allow-root --fail-on error "$PACKAGES"/*.changes
 }
 
-@test "rpmbuild builds the spec" {
+@test "rpmbuild builds the spec, with or without the server, and no program has a RUNPATH" {
+    run -0 "$TOP/scripts/package" rpm --without server
+    [[ $output == *jobmeter-node-* && $output != *jobmeter-server-* ]]
     run -0 "$TOP/scripts/package" rpm
     run -0 rpm -qp --requires "$PACKAGES"/jobmeter-energy-plugin-[0-9]*.rpm
     [[ $output == *" = $(slurmd -V | cut -d ' ' -f 2)"* ]]
+    [ "$(rpm -qpl "$PACKAGES"/jobmeter-server-[0-9]*.rpm | grep -cE '/jobmeter-digest\.(service|timer)$')" = 2 ]
+    cd "$BATS_TEST_TMPDIR"
+    for package in "$PACKAGES"/*.rpm; do rpm2cpio "$package" | cpio --quiet -id; done
+    run -0 find usr/{bin,sbin,libexec,lib64} -type f -perm -u+x -exec objdump -p {} +
+    [[ $output == *libcounters.so* && $output != *RUNPATH* && $output != *RPATH* ]]
 }
 
 @test "make distcheck passes" {
