@@ -5,7 +5,7 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
 	-DSYSCONFDIR='"$(sysconfdir)"' \
 	-DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(HWLOC_CFLAGS) $(INIH_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(EVENT_CFLAGS) \
-	$(SODIUM_CFLAGS) $(MUNGE_CFLAGS)
+	$(SODIUM_CFLAGS) $(MUNGE_CFLAGS) $(SYSTEMD_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed
 

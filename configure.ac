@@ -34,6 +34,7 @@ JM_MODULE([TLS], [libevent_openssl openssl], [libevent-dev libssl-dev],
           [libevent-devel openssl-devel])
 JM_MODULE([SODIUM], [libsodium >= 1.0.14], [libsodium-dev], [libsodium-devel])
 JM_MODULE([MUNGE], [munge], [libmunge-dev], [munge-devel])
+JM_MODULE([SYSTEMD], [libsystemd], [libsystemd-dev], [systemd-devel])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [], [JM_MISSING([libpfm4], [libpfm4-dev], [libpfm-devel])])
 AC_SEARCH_LIBS([dlopen], [dl])
 

@@ -103,4 +103,4 @@ AGENT_LIBS = agent/libagent.la agent/libdelivery.la libcounters/libcounters.la c
 
 sbin_PROGRAMS += jobmeterd
 jobmeterd_SOURCES = agent/main.c agent/settings.c agent/settings.h
-jobmeterd_LDADD = agent/libself_check.la $(AGENT_LIBS)
+jobmeterd_LDADD = agent/libself_check.la $(AGENT_LIBS) $(SYSTEMD_LIBS)

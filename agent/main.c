@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
 
 #include "agent/hooks/listener.h"
 #include "agent/hooks/notes.h"
@@ -195,6 +196,7 @@ static int start(struct agent *agent, struct error *error)
     if (take_notes(service->node))
         sampler_note_change(service->sampler);
     log_state(service->node);
+    sd_notify(false, "READY=1");
     return 0;
 }
 

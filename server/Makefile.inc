@@ -38,4 +38,5 @@ jobmeter_server_SOURCES = \
 	server/status.c server/status.h \
 	server/upkeep.c server/upkeep.h
 jobmeter_server_LDADD = server/libserver.la report/libreport.la libcounters/libinner.la \
-	store/query/libquery.la store/libstore.la common/net/libnet.la common/libcommon.la
+	store/query/libquery.la store/libstore.la common/net/libnet.la common/libcommon.la \
+	$(SYSTEMD_LIBS)

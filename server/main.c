@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "server/admission.h"
@@ -144,6 +145,7 @@ static int start(struct daemon *daemon, struct error *error)
         return -1;
     log_line("listening on %s%s, with the database %s", config->server_listen,
              config->server_tls_certificate[0] ? " for TLS" : "", server->database);
+    sd_notify(false, "READY=1");
     return 0;
 }
 
