@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/server.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,6 +84,16 @@ struct health server_health(struct server *server)
     health = server->health;
     pthread_mutex_unlock(&server->lock);
     return health;
+}
+
+char *server_user_name(char name[NAME_SIZE])
+{
+    struct passwd entry, *found = NULL;
+    char buffer[16384];
+
+    getpwuid_r(geteuid(), &entry, buffer, sizeof buffer, &found);
+    snprintf(name, NAME_SIZE, "%s", found ? found->pw_name : "");
+    return name;
 }
 
 void server_set_problem(struct server *server, struct error *slot, const struct error *problem)

@@ -78,6 +78,9 @@ int server_write(struct server *server, int (*write)(struct store *, void *, str
 
 struct health server_health(struct server *server);
 
+/* The user that this process runs as, or "" if the host has no name for it. Returns name. */
+char *server_user_name(char name[NAME_SIZE]);
+
 /* Set one of the health's problems, or clear it with NULL. A new one is logged. */
 void server_set_problem(struct server *server, struct error *slot, const struct error *problem);
 

@@ -243,6 +243,7 @@ static void refresh_users(struct site *site, struct reading *reading, int stop_f
 
     if (known) {
         site->is_operator = reading->site.is_operator;
+        site->knows_level = site->has_accounting;
         site->users_read = start;
         server_write(reading->server, write_coordinators, reading, &error);
     } else if (start - site->users_read > COORDINATORS_LAST_S) {
@@ -278,9 +279,7 @@ static void judge_rights(struct site *site, struct server *server, const char *m
 void site_refresh(struct site *site, struct server *server, int stop_fd, double interval)
 {
     struct reading reading = {.server = server};
-    struct passwd entry, *found = NULL;
     double now = steady_seconds();
-    char buffer[16384];
 
     if (site->settings != server->settings) {
         site->settings = server->settings;
@@ -295,8 +294,7 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
         return;
     if (site->users_read == 0)
         site->users_read = now;
-    if (getpwuid_r(geteuid(), &entry, buffer, sizeof buffer, &found) == 0 && found)
-        snprintf(reading.me, sizeof reading.me, "%s", found->pw_name);
+    server_user_name(reading.me);
     if (now >= site->next_config)
         refresh_config(site, &reading, stop_fd, interval);
     if (now >= site->next_users)

@@ -35,6 +35,7 @@ json_t *status_json(struct server *server, struct store *store, uid_t uid, bool 
     struct health health = server_health(server);
     double age = slurm_age(&health);
     struct node_counts nodes = {0};
+    char user[NAME_SIZE];
 
     if (store_each_node(store, epoch_ms(), count_node, &nodes, error) < 0)
         return NULL;
@@ -43,10 +44,11 @@ json_t *status_json(struct server *server, struct store *store, uid_t uid, bool 
     if (!admin && health.slurm_problem.text[0])
         fail(&health.slurm_problem, "Slurm does not answer the server; an admin is shown why");
     return json_pack(
-        "{s:s, s:s, s:I, s:I, s:b, s:{s:s, s:o, s:o}, s:{s:o}, s:{s:I, s:I}}", "version",
-        PACKAGE_VERSION, "cluster", health.cluster, "time_ms", (json_int_t)epoch_ms(), "uid",
-        (json_int_t)uid, "admin", (int)admin, "slurm", "source", sources[health.slurm_source],
-        "age", isnan(age) ? json_null() : json_real(age), "problem",
+        "{s:s, s:o?, s:s, s:I, s:I, s:b, s:{s:s, s:o, s:o}, s:{s:o}, s:{s:I, s:I}}", "version",
+        PACKAGE_VERSION, "user", json_string(server_user_name(user)), "cluster", health.cluster,
+        "time_ms", (json_int_t)epoch_ms(), "uid", (json_int_t)uid, "admin", (int)admin, "slurm",
+        "source", sources[health.slurm_source], "age", isnan(age) ? json_null() : json_real(age),
+        "problem",
         problem_json(health.slurm_problem.text[0] ? health.slurm_problem : health.rights_problem),
         "store", "problem", problem_json(health.store_problem), "nodes", "known",
         (json_int_t)nodes.known, "silent", (json_int_t)nodes.silent);

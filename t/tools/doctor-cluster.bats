@@ -18,6 +18,19 @@ teardown_file() {
     found ok jobmeterd agent-n1.sock
     found ok server 127.0.0.1
     found ok database .
+    holds "$output" 'all(.findings[]; .topic != "server_user")'
+}
+
+@test "a host where the server's uid is another user's is warned" {
+    need_root
+    local uid
+    uid=$(id -u "$(cluster_server_user)")
+    cd "$BATS_TEST_TMPDIR"
+    sed "s/^$(cluster_server_user):/other-daemon:/" /etc/passwd >passwd
+    sed "s/^server_user = .*/server_user = $uid/" "$JOBMETER_CONF" >jobmeter.conf
+    JOBMETER_CONF=$PWD/jobmeter.conf run -0 unshare --mount sh -c \
+        'mount --bind passwd /etc/passwd && jobmeter doctor server --json'
+    found warning server_user "uid $uid is .$(cluster_server_user). on the server, but .other-daemon. here"
 }
 
 @test "verify runs as a job, and its peaks reach the server" {

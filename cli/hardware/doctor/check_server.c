@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether the server answers, and what it says of Slurm, its store and the nodes. */
 #include <jansson.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
 
 #include "cli/hardware/doctor/checks.h"
+#include "common/net/auth.h"
 #include "common/net/client.h"
 
 #define MAX_CLOCK_DIFFERENCE_S 5
@@ -52,6 +54,21 @@ static void examine_nodes(struct findings *findings, const json_t *nodes)
         finding(findings, FINDING_NOTE, "nodes", "none has reported yet");
 }
 
+/* Requests are sealed for the server's uid, and MUNGE opens them for that uid on any host. */
+static void examine_server_user(struct examination *exam, const char *name_on_server)
+{
+    const struct passwd *here;
+    uid_t uid;
+
+    if (*name_on_server &&
+        auth_find_user("server_user", exam->config->cluster_server_user, &uid, NULL) == 0 &&
+        (here = getpwuid(uid)) && strcmp(here->pw_name, name_on_server) != 0)
+        finding(&exam->findings, FINDING_WARNING, "server_user",
+                "uid %u is '%s' on the server, but '%s' here, who could open requests that it "
+                "overhears\ngive '%s' a uid that is free on every host",
+                (unsigned)uid, name_on_server, here->pw_name, name_on_server);
+}
+
 void examine_server(struct examination *exam)
 {
     struct findings *findings = &exam->findings;
@@ -75,6 +92,7 @@ void examine_server(struct examination *exam)
     if (difference > MAX_CLOCK_DIFFERENCE_S)
         finding(findings, FINDING_WARNING, "clock",
                 "this host's and the server's differ by %lld s\nrun NTP on both", difference);
+    examine_server_user(exam, text_of(status, "user"));
     examine_job_facts(findings, json_object_get(status, "slurm"));
 
     const char *problem = text_of(json_object_get(status, "store"), "problem");
