@@ -19,9 +19,10 @@
 #include "agent/settings.h"
 #include "agent/sources/helper.h"
 #include "common/clock.h"
+#include "common/net/config_check.h"
 
 static const char usage[] =
-    "usage: jobmeterd [-f FILE] [-N NODE] [-v] [-t]\n"
+    "usage: jobmeterd [-f FILE] [-N NODE] [-v] [-t [-w]]\n"
     "\n"
     "Count FLOP, memory traffic and energy for each Slurm step on this node, and send them to\n"
     "jobmeter-server. It stays in the foreground, reloads on SIGHUP and ends on SIGTERM.\n"
@@ -30,6 +31,7 @@ static const char usage[] =
     "/jobmeter/jobmeter.conf\n"
     "  -N, --node NODE    this node's name in Slurm (as Slurm tells it)\n"
     "  -t, --test         check the configuration and the site's groups, and exit\n"
+    "  -w, --warn         with -t, only warn of settings that have no effect, as the daemon does\n"
     "  -v, --verbose      log more\n"
     "  -V, --version      print the version\n"
     "  -h, --help         print this\n";
@@ -91,6 +93,7 @@ static void reload(bool is_fresh, void *arg)
     sampler_report(agent->service.sampler);
     settings_find_names(&agent->settings, agent->config);
     reconfigure(agent);
+    config_log_mistakes(agent->config, MISTAKES_AS_QUICK_WARNINGS);
 }
 
 /* The step waits for this, so that its node's own sections hold for it. Should several slurmds
@@ -175,6 +178,7 @@ static int start(struct agent *agent, struct error *error)
 {
     struct service *service = &agent->service;
 
+    config_log_mistakes(agent->config, MISTAKES_AS_QUICK_WARNINGS);
     raise_descriptor_limit();
     if (catch_signals(agent, error) < 0 ||
         !(agent->listener = listener_create(agent->config->agent_socket, error)) ||
@@ -241,8 +245,10 @@ static int check_group(const struct config *config, struct plans *plans, struct 
                 config->path ? config->path : "jobmeter.conf", config->jobs_group);
 }
 
-static int check(const struct config *config, struct error *error)
+static int check(const struct config *config, bool only_warn, struct error *error)
 {
+    size_t mistakes =
+        config_log_mistakes(config, only_warn ? MISTAKES_AS_QUICK_WARNINGS : MISTAKES_AS_ERRORS);
     struct plans *plans = plans_create(config, error);
     int rc = plans ? check_group(config, plans, error) : -1;
 
@@ -250,29 +256,30 @@ static int check(const struct config *config, struct error *error)
         rc = check_group(config->partitions[i].config, plans, error);
     if (rc == 0 && plans_problems(plans) > 0)
         rc = fail(error, "correct or remove the files above");
+    if (rc == 0 && mistakes > 0 && !only_warn)
+        rc = fail(error, "correct or remove the settings above");
     plans_destroy(plans);
     return rc;
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"config", required_argument, NULL, 'f'},
-                                            {"node", required_argument, NULL, 'N'},
-                                            {"test", no_argument, NULL, 't'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"config", required_argument, NULL, 'f'}, {"node", required_argument, NULL, 'N'},
+        {"test", no_argument, NULL, 't'},         {"warn", no_argument, NULL, 'w'},
+        {"verbose", no_argument, NULL, 'v'},      {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
     struct agent agent = {.renamed_at = -INFINITY};
     struct error error;
     bool only_check = false;
+    bool only_warn = false;
     bool verbose = false;
 
     if (argc == 4 && strcmp(argv[1], HELPER_OPTION) == 0)
         return helper_main(argv[2], argv[3]);
     if (argc > 2 && strcmp(argv[1], KNOWN_WORK_OPTION) == 0)
         return child_main(argv + 1);
-    for (int option; (option = getopt_long(argc, argv, "f:N:tvVh", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "f:N:twvVh", options, NULL)) != -1;) {
         if (option == 'h' || option == 'V')
             return fputs(option == 'h' ? usage : "jobmeterd " PACKAGE_VERSION "\n", stdout) < 0;
         if (option == '?')
@@ -280,6 +287,7 @@ int main(int argc, char **argv)
         agent.settings.path = option == 'f' ? optarg : agent.settings.path;
         agent.settings.node = option == 'N' ? optarg : agent.settings.node;
         only_check |= option == 't';
+        only_warn |= option == 'w';
         verbose |= option == 'v';
     }
     log_open("jobmeterd", verbose);
@@ -292,7 +300,9 @@ int main(int argc, char **argv)
     /* hwloc's plugins cost 3 MiB, and tell of nothing that is counted. */
     setenv("HWLOC_PLUGINS_PATH", "", 1);
     agent.config = settings_load_first(&agent.settings, &error);
-    int rc = !agent.config ? -1 : only_check ? check(agent.config, &error) : run(&agent, &error);
+    int rc = !agent.config ? -1
+             : only_check  ? check(agent.config, only_warn, &error)
+                           : run(&agent, &error);
 
     if (rc < 0)
         log_line("%s", error.text);

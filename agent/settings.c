@@ -10,7 +10,7 @@
 static void read_slurm_conf(struct settings *settings)
 {
     const char *path = slurm_conf_path();
-    struct slurm_file *conf = path ? slurm_file_load(path, NULL, NULL) : NULL;
+    struct slurm_file *conf = path ? slurm_file_load(path, SLURM_ANY_RELEASE, NULL) : NULL;
 
     settings->in_conf = slurm_names_in_conf(conf);
     slurm_file_destroy(conf);

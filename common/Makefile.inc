@@ -3,6 +3,7 @@ common_libcommon_la_SOURCES = \
 	common/amount.c common/amount.h \
 	common/amounts.c common/amounts.h \
 	common/bytes.h common/clock.h common/config.c common/config.h \
+	common/config_folder.c common/config_folder.h \
 	common/config_value.c common/config_value.h \
 	common/descriptors.h common/file.c common/file.h \
 	common/grow.h common/hostlist.c common/hostlist.h \
@@ -17,5 +18,6 @@ common_libcommon_la_SOURCES = \
 	common/series_pack.c common/series_pack.h \
 	common/slurm_conf.c common/slurm_conf.h \
 	common/slurm_names.c common/slurm_names.h \
+	common/slurm_values.c \
 	common/total.c common/total.h common/unmeasured.h
 common_libcommon_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) -lm

@@ -2,17 +2,21 @@
 #include "common/config.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "common/config_folder.h"
 #include "common/config_value.h"
+#include "common/grow.h"
 #include "common/hostlist.h"
 #include "common/inifile.h"
 
 #define SYSTEM_FILE SYSCONFDIR "/jobmeter/jobmeter.conf"
 #define MAX_PARTITIONS 256
+#define LEAST_OUTBOX_BYTES 65536
 
 static const struct key {
     const char *section;
@@ -33,6 +37,7 @@ static const struct key {
 struct layer {
     char *partition;
     char *values[NKEYS];
+    unsigned files[NKEYS]; /* the number of the file that gave each */
 };
 
 struct loader {
@@ -40,9 +45,40 @@ struct loader {
     struct layer plain, this_node, other_nodes;
     struct layer *partitions;
     size_t npartitions;
-    struct layer *current;
+    struct config_note *notes;
+    size_t nnotes;
+
+    const char *path; /* that is being read */
+    unsigned nfiles;
+    int line;
+    struct layer *current[MAX_PARTITIONS]; /* a section may be that of several partitions */
+    size_t ncurrent;
     const char *sections; /* whose keys the current section takes */
 };
+
+static int add_note(struct loader *loader, int kind, const char *text, struct error *error)
+{
+    struct config_note *notes = grow(loader->notes, loader->nnotes, sizeof *notes), *note;
+    char place[PATH_MAX + 16] = "";
+
+    if (!notes)
+        return fail(error, "out of memory");
+    if (loader->path)
+        snprintf(place, sizeof place, "%s:%d", loader->path, loader->line);
+    loader->notes = notes;
+    note = &notes[loader->nnotes++];
+    *note = (struct config_note){kind, strdup(place), strdup(text)};
+    return note->place && note->text ? 0 : fail(error, "out of memory");
+}
+
+static void notes_free(struct config_note *notes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(notes[i].place);
+        free(notes[i].text);
+    }
+    free(notes);
+}
 
 static void layer_free(struct layer *layer)
 {
@@ -61,52 +97,72 @@ static const char *after_word(const char *section, const char *word)
     return section + length + strspn(section + length, " \t");
 }
 
-static int enter_partition(struct loader *loader, const char *name, struct error *error)
+struct partition_walk {
+    struct loader *loader;
+    struct error *error;
+};
+
+static int enter_partition(const char *name, void *arg)
 {
+    struct partition_walk *walk = arg;
+    struct loader *loader = walk->loader;
     struct layer *layers = loader->partitions;
     size_t i = 0;
 
     while (i < loader->npartitions && strcmp(layers[i].partition, name) != 0)
         i++;
-    if (i == MAX_PARTITIONS || strpbrk(name, ", \t"))
-        return fail(error, "give each partition its own section, %d at most", MAX_PARTITIONS);
+    if (i == MAX_PARTITIONS || loader->ncurrent == MAX_PARTITIONS)
+        return fail(walk->error, "at most %d partitions can have settings", MAX_PARTITIONS);
     if (i == loader->npartitions) {
-        if (!(layers = reallocarray(layers, i + 1, sizeof *layers)))
-            return fail(error, "out of memory");
-        loader->partitions = layers;
-        layers[loader->npartitions++] = (struct layer){.partition = strdup(name)};
+        layers[i] = (struct layer){.partition = strdup(name)};
+        if (!layers[i].partition)
+            return fail(walk->error, "out of memory");
+        loader->npartitions++;
     }
-    loader->current = &layers[i];
+    loader->current[loader->ncurrent++] = &layers[i];
+    return 0;
+}
+
+static int enter_partitions(struct loader *loader, const char *names, struct error *error)
+{
+    if (hostlist_each(names, NULL, NULL) < 0)
+        return fail(error, "\"%s\" is not a list of partitions, such as debug,short", names);
+    if (!loader->partitions &&
+        !(loader->partitions = reallocarray(NULL, MAX_PARTITIONS, sizeof *loader->partitions)))
+        return fail(error, "out of memory");
     loader->sections = "jobs";
-    return layers[i].partition ? 0 : fail(error, "out of memory");
+    if (hostlist_each(names, enter_partition, &(struct partition_walk){loader, error}) < 0)
+        return -1;
+    return add_note(loader, NOTE_PARTITIONS, names, error);
 }
 
 static int enter_section(struct loader *loader, const char *section, struct error *error)
 {
     const char *names;
 
+    loader->ncurrent = 0;
     if (strpbrk(section, "\"'"))
         return fail(error, "write [%s] without quotes", section);
     if ((names = after_word(section, "partition")))
-        return enter_partition(loader, names, error);
+        return enter_partitions(loader, names, error);
     if ((names = after_word(section, "node"))) {
         if (hostlist_each(names, NULL, NULL) < 0)
             return fail(error, "\"%s\" is not a host list, such as n[01-16],gpu1", names);
-        loader->current =
+        loader->current[loader->ncurrent++] =
             hostlist_has(names, loader->node) ? &loader->this_node : &loader->other_nodes;
         loader->sections = "jobs counters agent";
-        return 0;
+        return add_note(loader, NOTE_NODES, names, error);
     }
     for (size_t k = 0; k < NKEYS; k++) {
         if (strcasecmp(keys[k].section, section) == 0) {
-            loader->current = &loader->plain;
+            loader->current[loader->ncurrent++] = &loader->plain;
             loader->sections = keys[k].section;
             return 0;
         }
     }
     return fail(error,
                 "unknown section [%s]; there are [cluster], [jobs], [counters], [agent], "
-                "[server], [portal], [reports], [partition NAME] and [node NAMES]",
+                "[server], [portal], [reports], [partition NAMES] and [node NAMES]",
                 section);
 }
 
@@ -129,24 +185,54 @@ static int refuse_key(const struct loader *loader, const char *name, struct erro
                 used ? "this section takes:" : "see jobmeter.conf(5)", known);
 }
 
+#define IS_KEY(key, member) ((key)->offset == offsetof(struct config, member))
+
+/* Why a number that reads well can serve no purpose, or NULL. */
+static const char *absurdity(const struct key *key, double number)
+{
+    if (IS_KEY(key, agent_outbox_size) && number < LEAST_OUTBOX_BYTES)
+        return "it is less than 64K; a size without a unit is in bytes, so write one, as in 64M";
+    if (IS_KEY(key, reports_pue) && number > 0 && number < 1)
+        return "a room takes at least its computers' energy; write 1 or more, as in 1.2";
+    return NULL;
+}
+
+static int set_in_layer(struct loader *loader, struct layer *layer, size_t k, const char *value,
+                        struct error *error)
+{
+    char **slot = &layer->values[k];
+    bool for_nodes = layer == &loader->this_node || layer == &loader->other_nodes;
+
+    if (*slot && !for_nodes && layer->files[k] == loader->nfiles && strcmp(*slot, value) != 0)
+        return fail(error, "%s is already set to \"%s\"; remove one of them", keys[k].name, *slot);
+    free(*slot);
+    layer->files[k] = loader->nfiles;
+    return (*slot = strdup(value)) ? 0 : fail(error, "out of memory");
+}
+
 static int take_value(struct loader *loader, size_t k, const char *value, struct error *error)
 {
-    char **slot = &loader->current->values[k];
-    bool for_nodes =
-        loader->current == &loader->this_node || loader->current == &loader->other_nodes;
     union {
+        double number;
         char *text;
         bool truth;
-        double number;
-    } trial = {NULL};
+    } trial = {0};
+    const char *why;
 
     if (config_value_set(&trial, keys[k].type, value, loader->node, error) < 0)
         return fail(error, "%s: %s", keys[k].name, error->text);
+    why = absurdity(&keys[k], trial.number);
     config_value_free(&trial, keys[k].type);
-    if (*slot && !for_nodes && strcmp(*slot, value) != 0)
-        return fail(error, "%s is already set to \"%s\"; remove one of them", keys[k].name, *slot);
-    free(*slot);
-    return (*slot = strdup(value)) ? 0 : fail(error, "out of memory");
+    if (why) {
+        struct error note;
+
+        fail(&note, "%s = %s is ignored: %s", keys[k].name, value, why);
+        return add_note(loader, NOTE_IGNORED, note.text, error);
+    }
+    for (size_t i = 0; i < loader->ncurrent; i++)
+        if (set_in_layer(loader, loader->current[i], k, value, error) < 0)
+            return -1;
+    return 0;
 }
 
 static int take_line(void *arg, const char *section, const char *name, const char *value,
@@ -156,26 +242,43 @@ static int take_line(void *arg, const char *section, const char *name, const cha
 
     if (!name)
         return enter_section(loader, section, error);
-    for (size_t k = 0; k < NKEYS && loader->current; k++)
+    for (size_t k = 0; k < NKEYS && loader->sections; k++)
         if (strcasecmp(keys[k].name, name) == 0 && strstr(loader->sections, keys[k].section))
             return take_value(loader, k, value, error);
     return refuse_key(loader, name, error);
 }
 
-static int read_file(struct loader *loader, const char **path, struct error *error)
+static int read_file(void *arg, const char *path, struct error *error)
 {
-    FILE *file = fopen(*path ? *path : SYSTEM_FILE, "re");
+    struct loader *loader = arg;
+    FILE *file = fopen(path, "re");
     int rc;
 
-    if (!file && !*path && errno == ENOENT)
-        return 0;
-    if (!*path)
-        *path = SYSTEM_FILE;
     if (!file)
-        return fail(error, "cannot read the configuration %s: %s", *path, strerror(errno));
-    rc = inifile_read(file, *path, take_line, loader, error);
+        return fail(error, "cannot read the configuration %s: %s", path, strerror(errno));
+    loader->path = path;
+    loader->nfiles++;
+    loader->sections = NULL;
+    rc = inifile_read_counting(file, path, take_line, loader, &loader->line, error);
+    loader->path = NULL;
     fclose(file);
     return rc;
+}
+
+/* Sets *path to the system's file if that was read. */
+static int read_files(struct loader *loader, const char **path, struct error *error)
+{
+    struct error why;
+
+    if (!*path && (access(SYSTEM_FILE, F_OK) == 0 || errno != ENOENT))
+        *path = SYSTEM_FILE;
+    if (*path && read_file(loader, *path, error) < 0)
+        return -1;
+    int rc = config_folder_each(*path ? *path : SYSTEM_FILE, read_file, loader, &why);
+
+    if (rc == CONFIG_FOLDER_IGNORED)
+        return add_note(loader, NOTE_IGNORED, why.text, error);
+    return rc < 0 ? fail(error, "%s", why.text) : 0;
 }
 
 static struct config *build(const struct loader *loader, const struct layer *partition)
@@ -227,8 +330,14 @@ struct config *config_load(const char *path, const char *node, struct error *err
         host[strcspn(host, ".")] = '\0';
     if (!path && (path = getenv("JOBMETER_CONF")) && !path[0])
         path = NULL;
-    if (read_file(&loader, &path, error) == 0 && !(config = build_all(&loader, path)))
+    if (read_files(&loader, &path, error) == 0 && !(config = build_all(&loader, path)))
         fail(error, "out of memory");
+    if (config) {
+        config->notes = loader.notes;
+        config->nnotes = loader.nnotes;
+    } else {
+        notes_free(loader.notes, loader.nnotes);
+    }
     layer_free(&loader.plain);
     layer_free(&loader.this_node);
     layer_free(&loader.other_nodes);
@@ -251,6 +360,7 @@ void config_destroy(struct config *config)
         config_destroy(config->partitions[i].config);
     }
     free(config->partitions);
+    notes_free(config->notes, config->nnotes);
     free(config->node);
     free(config->path);
     free(config);
@@ -263,4 +373,12 @@ const struct config *config_for_partition(const struct config *config, const cha
         if (strcmp(config->partitions[i].name, partition) == 0)
             return config->partitions[i].config;
     return config;
+}
+
+bool config_is_default(const char *key, const char *value)
+{
+    for (size_t k = 0; k < NKEYS; k++)
+        if (strcmp(keys[k].name, key) == 0 && strcmp(keys[k].initial, value) == 0)
+            return true;
+    return false;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* jobmeter.conf: one file for every program and every node. */
+/* jobmeter.conf, and conf.d beside it: the same files for every program and every node. */
 #ifndef JOBMETER_CONFIG_H
 #define JOBMETER_CONFIG_H
 
@@ -63,6 +63,17 @@ struct config_partition {
     struct config *config;
 };
 
+/* A [node NAMES] or [partition NAMES] header, or a setting that was left out. */
+struct config_note {
+    enum {
+        NOTE_NODES,
+        NOTE_PARTITIONS,
+        NOTE_IGNORED
+    } kind;
+    char *place; /* "FILE:LINE", or empty */
+    char *text;  /* the names, or why it was left out */
+};
+
 struct config {
     char *path; /* NULL if there was no file */
     char *node;
@@ -71,13 +82,19 @@ struct config {
 #undef X
     size_t npartitions;
     struct config_partition *partitions;
+    size_t nnotes; /* for config_check() */
+    struct config_note *notes;
 };
 
 /* Read path, or if that is NULL $JOBMETER_CONF, or else the system's file, which alone may be
- * absent. A [node NAMES] section that names the node (NULL: this host's short name) overrides
- * the keys of [jobs], [counters] and [agent]. */
+ * absent; then the files in conf.d beside it, each of which overrides those before. A [node NAMES]
+ * section that names the node (NULL: this host's short name) overrides the keys of [jobs],
+ * [counters] and [agent]. */
 struct config *config_load(const char *path, const char *node, struct error *error);
 void config_destroy(struct config *config);
+
+/* Whether that is the default of the key of that name. */
+bool config_is_default(const char *key, const char *value);
 
 /* The configuration whose jobs_ members apply to a partition, which may be NULL. */
 const struct config *config_for_partition(const struct config *config, const char *partition);

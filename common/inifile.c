@@ -6,15 +6,16 @@
 #include <string.h>
 
 #define MAX_LINE 1024
+#define MAX_COMMENT (1024 * 1024)
 #define MAX_LINES 10000
 #define BLANKS " \t\r\n"
-#define NO_BREAK_SPACE "\xc2\xa0" /* comes along with text copied from a web page */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
     FILE *file;
     inifile_visit *visit;
     void *arg;
-    int line;
+    int *line;
     int failed_line;
     struct error error;
     char section[MAX_LINE];
@@ -23,7 +24,7 @@ struct reader {
 static void check(struct reader *reader, int rc)
 {
     if (rc < 0 && !reader->failed_line)
-        reader->failed_line = reader->line;
+        reader->failed_line = *reader->line;
 }
 
 /* inih would end a header at its first "]" and cut it at 49 bytes, which host lists outgrow. */
@@ -42,35 +43,61 @@ static int take_header(struct reader *reader, const char *text)
     return reader->visit(reader->arg, reader->section, NULL, NULL, &reader->error);
 }
 
-/* Hands inih one line without indentation, which it would take for a continuation. */
+/* The next byte, with LF for any end of a line and a space for a no-break space, which comes along
+ * with text copied from a web page. */
+static int next_byte(FILE *file)
+{
+    int byte = getc(file), after;
+
+    if (byte != '\r' && byte != 0xc2)
+        return byte;
+    if ((after = getc(file)) == 0xa0 && byte == 0xc2)
+        return ' ';
+    if (after != '\n' || byte != '\r')
+        ungetc(after, file);
+    return byte == '\r' ? '\n' : byte;
+}
+
+/* Read a line, without its indentation, its comment and the blanks at its end. */
+static int read_line(FILE *file, char line[MAX_LINE], struct error *error)
+{
+    size_t length = 0, nread = 0;
+    bool in_comment = false;
+
+    for (int byte; (byte = next_byte(file)) != EOF && byte != '\n';) {
+        if (byte == '\0')
+            return fail(error, "the file is UTF-16, or not text at all; save it as UTF-8");
+        if (++nread > MAX_COMMENT || length == MAX_LINE - 1)
+            return fail(error, "the line is longer than %d bytes", MAX_LINE - 2);
+        in_comment |= strchr("#;", byte) && (length == 0 || strchr(BLANKS, line[length - 1]));
+        if (!in_comment && (length > 0 || !strchr(BLANKS, byte)))
+            line[length++] = (char)byte;
+        if (nread == 3 && length == 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0)
+            length = 0;
+    }
+    while (length > 0 && strchr(BLANKS, line[length - 1]))
+        length--;
+    line[length] = '\0';
+    return 0;
+}
+
+/* Hands inih one line. It would take indentation for a continuation. */
 static char *next_line(char *buffer, int size, void *arg)
 {
     struct reader *reader = arg;
-    char line[MAX_LINE];
-    char *text = line;
+    char line[MAX_LINE] = "";
 
-    if (reader->failed_line || !fgets(line, sizeof line, reader->file))
+    if (reader->failed_line || ungetc(getc(reader->file), reader->file) == EOF)
         return NULL;
-    if (++reader->line == 1 && strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3;
-    for (char *c = text; (c = strstr(c, NO_BREAK_SPACE));) {
-        *c++ = ' ';
-        memmove(c, c + 1, strlen(c));
-    }
-    text += strspn(text, BLANKS);
     buffer[0] = '\0';
-    if (reader->line > MAX_LINES)
+    if (++*reader->line > MAX_LINES)
         check(reader, fail(&reader->error, "the file is longer than %d lines", MAX_LINES));
-    else if (!strchr(line, '\n') && !feof(reader->file))
-        check(reader, fail(&reader->error, "the line is not text of under %d bytes", MAX_LINE));
-    else if (*text == '[')
-        check(reader, take_header(reader, text));
-    else if (!strchr("#;", *text) && snprintf(buffer, (size_t)size, "%s", text) >= size)
+    else if (read_line(reader->file, line, &reader->error) < 0)
+        check(reader, -1);
+    else if (*line == '[')
+        check(reader, take_header(reader, line));
+    else if (snprintf(buffer, (size_t)size, "%s", line) >= size - 1)
         check(reader, fail(&reader->error, "the setting is longer than %d bytes", size - 2));
-    /* inih knows only ";" as the start of a comment after a value. */
-    for (char *c = buffer; (c = strchr(c, '#')); c++)
-        if (c > buffer && strchr(BLANKS, c[-1]))
-            *c = ';';
     return reader->failed_line ? NULL : buffer;
 }
 
@@ -89,9 +116,12 @@ static int take_pair(void *arg, const char *section, const char *key, const char
     return !reader->failed_line;
 }
 
-int inifile_read(FILE *file, const char *name, inifile_visit *visit, void *arg, struct error *error)
+int inifile_read_counting(FILE *file, const char *name, inifile_visit *visit, void *arg,
+                          int *current_line, struct error *error)
 {
-    struct reader reader = {.file = file, .visit = visit, .arg = arg};
+    struct reader reader = {.file = file, .visit = visit, .arg = arg, .line = current_line};
+
+    *current_line = 0;
     int line = ini_parse_stream(next_line, &reader, take_pair, &reader);
 
     if (line < 0 || ferror(file))
@@ -101,4 +131,11 @@ int inifile_read(FILE *file, const char *name, inifile_visit *visit, void *arg, 
     if (reader.failed_line)
         return fail(error, "%s:%d: %s", name, reader.failed_line, reader.error.text);
     return 0;
+}
+
+int inifile_read(FILE *file, const char *name, inifile_visit *visit, void *arg, struct error *error)
+{
+    int line;
+
+    return inifile_read_counting(file, name, visit, arg, &line, error);
 }

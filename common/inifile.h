@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* INI files as people save them: CRLF, a byte-order mark, indentation, quotes around a value. */
+/* INI files as people save them: CRLF or CR, a byte-order mark, indentation, quoted values. */
 #ifndef JOBMETER_INIFILE_H
 #define JOBMETER_INIFILE_H
 
@@ -15,5 +15,9 @@ typedef int inifile_visit(void *arg, const char *section, const char *key, const
 /* Stops at the first fault, and puts "name:line: " before it. */
 int inifile_read(FILE *file, const char *name, inifile_visit *visit, void *arg,
                  struct error *error);
+
+/* The same, for a visitor that needs the number of its line. */
+int inifile_read_counting(FILE *file, const char *name, inifile_visit *visit, void *arg,
+                          int *current_line, struct error *error);
 
 #endif

@@ -6,24 +6,34 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "common/log.h"
+
+/* A release is a number as in Slurm's headers, with a byte for each of its three parts. */
+#define SLURM_ANY_RELEASE 0 /* accept what any release accepts */
 
 /* A file's lines, without comments, with continued lines joined and included files in place. */
 struct slurm_file {
     char *path;
     char **lines;
     size_t nlines;
+    struct error problem; /* the first line that Slurm would refuse or skip; empty if none */
 };
 
 /* The path of slurm.conf, from $SLURM_CONF or the usual places; NULL if there is none. */
 const char *slurm_conf_path(void);
 
-/* Read a file. A name that is not absolute lies beside the other file, which may be NULL. */
-struct slurm_file *slurm_file_load(const char *name, const struct slurm_file *beside,
-                                   struct error *error);
-/* The same from a stream, which cannot include others. */
+/* These return NULL only if the file itself cannot be read. Like Slurm, they read on after a
+ * problem. */
+struct slurm_file *slurm_file_load(const char *path, uint32_t release, struct error *error);
+/* A file of the same syntax beside slurm.conf, such as cgroup.conf. */
+struct slurm_file *slurm_file_load_beside(const char *name, const struct slurm_file *slurm_conf,
+                                          uint32_t release, struct error *error);
+/* The plugstack.conf that goes with that slurm.conf. */
+struct slurm_file *slurm_plugstack_load(const struct slurm_file *slurm_conf, struct error *error);
+/* Settings from a stream, which cannot include others. */
 struct slurm_file *slurm_file_parse(FILE *stream, struct error *error);
 void slurm_file_destroy(struct slurm_file *file);
 

@@ -34,7 +34,7 @@ $(TEMPLATED): %: $(srcdir)/%.in Makefile
 # A site's own configuration is neither replaced nor removed.
 site_conf = $(DESTDIR)$(sysconfdir)/jobmeter/jobmeter.conf
 install-conf:
-	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)/jobmeter'
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)/jobmeter/conf.d'
 	test -e '$(site_conf)' || $(INSTALL_DATA) $(srcdir)/packaging/jobmeter.conf '$(site_conf)'
 uninstall-conf:
 	! cmp -s $(srcdir)/packaging/jobmeter.conf '$(site_conf)' || rm '$(site_conf)'

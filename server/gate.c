@@ -46,10 +46,13 @@ int gate_find_group(const char *name, gid_t *gid, struct error *error)
             return 0;
         }
     }
-    return fail(error, "admin_group is \"%s\", but this host has no such group; correct it", name);
+    return fail(error,
+                "admin_group names \"%s\", but this host has no such group; correct it, and put "
+                "commas between groups",
+                name);
 }
 
-static bool is_member(uid_t uid, gid_t group)
+static bool is_in_admin_group(uid_t uid, const struct settings *settings)
 {
     struct passwd entry, *found = NULL;
     gid_t groups[MAX_GROUPS];
@@ -60,8 +63,9 @@ static bool is_member(uid_t uid, gid_t group)
         return false;
     getgrouplist(entry.pw_name, entry.pw_gid, groups, &count);
     for (int i = 0; i < count && i < MAX_GROUPS; i++)
-        if (groups[i] == group)
-            return true;
+        for (size_t j = 0; j < settings->nadmin_groups; j++)
+            if (groups[i] == settings->admin_gids[j])
+                return true;
     return false;
 }
 
@@ -114,7 +118,7 @@ bool gate_is_admin(const struct caller *caller)
     const struct settings *settings = caller->settings;
 
     return gate_is_owner(caller) ||
-           (settings->has_admin_group && is_member(caller->signer.uid, settings->admin_gid));
+           (settings->nadmin_groups > 0 && is_in_admin_group(caller->signer.uid, settings));
 }
 
 void gate_reply(struct caller *caller, json_t *json)

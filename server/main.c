@@ -13,6 +13,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "common/net/config_check.h"
 #include "server/admission.h"
 #include "server/cluster.h"
 #include "server/metrics_token.h"
@@ -29,11 +30,12 @@
 #define EVENTS_PER_TURN 256
 
 static const char usage[] =
-    "Usage: jobmeter-server [-f FILE] [-t] [-v]\n"
+    "Usage: jobmeter-server [-f FILE] [-t [-w]] [-v]\n"
     "Store what the nodes' agents measure, and answer queries. It stays in the foreground,\n"
     "logs to standard error, and reads its configuration again on SIGHUP.\n\n"
     "  -f, --config FILE  read FILE, not $JOBMETER_CONF or " SYSCONFDIR "/jobmeter/jobmeter.conf\n"
     "  -t, --test         check the configuration, and exit\n"
+    "  -w, --warn         with -t, only warn of settings that have no effect, as the daemon does\n"
     "  -v, --verbose      log more\n"
     "  -V, --version      print the version\n"
     "  -h, --help         print this\n";
@@ -43,6 +45,7 @@ static const int handled_signals[] = {SIGHUP, SIGINT, SIGTERM};
 
 struct daemon {
     const char *config_path;
+    bool only_warn;
     struct server server;
     int lock_fd;
     struct event_base *base;
@@ -66,6 +69,7 @@ static void reload(struct daemon *daemon)
     }
     newer->earlier = daemon->server.settings;
     daemon->server.settings = newer;
+    config_log_mistakes(newer->config, MISTAKES_AS_WARNINGS);
     log_line("read the configuration again");
 }
 
@@ -126,6 +130,7 @@ static int start(struct daemon *daemon, struct error *error)
     struct server *server = &daemon->server;
     const struct config *config = server->settings->config;
 
+    config_log_mistakes(config, MISTAKES_AS_WARNINGS);
     server->database = config->server_database;
     if (settings_check_user(server->settings, error) < 0 || start_loop(daemon, error) < 0 ||
         lock_database(daemon, error) < 0 ||
@@ -147,6 +152,19 @@ static int start(struct daemon *daemon, struct error *error)
              config->server_tls_certificate[0] ? " for TLS" : "", server->database);
     sd_notify(false, "READY=1");
     return 0;
+}
+
+static int test(const struct daemon *daemon, struct error *error)
+{
+    const struct settings *settings = daemon->server.settings;
+
+    if (daemon->only_warn) {
+        config_log_mistakes(settings->config, MISTAKES_AS_WARNINGS);
+        return 0;
+    }
+    if (config_log_mistakes(settings->config, MISTAKES_AS_ERRORS) > 0)
+        return fail(error, "correct or remove the settings above");
+    return settings_check_files(settings, error);
 }
 
 static void stop(struct daemon *daemon)
@@ -172,18 +190,24 @@ static void stop(struct daemon *daemon)
 static int parse_options(int argc, char **argv, struct daemon *daemon, bool *only_test)
 {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'f'}, {"test", no_argument, NULL, 't'},
-        {"verbose", no_argument, NULL, 'v'},      {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"config", required_argument, NULL, 'f'},
+        {"test", no_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},
+        {"warn", no_argument, NULL, 'w'},
+        {0},
     };
     int key;
 
     log_open("jobmeter-server", false);
-    while ((key = getopt_long(argc, argv, "f:tvVh", options, NULL)) >= 0) {
+    while ((key = getopt_long(argc, argv, "f:twvVh", options, NULL)) >= 0) {
         if (key == 'f')
             daemon->config_path = optarg;
         else if (key == 't')
             *only_test = true;
+        else if (key == 'w')
+            daemon->only_warn = true;
         else if (key == 'v')
             log_open("jobmeter-server", true);
         else if (key == 'V' || key == 'h')
@@ -226,7 +250,7 @@ int main(int argc, char **argv)
     return_freed_memory();
     daemon.server.settings = settings = settings_load(daemon.config_path, &error);
     if (settings)
-        rc = only_test ? 0 : start(&daemon, &error);
+        rc = only_test ? test(&daemon, &error) : start(&daemon, &error);
     if (rc < 0)
         log_line("%s", error.text);
     else if (!only_test)

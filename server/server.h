@@ -11,6 +11,8 @@
 #include "server/listing.h"
 #include "store/write.h"
 
+#define MAX_ADMIN_GROUPS 32
+
 /* Never changed once in force. A reload puts new ones in front, and all last until the end. */
 struct settings {
     struct config *config;
@@ -18,8 +20,8 @@ struct settings {
     uid_t agent_uid;
     bool has_portal_user;
     uid_t portal_uid;
-    bool has_admin_group;
-    gid_t admin_gid;
+    size_t nadmin_groups;
+    gid_t admin_gids[MAX_ADMIN_GROUPS];
     struct settings *earlier;
 };
 

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/settings.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/net/address.h"
@@ -25,12 +28,32 @@ static int check_tls(const struct config *config, struct error *error)
     return 0;
 }
 
+/* Only commas part the groups, since a directory's names may hold spaces: "domain admins". */
+static int find_admin_groups(struct settings *settings, struct error *error)
+{
+    const char *list = settings->config->server_admin_group;
+
+    while (*(list += strspn(list, ", \t"))) {
+        size_t length = strcspn(list, ",");
+        char name[256];
+
+        while (strchr(" \t", list[length - 1]))
+            length--;
+        snprintf(name, sizeof name, "%.*s", (int)length, list);
+        list += length;
+        if (settings->nadmin_groups == MAX_ADMIN_GROUPS)
+            return fail(error, "admin_group may name at most %d groups", MAX_ADMIN_GROUPS);
+        if (gate_find_group(name, &settings->admin_gids[settings->nadmin_groups++], error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int check(struct settings *settings, struct error *error)
 {
     const struct config *config = settings->config;
     struct address address;
 
-    settings->has_admin_group = config->server_admin_group[0];
     if (address_parse(&address, "listen", config->server_listen, error) < 0 ||
         auth_find_user("server_user", config->cluster_server_user, &settings->server_uid, error) <
             0 ||
@@ -40,8 +63,7 @@ static int check(struct settings *settings, struct error *error)
     if (settings->has_portal_user &&
         auth_find_user("portal_user", config->server_portal_user, &settings->portal_uid, error) < 0)
         return -1;
-    if (settings->has_admin_group &&
-        gate_find_group(config->server_admin_group, &settings->admin_gid, error) < 0)
+    if (find_admin_groups(settings, error) < 0)
         return -1;
     return check_tls(config, error);
 }
@@ -77,6 +99,33 @@ int settings_check_user(const struct settings *settings, struct error *error)
                 "it runs as uid %u, but server_user is %s; start it as that user, or change "
                 "server_user in jobmeter.conf",
                 (unsigned)geteuid(), settings->config->cluster_server_user);
+}
+
+static bool belongs_to_other(const char *path, uid_t user)
+{
+    struct stat status;
+
+    return user != 0 && stat(path, &status) == 0 && status.st_uid != user &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+int settings_check_files(const struct settings *settings, struct error *error)
+{
+    const struct config *config = settings->config;
+    const char *database = config->server_database, *mail = config->reports_mail_program;
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s", (int)(basename(database) - database), database);
+    /* systemd makes the default folder when it first starts the server. */
+    if (*folder && !config_is_default("database", database) && access(folder, F_OK) < 0)
+        return fail(error, "there is no folder for database = %s; make it, for server_user",
+                    database);
+    if (belongs_to_other(database, settings->server_uid))
+        return fail(error, "server_user cannot write database = %s; run \"chown %s %s*\"", database,
+                    config->cluster_server_user, database);
+    if (*mail == '/' && !config_is_default("mail_program", mail) && access(mail, X_OK) < 0)
+        return fail(error, "cannot run mail_program = %s: %s; correct it", mail, strerror(errno));
+    return 0;
 }
 
 int settings_check_reload(const struct settings *now, const struct settings *newer,

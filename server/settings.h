@@ -14,6 +14,9 @@ void settings_destroy(struct settings *settings);
 /* Fail unless this process is server_user, for whom alone clients seal their credentials. */
 int settings_check_user(const struct settings *settings, struct error *error);
 
+/* Fail if the database, or the program for the digests, could not be used on this host. */
+int settings_check_files(const struct settings *settings, struct error *error);
+
 /* Fail if newer differs in what only a restart can change. */
 int settings_check_reload(const struct settings *now, const struct settings *newer,
                           struct error *error);

@@ -28,7 +28,8 @@ jobmeter_SOURCES += \
 	cli/hardware/doctor/checks.h \
 	cli/hardware/doctor/check_agent.c cli/hardware/doctor/check_hardware.c \
 	cli/hardware/doctor/check_gpus.c cli/hardware/doctor/check_self_check.c \
-	cli/hardware/doctor/check_server.c cli/hardware/doctor/check_slurm.c
+	cli/hardware/doctor/check_server.c cli/hardware/doctor/check_settings.c \
+	cli/hardware/doctor/check_slurm.c cli/hardware/doctor/check_slurm_conf.c
 
 pkglibexec_PROGRAMS += kernels
 kernels_SOURCES = cli/hardware/kernels/main.c cli/hardware/kernels/kernels.h \

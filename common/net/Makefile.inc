@@ -4,6 +4,7 @@ common_net_libnet_la_SOURCES = \
 	common/net/auth.c common/net/auth.h \
 	common/net/batch.c common/net/batch.h \
 	common/net/client.c common/net/client.h \
+	common/net/config_check.c common/net/config_check.h \
 	common/net/http_head.c common/net/http_head.h \
 	common/net/report.c common/net/report.h \
 	common/net/seal.c common/net/seal.h \

@@ -37,7 +37,10 @@ static int explain(munge_ctx_t munge, munge_err_t code, struct error *error)
     case EMUNGE_SOCKET:
     case EMUNGE_TIMEOUT:
     case EMUNGE_NO_MEMORY:
-        fail(error, "munged does not answer (%s); start it, or correct munge_socket", why);
+        fail(error,
+             "munged does not answer (%s); start it, even if Slurm does not use MUNGE, or correct "
+             "munge_socket",
+             why);
         return AUTH_UNAVAILABLE;
     case EMUNGE_CRED_UNAUTHORIZED:
         return fail(error, "the credential is for another user; set server_user to the user "

@@ -113,7 +113,8 @@ static int add_entry(void *context, const char *section, const char *key, const 
     entry->key = text = copy_section(text, section);
     entry->value = text = stpcpy(text, key) + 1;
     size_t length = strlen(value);
-    bool quoted = length >= 2 && value[0] == '"' && strchr(value + 1, '"') == value + length - 1;
+    bool quoted =
+        length >= 2 && strchr("\"'", value[0]) && strchr(value + 1, value[0]) == value + length - 1;
     memcpy(text, value + quoted, length - (quoted ? 2 : 0));
     entry->file = parser->file;
     entry->line = parser->line;

@@ -8,7 +8,7 @@ PATH=$BUILD/t/model/bin:$PATH
 agent_setup() {
     # The daemon_ functions keep their files there.
     CLUSTER=$(mktemp -d /tmp/jobmeter.XXXXXX)
-    mkdir "$CLUSTER"/{log,daemons}
+    mkdir "$CLUSTER"/{log,daemons,site}
     SOCKET=$CLUSTER/agent.sock ON_NODE=()
     export JOBMETER_CONF=$CLUSTER/jobmeter.conf SLURM_CONF=$CLUSTER/slurm.conf
     if [ "$1" != host ]; then

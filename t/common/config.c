@@ -43,6 +43,7 @@ static void a_file_as_people_save_it_reads_like_a_clean_one(void **state)
         "\xef\xbb\xbf[agent]\r\nsample_interval=120\r\n\r\nsocket=/run/%n.sock\r\nenabled=no",
         "  [ Agent ]  # why\n\tSample_Interval = 2 MIN\n    SOCKET: /run/%n.sock  \n Enabled = "
         "OFF\n",
+        "# a Mac's lines\r[agent]\rsample_interval=120\rsocket=/run/%n.sock\renabled=no\r",
         "[agent] ; why\nsample_interval = 120s # why\nsocket = \"/run/%n.sock\"\nenabled = 0 ; x\n",
         "[agent]\n\xc2\xa0sample_interval\xc2\xa0= "
         "'2\xc2\xa0min'\nsocket=/run/%n.sock\xc2\xa0\nenabled=no",
@@ -117,6 +118,40 @@ static void a_long_value_is_refused_and_not_cut(void **state)
     assert_non_null(strstr(error.text, ":3: the setting is longer than"));
 }
 
+static void a_comment_may_be_of_any_length(void **state)
+{
+    char text[6000];
+
+    snprintf(text, sizeof text, "# %02000d\n[jobs]\ngroup = MEM # %02000d\nsummary = yes\n", 0, 0);
+    struct config *config = load(text, "n1");
+
+    assert_non_null(config);
+    assert_string_equal(config->jobs_group, "MEM");
+    assert_true(config->jobs_summary);
+    config_destroy(config);
+}
+
+static void a_section_may_be_that_of_several_partitions(void **state)
+{
+    struct config *config =
+        load("[partition debug, short]\nmeasure = no\n[partition short]\ngroup = MEM\n", "n1");
+
+    assert_false(config_for_partition(config, "debug")->jobs_measure);
+    assert_false(config_for_partition(config, "short")->jobs_measure);
+    assert_true(config_for_partition(config, "long")->jobs_measure);
+    assert_string_equal(config_for_partition(config, "short")->jobs_group, "MEM");
+    assert_string_equal(config_for_partition(config, "debug")->jobs_group, "default");
+    config_destroy(config);
+}
+
+static void an_outbox_that_could_hold_nothing_keeps_the_default_size(void **state)
+{
+    struct config *config = load("[agent]\noutbox_size = 64\n", "n1");
+
+    assert_true(config->agent_outbox_size == 64 << 20);
+    config_destroy(config);
+}
+
 static void a_named_file_must_exist(void **state)
 {
     assert_null(config_load("/nonexistent/jobmeter.conf", NULL, &error));
@@ -186,6 +221,9 @@ int main(void)
         cmocka_unit_test(a_node_overrides_a_partition_which_overrides_the_rest),
         cmocka_unit_test(a_fault_is_named_with_its_line),
         cmocka_unit_test(a_long_value_is_refused_and_not_cut),
+        cmocka_unit_test(a_comment_may_be_of_any_length),
+        cmocka_unit_test(a_section_may_be_that_of_several_partitions),
+        cmocka_unit_test(an_outbox_that_could_hold_nothing_keeps_the_default_size),
         cmocka_unit_test(a_named_file_must_exist),
         cmocka_unit_test(a_host_list_expands_as_slurm_does),
         cmocka_unit_test(a_renamed_host_splits_its_range),

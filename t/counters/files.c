@@ -146,7 +146,7 @@ static void a_group_saved_on_windows_gives_the_same(void **state)
 static void a_group_for_other_archs_is_not_offered(void **state)
 {
     rig_machine(ICX, ONE_SOCKET);
-    rig_file("groups/a.ini", "[group]\rarchs\xc2\xa0= \"spr, icx\"\rquantities = cycles");
+    rig_file("groups/a.ini", "[group]\rarchs\xc2\xa0= \"spr, icx\"\rquantities = 'cycles'");
     rig_file("groups/b.ini", "[group]\narchs = zen4\nquantities = cycles\n");
     rig_node();
     assert_non_null(counters_node_find_group(rig.node, "A"));

@@ -12,7 +12,7 @@ load lib
     node spr,fast,cores=8,no-power-pmu,no-powercap,eio=0x619
     check "$(measure_work stream 900)" '
         withheld("energy_dram"; "EIO"), exact("energy_package", "flops", "mem_bytes")'
-    run on_node jobmeter doctor
+    run on_node jobmeter doctor hardware
     grep 'energy_dram.*EIO' <<<"$output"
 }
 

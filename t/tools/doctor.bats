@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # jobmeter doctor, on hardware and on Slurm's files. doctor-cluster.bats has the daemons.
+# shellcheck disable=SC2030,SC2031 # each test has its own output
 load ../lib
 load node
 load findings
@@ -140,6 +141,142 @@ setup() {
     echo 'Include slurm.conf' >>more.conf
     run -1 jobmeter doctor slurm --json
     found fault slurm.conf "without end"
+}
+
+# scontrol_agrees REFUSES|ACCEPTS: doctor and the installed Slurm both say so of slurm.conf.
+scontrol_agrees() {
+    local output
+    output=$(jobmeter doctor slurm --json --slurm-version "$RELEASE") || true
+    if [ "$1" = ACCEPTS ]; then
+        holds "$output" 'all(.findings[]; .topic != "slurm.conf")'
+        scontrol --version
+    else
+        found fault slurm.conf "slurm.conf:5: "
+        if scontrol --version; then return 1; fi
+    fi
+}
+
+@test "a line of slurm.conf is refused if Slurm refuses it, and only then" {
+    local line
+    cp slurm.conf good.conf
+    touch c.conf
+    for line in 'INCLUDE %c.conf # why' $'include\tc.conf\r' $'MaxJobCount=\\ # why\n99' \
+        'MailProg=/bin/a\#b' ' MaxJobCount = 99'; do
+        printf '%s\n' "$line" | cat good.conf - >slurm.conf
+        scontrol_agrees ACCEPTS
+    done
+    for line in ' Include c.conf' 'Include c.conf c.conf' 'MaxJobCount=' 'MaxJobCount 99'; do
+        printf '%s\n' "$line" | cat good.conf - >slurm.conf
+        scontrol_agrees REFUSES
+    done
+}
+
+@test "an included file that is absent, a wildcard and a key that Slurm does not know are faults" {
+    echo 'Include absent.conf' >more.conf
+    run -1 jobmeter doctor slurm --json
+    found fault slurm.conf "more.conf:1: cannot read /.*/absent.conf"
+    echo 'Include *.cfg' >more.conf
+    run -1 jobmeter doctor slurm --json
+    found fault slurm.conf "more.conf:1: Include takes no wildcard"
+    echo NoSuchKey=1 >more.conf
+    run -1 jobmeter doctor slurm --json
+    found fault slurm.conf "Slurm refuses.*NoSuchKey"
+}
+
+@test "a nested include lies beside its own file before Slurm 23.02, and beside slurm.conf since" {
+    mkdir sub
+    mv more.conf sub/inner.conf
+    echo 'Include sub/outer.conf' >more.conf
+    echo 'Include inner.conf' >sub/outer.conf
+    run jobmeter doctor slurm --json --slurm-version 22.05.11
+    found ok binding confined
+    run -1 jobmeter doctor slurm --json --slurm-version 23.02.0
+    found fault slurm.conf "outer.conf:1: cannot read $PWD/inner.conf"
+    echo TaskPlugin=task/affinity >inner.conf
+    run jobmeter doctor slurm --json --slurm-version 23.02.0
+    found note binding "not confined"
+}
+
+@test "GLOB_SILENCE lets cgroup.conf have a wildcard from Slurm 25.05.4 on" {
+    echo DebugFlags=GLOB_SILENCE >>slurm.conf
+    echo 'Include cgroup.d/*' >>cgroup.conf
+    run -1 jobmeter doctor slurm --json --slurm-version 25.05.3
+    found fault cgroup.conf "cgroup.conf:2: Include takes no wildcard"
+    run jobmeter doctor slurm --json --slurm-version 25.05.4
+    holds "$output" 'all(.findings[]; .topic != "cgroup.conf")'
+}
+
+@test "plugstack.conf has its own rules" {
+    printf '  include plugstack.conf.d/*.conf\ninclude none/*\n' >plugstack.conf
+    run -0 jobmeter doctor slurm
+    echo 'Include plugstack.conf.d/*.conf' >plugstack.conf
+    run -1 jobmeter doctor slurm --json
+    found fault plugstack "plugstack.conf:1: Slurm skips"
+    found fault plugstack "does not load"
+    printf 'optional %s\r\n' "$PLUGINS/jobmeter.so" >plugstack.conf
+    run -1 jobmeter doctor slurm --json
+    found fault plugstack "ends in CR"
+    echo PlugStackConfig=plugstack.conf >>slurm.conf
+    run -1 jobmeter doctor slurm --json
+    found fault plugstack "give the whole path"
+}
+
+# stand_in COMMAND SCRIPT
+stand_in() {
+    mkdir -p bin
+    printf '#!/bin/sh\n%s\n' "$2" >"bin/$1"
+    chmod +x "bin/$1"
+    PATH=$PWD/bin:$PATH
+}
+
+@test "where slurm.conf is in no usual place, Slurm is asked for it" {
+    [[ ! -e /etc/slurm/slurm.conf && ! -e /run/slurm/conf/slurm.conf ]] || skip "this host has one"
+    unset SLURM_CONF
+    stand_in scontrol "cat $PWD/listing"
+    printf '%s\n' "slurm $RELEASE" "SLURM_CONF = $PWD/slurm.conf" >listing
+    run -0 jobmeter doctor slurm --json
+    found ok release "$PWD/slurm.conf"
+    found ok plugin jobmeter.so
+    printf '%s\n' "slurm $RELEASE" 'AcctGatherEnergyType = (null)' 'SLURM_CONF = /elsewhere/slurm.conf' \
+        'TaskPlugin = task/cgroup' 'Cgroup Support Configuration:' 'ConstrainCores = yes' >listing
+    run -0 jobmeter doctor slurm --json
+    found ok release "by the controller"
+    found ok binding confined
+    found note plugstack "from the controller"
+}
+
+@test "a site whose Slurm has no MUNGE is told what to do" {
+    echo AuthType=auth/slurm >>slurm.conf
+    printf '[cluster]\nmunge_socket = %s\n' "$PWD/no-munge" >>"$JOBMETER_CONF"
+    run -1 jobmeter doctor slurm --json --slurm-version "$RELEASE"
+    found fault munge "auth/slurm.*run munged, with one shared key"
+}
+
+@test "sections are held against Slurm's nodes and partitions, also those made while it runs" {
+    printf '%s\n' 'NodeName=fat[01-04]' 'PartitionName=debug Nodes=ALL' >>more.conf
+    # shellcheck disable=SC2016 # the stand-in's arguments
+    stand_in sinfo 'case $* in *%N*) echo "fat[01-04],cloud[1-2]" ;; *) printf "debug\nlate\n" ;; esac'
+    printf '[%s]\n' 'node fat[01-02],cloud2' 'partition debug,late' >>"$JOBMETER_CONF"
+    run -0 jobmeter doctor slurm --json
+    found ok jobmeter.conf .
+    printf '[%s]\n' 'node fat[03-07]' 'partition gone' >>"$JOBMETER_CONF"
+    run -0 jobmeter doctor slurm --json
+    found warning jobmeter.conf "conf:8: Slurm has no node .fat05., nor 2 more"
+    found warning jobmeter.conf "conf:9: Slurm has no partition .gone."
+    printf '[%s]\n' 'node FAT02' 'partition Debug' >>"$JOBMETER_CONF"
+    run -1 jobmeter doctor slurm --json
+    found fault jobmeter.conf "conf:10: .*FAT02.*fat02"
+    found fault jobmeter.conf "conf:11: .*Debug.*debug"
+}
+
+@test "the site's rules are read as a report reads them" {
+    printf '[reports]\nrules = %s\n' "$PWD/rules" >>"$JOBMETER_CONF"
+    jobmeter show --print-rules >rules
+    run -0 jobmeter doctor slurm --json
+    found ok jobmeter.conf .
+    printf '[small]\nwhen = cores <\n' >rules
+    run -1 jobmeter doctor slurm --json
+    found fault rules "rules:2: "
 }
 
 @test "a missing agent is a fault on a compute node only" {

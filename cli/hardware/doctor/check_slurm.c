@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Slurm's configuration, and whether the plugins fit this Slurm or the next. */
+/* What jobmeter needs of Slurm's settings, and whether the plugins fit this Slurm or the next. */
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/hardware/child.h"
 #include "cli/hardware/doctor/checks.h"
 #include "cli/hardware/doctor/plugin_version.h"
+#include "common/net/auth.h"
 #include "common/protocol.h"
 
 #define SPANK_PLUGIN "jobmeter.so"
@@ -16,32 +16,7 @@
 /* Where distributions and source builds put Slurm's plugins. */
 #define USUAL_PLUGIN_DIRS "/usr/lib/*/slurm-wlm:/usr/lib*/slurm:/usr/local/lib*/slurm"
 
-#define VERSION_OF(number) version_format((char[VERSION_TEXT_SIZE]){""}, number)
 #define SETTING(exam, key) slurm_file_get((exam)->slurm_conf, key, SLURM_VALUE)
-
-/* The release that the plugins must fit, or 0 if it cannot be told. */
-static uint32_t examine_release(struct examination *exam)
-{
-    struct error error = {"scontrol --version printed no version"};
-
-    if (exam->next_slurm) {
-        finding(&exam->findings, FINDING_OK, "release", "%s, checked for an upgrade to Slurm %s",
-                exam->slurm_conf->path, VERSION_OF(exam->next_slurm));
-        return exam->next_slurm;
-    }
-
-    char *output = child_output((const char *[]){"scontrol", "--version", NULL}, 10, &error);
-    const char *line = output ? strstr(output, "slurm") : NULL;
-    uint32_t release = line ? version_parse(line) : 0;
-    free(output);
-    if (release)
-        finding(&exam->findings, FINDING_OK, "release", "Slurm %s, configured by %s",
-                VERSION_OF(release), exam->slurm_conf->path);
-    else
-        finding(&exam->findings, FINDING_WARNING, "release",
-                "%s\nput scontrol in PATH, or give the release with --slurm-version", error.text);
-    return release;
-}
 
 static bool find_plugin(const struct examination *exam, const char *name, char path[PATH_MAX])
 {
@@ -142,10 +117,24 @@ static void examine_plugstack(struct examination *exam, uint32_t release)
 {
     char *setting = SETTING(exam, "PlugStackConfig");
     struct error error;
-    struct slurm_file *stack =
-        slurm_file_load(*setting ? setting : "plugstack.conf", exam->slurm_conf, &error);
     unsigned lines = 0;
 
+    if (exam->is_configless) {
+        finding(&exam->findings, FINDING_NOTE, "plugstack",
+                "this host gets plugstack.conf from the controller\n"
+                "run doctor on the controller, or on a compute node");
+        return;
+    }
+    if (*setting && *setting != '/')
+        finding(&exam->findings, FINDING_FAULT, "plugstack",
+                "each Slurm program looks for PlugStackConfig=%s in the folder in which it starts\n"
+                "give the whole path, from /",
+                setting);
+
+    struct slurm_file *stack = slurm_plugstack_load(exam->slurm_conf, &error);
+    if (stack && stack->problem.text[0])
+        finding(&exam->findings, FINDING_FAULT, "plugstack", "%s\ncorrect that line",
+                stack->problem.text);
     for (size_t i = 0; stack && i < stack->nlines; i++)
         lines += examine_plugstack_line(exam, stack->lines[i], release);
     if (stack && lines == 0)
@@ -155,16 +144,25 @@ static void examine_plugstack(struct examination *exam, uint32_t release)
                 "%s\nadd this line to that file: optional " PKGLIBDIR "/" SPANK_PLUGIN, error.text);
     else if (lines > 1)
         finding(&exam->findings, FINDING_FAULT, "plugstack",
-                "%s loads " SPANK_PLUGIN " %u times\nkeep one line", stack->path, lines);
+                "%s loads " SPANK_PLUGIN " %u times\n"
+                "keep one line; if its path differs between hosts, write: optional " SPANK_PLUGIN,
+                stack->path, lines);
     slurm_file_destroy(stack);
 }
 
-static void examine_binding(struct examination *exam)
+static void examine_binding(struct examination *exam, uint32_t release)
 {
     char *plugins = SETTING(exam, "TaskPlugin");
-    struct slurm_file *cgroup = slurm_file_load("cgroup.conf", exam->slurm_conf, NULL);
-    char *constrain = slurm_file_get(cgroup, "ConstrainCores", SLURM_VALUE);
+    struct slurm_file *cgroup =
+        exam->is_configless
+            ? NULL
+            : slurm_file_load_beside("cgroup.conf", exam->slurm_conf, release, NULL);
+    char *constrain = slurm_file_get(exam->is_configless ? exam->slurm_conf : cgroup,
+                                     "ConstrainCores", SLURM_VALUE);
 
+    if (cgroup && cgroup->problem.text[0])
+        finding(&exam->findings, FINDING_FAULT, "cgroup.conf",
+                "%s\ncorrect it, or slurmd will not start", cgroup->problem.text);
     if (slurm_list_has(plugins, "cgroup") && *constrain &&
         slurm_list_has("yes,true,up,1", constrain))
         finding(&exam->findings, FINDING_OK, "binding", "each job is confined to its cores");
@@ -219,17 +217,37 @@ static void examine_energy(struct examination *exam, uint32_t release)
     examine_energy_settings(exam, types);
 }
 
+/* Where Slurm uses MUNGE, the site has it already. */
+static void examine_munge(struct examination *exam)
+{
+    char *type = SETTING(exam, "AuthType");
+    struct seal_key key;
+    struct error error;
+
+    if (!*type || slurm_list_has(type, "munge"))
+        return;
+    char *credential = auth_new_key(exam->config, geteuid(), NULL, &key, &error);
+    if (credential)
+        finding(&exam->findings, FINDING_OK, "munge",
+                "Slurm uses %s, and jobmeter uses munged, which answers here", type);
+    else
+        finding(&exam->findings, FINDING_FAULT, "munge",
+                "Slurm uses %s, but jobmeter sends no record and no report without MUNGE: %s\n"
+                "run munged, with one shared key, on the server, the compute nodes and the login "
+                "hosts; Slurm keeps its AuthType",
+                type, error.text);
+    free(credential);
+}
+
 void examine_slurm(struct examination *exam)
 {
-    if (!exam->slurm_conf) {
-        finding(&exam->findings, FINDING_FAULT, "slurm.conf",
-                "%s\nset SLURM_CONF to its path; 'jobmeter run' works without Slurm",
-                exam->slurm_problem);
-        return;
-    }
+    uint32_t release = examine_slurm_conf(exam);
 
-    uint32_t release = examine_release(exam);
-    examine_plugstack(exam, release);
-    examine_binding(exam);
-    examine_energy(exam, release);
+    if (exam->slurm_conf) {
+        examine_munge(exam);
+        examine_plugstack(exam, release);
+        examine_binding(exam, release);
+        examine_energy(exam, release);
+    }
+    examine_settings(exam);
 }

@@ -158,7 +158,7 @@ static int doctor_main(const struct invocation *invocation)
         return usage_error(invocation, "--slurm-version takes all three numbers, as in 24.11.5");
 
     struct slurm_file *conf =
-        slurm_conf_path() ? slurm_file_load(slurm_conf_path(), NULL, &error) : NULL;
+        slurm_conf_path() ? slurm_file_load(slurm_conf_path(), SLURM_ANY_RELEASE, &error) : NULL;
     exam.names = find_names(conf);
     const char *node = find_node(invocation, &exam.names);
     exam.slurm_conf = conf;
@@ -167,7 +167,7 @@ static int doctor_main(const struct invocation *invocation)
                      ? command_failed(&error)
                      : open_and_examine(invocation, &exam, chosen, node);
     capture_remove(folder);
-    slurm_file_destroy(conf);
+    slurm_file_destroy(exam.slurm_conf);
     return status;
 }
 
@@ -177,7 +177,8 @@ const struct command doctor_command = {
     .operands = "[hardware] [slurm] [agent] [server]",
     .description =
         "Give each quantity's source, or why it is missing and the fix; then check Slurm's "
-        "configuration, the plugins, this node's agent and the server. It changes no setting. "
+        "configuration, jobmeter.conf, the plugins, this node's agent and the server. It changes "
+        "no setting. "
         "Run it as root, to see what jobmeterd sees.\n"
         "The exit status is 1 if there is a fault: jobs go unmeasured, numbers would be wrong, or "
         "Slurm is at risk. A warning means that less is measured than could be.",

@@ -12,6 +12,7 @@
 
 /* Slurm's own form: 0x16050b is 22.05.11. Returns text. */
 char *version_format(char text[VERSION_TEXT_SIZE], uint32_t version);
+#define VERSION_OF(number) version_format((char[VERSION_TEXT_SIZE]){""}, number)
 
 /* From "24.11.5" or "slurm-wlm 22.05.8-1". Returns 0 for anything else. */
 uint32_t version_parse(const char *text);

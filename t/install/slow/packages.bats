@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # doc/install.md, step by step, on a fresh root with systemd and Debian's own Slurm services.
+# shellcheck disable=SC2016 # for the root's shell
 load ../../lib
 load ../root
 
@@ -24,7 +25,7 @@ teardown() {
 slurm_machine() {
     # shellcheck source=/dev/null
     root_make "$(source /etc/os-release && echo "$VERSION_CODENAME")" \
-        systemd,dbus,munge,slurmd,slurmctld,slurm-client,curl
+        systemd,dbus,procps,munge,slurmd,slurmctld,slurm-client,curl
     rm -r "$ROOT/srv/jobmeter.git"
     cp "$PACKAGES"/*.{deb,tar.gz} "$ROOT/srv"
     cat >"$ROOT/etc/slurm/slurm.conf" <<END
@@ -92,6 +93,38 @@ the_portal_shows_the_first_job() {
     [ -z "$(booted 'srun true 2>&1')" ]
     run -0 jobmeter acct -nPX -o jobname --db "$ROOT/var/lib/jobmeter/jobmeter.db"
     [ "$output" = first ]
+}
+
+@test "systemctl start fails if a daemon does, and slurmd does not wait for an agent that hangs" {
+    slurm_machine
+    in_root 'apt-get -qq update; cd /srv; apt-get -qq install -y --download-only ./*.deb'
+    root_boot
+    booted "cd /srv; $(doc_commands install 'Install the packages')"
+    settings=$ROOT/etc/jobmeter/conf.d/site.conf
+    printf '[agent]\nno_such_key = 1\n' >"$settings"
+    run ! booted 'systemctl start jobmeterd'
+    run ! booted 'systemctl start jobmeter-server'
+    printf '[server]\ntls_certificate = /etc/hosts\ntls_key = /etc/shadow\n' >"$settings"
+    run ! booted 'systemctl restart jobmeter-server'
+
+    echo '[node gpu*]' >"$settings"
+    booted 'systemctl reset-failed; systemctl restart jobmeterd jobmeter-server; jobmeter acct
+        systemctl reload jobmeterd jobmeter-server; journalctl -u jobmeterd | grep -q "warning: .*gpu"
+        [ $(ps -o ni= -p $(systemctl show -P MainPID jobmeterd)) = -10 ]'
+
+    # Both start at once, as at boot.
+    booted 'systemctl stop jobmeterd slurmd; systemctl start jobmeterd slurmd
+        (($(systemctl show -P ActiveEnterTimestampMonotonic jobmeterd) <
+            $(systemctl show -P InactiveExitTimestampMonotonic slurmd)))'
+    # The agent blocks as it opens a pipe that nobody writes to.
+    rm "$settings"
+    mkfifo "$settings"
+    booted 'systemctl stop jobmeterd slurmd; systemctl start --no-block jobmeterd slurmd'
+    wait_until booted 'systemctl -q is-active slurmd'
+    [ "$(booted 'systemctl show -P ActiveState jobmeterd')" = activating ]
+
+    booted 'systemctl stop jobmeterd; rm /etc/jobmeter/conf.d/site.conf; systemctl start jobmeterd
+        echo optional jobmeter.so >/etc/slurm/plugstack.conf; srun --help | grep -e --jobmeter'
 }
 
 @test "make install from the tarball measures a job" {
