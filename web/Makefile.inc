@@ -34,6 +34,8 @@ web_libweb_la_SOURCES += \
 WEB_CSS = web/frame.css web/pages.css web/fleet.css
 WEB_JS = web/live.js web/zoom.js
 
+web_libweb_la_LIBADD = $(SYSTEMD_LIBS)
+
 pkglib_LTLIBRARIES += web/web.la
 web_web_la_SOURCES = web/module.c web/module.h
 # libtool links every object of these libraries. Those that only the store needs are dropped.

@@ -5,6 +5,7 @@
 #include <event2/event.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "common/net/http_head.h"
@@ -134,6 +135,7 @@ static void announce(const struct door *door)
 
     if (door->portal->way == PORTAL_SITE) {
         log_line("the portal listens on %s", door->portal->socket);
+        sd_notify(false, "READY=1");
         return;
     }
     printf("http://127.0.0.1:%u/%s/\n", door->port, door->secret);

@@ -18,6 +18,7 @@ setup() {
 teardown() {
     daemon_kill agent
     daemon_kill server
+    daemon_kill portal
     daemon_kill systemd
 }
 
@@ -147,4 +148,14 @@ ready_count_is() {
     daemon_await server ready_count_is 2
     port_listens "$PORT"
     [ "$(cat log/{agent,server}.log | grep -cE 'warning: .*site.conf:(1: no node|2: outbox_size)')" = 4 ]
+}
+
+@test "the site's portal says that it is ready only once it listens" {
+    listen_as_systemd
+    printf '%s\n' '[portal]' "proxy_user = $(id -un)" 'hosts = localhost' >conf.d/site.conf
+    run -1 jobmeter web --socket /nonexistent/socket
+    daemon_define portal jobmeter web --socket "$PWD/portal.sock"
+    daemon_start portal
+    daemon_await portal test -S portal.sock
+    wait_until ready_count_is 1
 }
