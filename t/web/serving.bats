@@ -94,7 +94,8 @@ cgi() {
     [[ $(page "jobs?name=$(printf %09000d 0)" --include) == 'HTTP/1.1 400'*'longer than 8 KiB'* ]]
     [[ $(page "jobs?$(printf 'a%d=1&' {1..65})") == *'more than 64 arguments'* ]]
     [[ $(page a/b/c/d/e/f/g/h/i) == *'more than 8 parts'* ]]
-    [[ $(raw 'GET / HTTP/1.1\r\nX: %065600d\r\n\r\n' 0) == *'larger than 64 KiB'* ]]
+    # One byte too many, since any left unread would reset the connection and lose the answer.
+    [[ $(raw 'GET / HTTP/1.1\r\nX: %065518d' 0) == *'larger than 64 KiB'* ]]
     [[ $(raw 'GET /\n\n') == 'HTTP/1.1 400'*'not HTTP/1'* ]]
     [[ $(raw 'GET / HTTP/1.1\r\nHost\r\n\r\n') == 'HTTP/1.1 400'*'no colon'* ]]
     [[ $(raw 'GET /%s/style.css HTTP/1.0\nhost:localhost \n\n' "$SECRET") == 'HTTP/1.1 200'* ]]
