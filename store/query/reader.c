@@ -308,6 +308,10 @@ int reader_open(struct reader *reader, struct store *store, enum row_kind kind, 
     bool has_keys = kind == ROW_JOB && selection->keys;
     *reader = (struct reader){
         .store = store, .kind = kind, .job = selection->query->unmeasured ? STEP_UNMEASURED : 0};
+    if (kind == ROW_IDLE) {
+        reader->window_start_ms = 1000 * selection->query->start;
+        fields |= BIT(F_START_MS) | BIT(F_END_MS);
+    }
     for (enum field field = 0; field < NFIELDS; field++)
         if (layout->columns[field])
             reader->fields |= fields & known & BIT(field);
@@ -470,7 +474,7 @@ static void bring_up_to_now(struct reader *reader, struct row *row)
         row_clear_field(row, first_bit(left));
 }
 
-int reader_next(struct reader *reader, struct row *row, struct error *error)
+static int read_row(struct reader *reader, struct row *row, struct error *error)
 {
     int result = sqlite3_step(reader->statement);
     if (result != SQLITE_ROW)
@@ -483,4 +487,21 @@ int reader_next(struct reader *reader, struct row *row, struct error *error)
         return -1;
     bring_up_to_now(reader, row);
     return 1;
+}
+
+/* An agent's first idle record has no length, and so says nothing about any time. */
+static bool has_no_time_in_window(const struct reader *reader, const struct row *row)
+{
+    return reader->kind == ROW_IDLE &&
+           (row->end_ms <= row->start_ms || row->end_ms <= reader->window_start_ms);
+}
+
+int reader_next(struct reader *reader, struct row *row, struct error *error)
+{
+    int result;
+
+    do
+        result = read_row(reader, row, error);
+    while (result > 0 && has_no_time_in_window(reader, row));
+    return result;
 }

@@ -18,6 +18,7 @@ struct reader {
     sqlite3_stmt *open_statement; /* for those of one job */
     bit_set key_fields;           /* by which the server finds a row in its memory; else empty */
     int64_t job;                  /* as last sought */
+    int64_t window_start_ms;      /* for idle rows */
     void *copy;                   /* of what the server holds in memory for the row */
 };
 

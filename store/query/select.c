@@ -527,9 +527,10 @@ void select_idle(sqlite3_str *sql, const struct selection *selection)
                         " LEFT JOIN hardware h ON h.id = n.hardware WHERE %d"
                         " AND start_ms >= 1000 * (gap_start - gap_start %% %d)"
                         " AND start_ms < 1000 * gap_end"
-                        " AND (start_ms >= 1000 * gap_start OR end_ms > 1000 * gap_start)",
+                        " AND (start_ms >= 1000 * gap_start OR end_ms > 1000 * gap_start"
+                        " OR gap_start = %lld)",
                         selection->query->unmeasured ? "unmeasured" : "idle",
-                        selection->viewer.admin, IDLE_SECONDS);
+                        selection->viewer.admin, IDLE_SECONDS, window.start);
     if (within.max)
         sqlite3_str_appendall(sql,
                               " AND start_ms >= 1000 * gap_start AND end_ms <= 1000 * gap_end");

@@ -43,7 +43,8 @@ void select_series(sqlite3_str *sql, const struct selection *selection);
 void select_devices(sqlite3_str *sql, const struct selection *selection);
 void select_live(sqlite3_str *sql, const struct selection *selection);
 
-/* Idle time would tell when others' jobs ran and what they used, so it is for admins. */
+/* Idle time would tell when others' jobs ran and what they used, so it is for admins. It
+ * passes all rows of the window's first hour, since the server may hold a later end for them. */
 void select_idle(sqlite3_str *sql, const struct selection *selection);
 
 /* A node's rates would show the job that has it alone. So for anyone but an admin the filter by

@@ -214,8 +214,14 @@ picks_none() {
         diff <(jobmeter acct -a -S "$BEFORE" -j "$PLAIN,$WIDE,$ARRAY" "$layout") \
             <(jobmeter acct -a -S "$BEFORE" -j "$PLAIN,$WIDE,$ARRAY" "$layout" --db "$CLUSTER_DB")
     done
-    diff <(jobmeter summary --by account -S "$BEFORE" -E "$BETWEEN" --json) \
-        <(jobmeter summary --by account -S "$BEFORE" -E "$BETWEEN" --json --db "$CLUSTER_DB")
+    # The file has this hour's idle time only once the server has written it, as it does for a node
+    # whose agent stops.
+    sums=(jobmeter summary --by account -S "$BEFORE" -E "$BETWEEN" --json)
+    same_sums() { diff <("${sums[@]}") <("${sums[@]}" --db "$CLUSTER_DB"); }
+    for node in n1 n2 n3; do daemon_kill "agent-$node"; done
+    wait_until same_sums
+    for node in n1 n2 n3; do daemon_start "agent-$node"; done
+    holds "$("${sums[@]}")" '.idle.quantities.core_time.value > 0'
 }
 
 # Last, since here the two are meant to differ.

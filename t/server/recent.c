@@ -22,7 +22,7 @@ static char folder[64], path[128];
 static struct store *holding, *reader;
 static struct recent *recent;
 static struct error error;
-static int64_t began; /* seconds */
+static int64_t began, window_start; /* seconds */
 
 static void must(int rc)
 {
@@ -59,6 +59,7 @@ static int setup(void **state)
     snprintf(folder, sizeof folder, "/tmp/jobmeter-recent-XXXXXX");
     snprintf(path, sizeof path, "%s/db", mkdtemp(folder));
     began = epoch_ms() / 1000 - 60;
+    window_start = 0;
     start_server();
     return store_fixture_setup(state);
 }
@@ -174,7 +175,8 @@ static void tell(uint32_t job, bool has_ended)
 
 static struct buffer answer_of(struct store *from, enum query_kind kind)
 {
-    struct query query = {kind, ALL_FIELDS & ~BIT(F_SLURM_ELAPSED), ALL_QUANTITIES, .steps = true};
+    struct query query = {kind, ALL_FIELDS & ~BIT(F_SLURM_ELAPSED), ALL_QUANTITIES, .steps = true,
+                          .start = window_start};
     char *json = query_to_json(&query, &error);
     struct answer *answer =
         answer_open(from, &(struct viewer){.admin = true}, json, strlen(json), &error);
@@ -292,6 +294,31 @@ static void a_report_of_running_steps_writes_nothing(void **state)
     assert_true(store_log_bytes(path) > before);
 }
 
+static void a_window_that_starts_after_the_written_idle_time_has_the_rest(void **state)
+{
+    for (int round = 0; round < 5; round++)
+        deliver(1, 1, round, RECORD_RUNNING, NO_MISHAP);
+    window_start = began + 30;
+    assert_same_answers();
+}
+
+static void an_idle_record_without_length_is_in_no_answer(void **state)
+{
+    struct record first = revision_of(JOB_IDLE, 0, "n1", 0, RECORD_ENDED);
+    struct buffer before = answer_of(store, QUERY_IDLE), after;
+
+    first.end_ms = first.origin.start_ms;
+    first.elapsed = 0;
+    must(store_begin(store, &error));
+    must(store_put_record(store, &first, &error));
+    must(store_commit_all(store, &error));
+    assert_string_equal(rows("SELECT count(*) FROM idle"), "1");
+    after = answer_of(store, QUERY_IDLE);
+    assert_int_equal(after.size, before.size);
+    free(before.data);
+    free(after.data);
+}
+
 static void a_kill_loses_no_final_record_and_counts_nothing_twice(void **state)
 {
     tell(1, false);
@@ -353,6 +380,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(queries_and_counters_are_as_if_all_were_written),
         TEST(a_report_of_running_steps_writes_nothing),
+        TEST(a_window_that_starts_after_the_written_idle_time_has_the_rest),
+        TEST(an_idle_record_without_length_is_in_no_answer),
         TEST(on_a_large_cluster_first_revisions_wait_for_a_sweep),
         TEST(a_kill_loses_no_final_record_and_counts_nothing_twice),
         TEST(after_a_stop_the_counters_go_on_from_what_was_counted),
