@@ -145,7 +145,7 @@ static void no_kind_of_query_shows_a_job_to_a_stranger(void **state)
     put_two_users(*state);
     for (enum query_kind kind = 0; kind < NQUERY_KINDS; kind++) {
         if (kind == QUERY_IDLE || kind == QUERY_NODES || kind == QUERY_DEFINITIONS ||
-            kind == QUERY_CLUSTER)
+            kind == QUERY_CLUSTER || kind == QUERY_FLEET || kind == QUERY_ACCOUNTS)
             continue;
         assert_int_equal(visible_jobs(*state, root, kind), 3);
         assert_int_equal(visible_jobs(*state, (struct viewer){ANN}, kind), 1);

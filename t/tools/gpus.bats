@@ -23,6 +23,12 @@ gpus() {
     (($(grep -c '^gpu,[0-2],.*,gpu_mem_bytes,[0-9]' <<<"$output") == 3))
 }
 
+@test "run keeps a GPU on which its command worked too briefly to be seen" {
+    gpus 3
+    holds "$(measure -- sh -c 'CUDA_VISIBLE_DEVICES=0 model-gpu gemm 0.6; CUDA_VISIBLE_DEVICES=1 model-gpu gemm 0.02
+        sleep 0.3')" '[.gpus[].name] == ["0", "1"]'
+}
+
 @test "run does not give another program's work to its command" {
     gpus 2
     CUDA_VISIBLE_DEVICES=0 on_node model-gpu gemm 4 3>&- &

@@ -33,7 +33,8 @@ void run_gpus_start(struct run_gpus *gpus, const struct config *config, bool who
     gpu_watch_start(&gpus->watch, config, whole_node ? UINT64_MAX : visible_gpus(), START_PATIENCE);
 }
 
-/* Where the command was seen on no GPU, it may have been too short, or the driver may not say. */
+/* Work for which no process was seen is taken to be the command's: that process may have been too
+ * short, or the driver may not say. */
 static void keep_the_commands(struct gpu_watch *watch)
 {
     bool any_ours = false;
@@ -45,7 +46,7 @@ static void keep_the_commands(struct gpu_watch *watch)
         struct amount *of = gpu->figures.amounts.of;
         bool is_unclaimed = !gpu->ran_ours && of[Q_GPU_BUSY_TIME].value > 0;
 
-        if (!gpu->ran_ours && (any_ours || gpu->ran_others))
+        if (!gpu->ran_ours && (gpu->ran_others || (any_ours && !is_unclaimed)))
             continue;
         for (bit_set left = RUN_GPU_QUANTITIES & ~BIT(Q_GPU_TIME); left; left &= left - 1) {
             if (gpu->ran_others)
