@@ -25,9 +25,9 @@
     X(WAITING, "records_waiting", "Records waiting",                                               \
       "They drain by themselves after an outage. If they grow, see the server's log and its "      \
       "disk, and 'jobmeter doctor' on the node.")                                                  \
-    X(SLOWER, "slower", "Slower than its like",                                                    \
+    X(SLOWER, "slower", "Slower than similar nodes",                                               \
       "Compare its cooling, power cap, frequency governor and BIOS settings with its siblings'.")  \
-    X(HUNGRIER, "hungrier", "Hungrier than its like",                                              \
+    X(HUNGRIER, "hungrier", "More power than similar nodes",                                       \
       "Look for processes outside jobs, and compare its C-states and cooling with its siblings'.") \
     X(OLD_VERSION, "old_version", "Old version",                                                   \
       "Upgrade jobmeter-node there, and restart jobmeterd and slurmd.")                            \

@@ -44,7 +44,7 @@ static unsigned long long files_version(void)
     unsigned char key[crypto_shorthash_KEYBYTES] = {0};
     unsigned long long version;
 
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
         for (const char *const(*file)[2] = lists[i]; (*file)[0]; file++)
             crypto_shorthash(key, (const unsigned char *)(*file)[1], strlen((*file)[1]), key);
     memcpy(&version, key, sizeof version);

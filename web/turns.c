@@ -56,6 +56,7 @@ static struct load load_of(const struct turns *turns, const char *user)
         if (user && strcasecmp(user, turn->request.user) != 0)
             continue;
         load.nturns++;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE */
         load.nworkers += turn->worker != 0;
         load.nquick += turn->worker != 0 && !turn->is_slow;
     }
@@ -90,6 +91,7 @@ static struct turn *next_turn(const struct turns *turns)
     if (all.nquick >= MAX_QUICK_WORKERS || all.nworkers >= MAX_WORKERS)
         return NULL;
     for (turn = TAILQ_FIRST(&turns->list); turn && fewest > 0; turn = TAILQ_NEXT(turn, entry)) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE */
         size_t count = turn->worker ? fewest : load_of(turns, turn->request.user).nworkers;
 
         if (count < fewest) {

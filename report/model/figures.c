@@ -195,7 +195,7 @@ static struct amount read_aspect(const struct figures *figures, enum metric_kind
                                  const struct amount *of, struct cell *cell)
 {
     if (kind == METRIC_REASON && !of->reason)
-        return amount_not_applicable("the value is whole");
+        return amount_not_applicable("the value is complete");
     cell->text = kind == METRIC_QUALITY ? quality_name(of->quality) : of->reason;
     if (kind == METRIC_COVERAGE)
         return fact_known(figures, isnan(of->coverage) ? 1 : of->coverage);

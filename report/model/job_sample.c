@@ -105,7 +105,8 @@ static int read_jobs(struct job_sample *sample, const struct candidates *found, 
 int job_sample_load(struct job_sample *sample, const struct query *jobs, struct error *error)
 {
     const bit_set names = ID_FIELDS | BIT(F_UID) | BIT(F_USER) | BIT(F_NAME);
-    const struct query totals = {QUERY_JOBS, USAGE_FIELDS | names,
+    const bit_set usage = USAGE_FIELDS;
+    const struct query totals = {QUERY_JOBS, usage | names,
                                  .quantities = BIT(Q_FLOPS) | BIT(Q_FLOPS_DP) | BIT(Q_FLOPS_SP) |
                                                BIT(Q_MEM_BYTES) | BIT(Q_CPU_TIME) |
                                                BIT(Q_CORE_TIME)};

@@ -214,13 +214,14 @@ picks_none() {
         diff <(jobmeter acct -a -S "$BEFORE" -j "$PLAIN,$WIDE,$ARRAY" "$layout") \
             <(jobmeter acct -a -S "$BEFORE" -j "$PLAIN,$WIDE,$ARRAY" "$layout" --db "$CLUSTER_DB")
     done
-    # The file has this hour's idle time only once the server has written it, as it does for a node
-    # whose agent stops.
+    # The file has this hour's idle time and the running job only once the server has written them,
+    # as it does when it stops.
     sums=(jobmeter summary --by account -S "$BEFORE" -E "$BETWEEN" --json)
-    same_sums() { diff <("${sums[@]}") <("${sums[@]}" --db "$CLUSTER_DB"); }
-    for node in n1 n2 n3; do daemon_kill "agent-$node"; done
-    wait_until same_sums
-    for node in n1 n2 n3; do daemon_start "agent-$node"; done
+    for daemon in agent-n{1..3} server; do daemon_kill "$daemon"; done
+    daemon_start server
+    daemon_await server port_listens "${CLUSTER_URL##*:}"
+    diff <("${sums[@]}") <("${sums[@]}" --db "$CLUSTER_DB")
+    for daemon in agent-n{1..3}; do daemon_start "$daemon"; done
     holds "$("${sums[@]}")" '.idle.quantities.core_time.value > 0'
 }
 
