@@ -159,8 +159,10 @@ static int fill_track(struct series *series, enum quantity quantity, const char 
     if (series_find(series, quantity, device) || series_put(series, quantity, device, total, 0) < 0)
         return -1;
     track = &series->tracks[series->ntracks - 1];
-    for (uint32_t i = 0; i < series->npoints; i++)
-        scale = quantities[quantity].is_max ? fmax(scale, weights[i]) : scale + weights[i];
+    for (uint32_t i = 0; i < series->npoints && !quantities[quantity].is_max; i++)
+        scale += weights[i];
+    for (uint32_t i = 0; i < series->npoints && quantities[quantity].is_max; i++)
+        scale = weights[i] > scale ? weights[i] : scale;
     scale = scale > 0 ? total / scale : 0;
     for (uint32_t i = 0; i < series->npoints; i++)
         track->points[i] = (struct series_point){(float)(weights[i] * scale), counted[i]};

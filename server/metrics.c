@@ -209,7 +209,7 @@ static int take_snapshot(struct snapshot *snapshot, struct server *server, struc
 
     if (sums && store_each_node(store, epoch_ms(), add_node, snapshot, error) < 0)
         return -1;
-    if (store_read_fleet(store, epoch_ms(), &snapshot->fleet, error) < 0)
+    if (store_read_fleet(store, NULL, epoch_ms(), &snapshot->fleet, error) < 0)
         return -1;
     add_counters(sums, &counters);
     /* Until the nodes have reported to a new server, their sum would pass for a dip. */

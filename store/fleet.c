@@ -109,7 +109,7 @@ static void add_reported(const struct node_state *state, void *arg)
     node->waiting = report->outbox.items;
 }
 
-static void read_slurm_list(struct sql *sql, struct fleet_members *fleet)
+static void read_slurm_list(struct sql *sql, struct fleet_members *fleet, const char *only)
 {
     sqlite3_stmt *row = sql_query(sql, "SELECT name, state FROM slurm_nodes", NULL);
 
@@ -118,6 +118,8 @@ static void read_slurm_list(struct sql *sql, struct fleet_members *fleet)
         bool is_off = strcmp(state, SLURM_POWERED_DOWN) == 0;
         struct fleet_member *node = find_reported(fleet, name);
 
+        if (only && strcmp(name, only) != 0)
+            continue;
         if (node || (node = add_member(fleet, name, is_off ? NODE_OFF : NODE_UNKNOWN)))
             node->slurm_state = is_off                           ? SLURM_POWERED_DOWN
                                 : strcmp(state, SLURM_DOWN) == 0 ? SLURM_DOWN
@@ -233,8 +235,8 @@ static void drop_removed(struct fleet_members *fleet)
     fleet->count = kept;
 }
 
-int store_read_fleet(struct store *store, int64_t now_ms, struct fleet_members *fleet,
-                     struct error *error)
+int store_read_fleet(struct store *store, const char *only, int64_t now_ms,
+                     struct fleet_members *fleet, struct error *error)
 {
     struct sql *sql = &store->sql;
     int64_t written_ms =
@@ -244,9 +246,9 @@ int store_read_fleet(struct store *store, int64_t now_ms, struct fleet_members *
     struct reading reading = {store, fleet, written_ms == SQL_NULL ? now_ms : written_ms};
 
     *fleet = (struct fleet_members){0};
-    if (store_each_node(store, reading.now_ms, add_reported, &reading, error) < 0)
+    if (store_each_node_named(store, only, reading.now_ms, add_reported, &reading, error) < 0)
         return -1;
-    read_slurm_list(sql, fleet);
+    read_slurm_list(sql, fleet, only);
     drop_removed(fleet);
     read_findings(sql, fleet);
     read_dead_meters(sql, fleet, reading.now_ms);

@@ -31,9 +31,9 @@ struct fleet_members {
 };
 
 /* Needs fleet_members_release() even if it fails. Outside the server, the fleet is as it was when
- * the reports were last written. */
-int store_read_fleet(struct store *store, int64_t now_ms, struct fleet_members *fleet,
-                     struct error *error);
+ * the reports were last written. Unless only is NULL, just the node of that name is read. */
+int store_read_fleet(struct store *store, const char *only, int64_t now_ms,
+                     struct fleet_members *fleet, struct error *error);
 void fleet_members_release(struct fleet_members *fleet);
 
 #endif

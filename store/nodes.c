@@ -271,7 +271,8 @@ static const char *get_nodes_sql(struct store *store)
                 sqlite3_str_appendf(text, store_has_rate(store, q) ? ", %s_rate" : ", NULL",
                                     quantities[q].name);
         sqlite3_str_appendall(
-            text, " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware ORDER BY name");
+            text, " FROM nodes CROSS JOIN hardware ON hardware.id = nodes.hardware"
+                  " WHERE name BETWEEN coalesce(?1, '') AND coalesce(?1, x'ff') ORDER BY name");
         store->get_nodes = sqlite3_str_finish(text);
     }
     return store->get_nodes;
@@ -307,11 +308,16 @@ static void read_node(sqlite3_stmt *row, int64_t now_ms, struct node_state *node
     }
 }
 
-int store_each_node(struct store *store, int64_t now_ms,
-                    void (*visit)(const struct node_state *node, void *arg), void *arg,
+int store_each_node(struct store *store, int64_t now_ms, node_visitor *visit, void *arg,
                     struct error *error)
 {
-    sqlite3_stmt *rows = sql_query(&store->sql, get_nodes_sql(store), NULL);
+    return store_each_node_named(store, NULL, now_ms, visit, arg, error);
+}
+
+int store_each_node_named(struct store *store, const char *name, int64_t now_ms,
+                          node_visitor *visit, void *arg, struct error *error)
+{
+    sqlite3_stmt *rows = sql_query(&store->sql, get_nodes_sql(store), VALUES(TEXT(name)));
 
     while (sql_next(&store->sql, rows)) {
         struct node_state node = {0};

@@ -18,10 +18,15 @@ struct node_state {
     struct usage_counters counters;
 };
 
+typedef void node_visitor(const struct node_state *node, void *arg);
+
 /* Visit every node that has reported, by name. */
-int store_each_node(struct store *store, int64_t now_ms,
-                    void (*visit)(const struct node_state *node, void *arg), void *arg,
+int store_each_node(struct store *store, int64_t now_ms, node_visitor *visit, void *arg,
                     struct error *error);
+
+/* The same for the one with that name, or with NULL for all. */
+int store_each_node_named(struct store *store, const char *name, int64_t now_ms,
+                          node_visitor *visit, void *arg, struct error *error);
 
 /* Those that have reported, and are not off, as of some seconds ago. */
 int64_t store_count_nodes(struct store *store);

@@ -39,10 +39,28 @@ static bool reads_reports(const struct query *query)
     return query->kind == QUERY_NODES || query->kind == QUERY_LIVE;
 }
 
+/* The one user whose running jobs can be in the answer, or ANY_USER. */
+static int64_t sole_user(const struct answer *answer)
+{
+    const struct values *uids = &answer->query.filters[FILTER_UID];
+    int64_t uid;
+    char *end;
+
+    if (answer->query.kind != QUERY_LIVE)
+        return ANY_USER;
+    if (!answer->viewer.admin && !cursor_is_coordinator(answer->store, answer->viewer.uid))
+        return answer->viewer.uid;
+    if (uids->count != 1)
+        return ANY_USER;
+    uid = strtoll(uids->items[0], &end, 10);
+    return *end || uid < 0 ? ANY_USER : uid;
+}
+
 static int open_cursor(struct answer *answer, struct error *error)
 {
     if (reads_reports(&answer->query) &&
-        recent_view_reports(answer->store, answer->query.kind == QUERY_LIVE, error) < 0)
+        recent_view_reports(answer->store, answer->query.kind == QUERY_LIVE, sole_user(answer),
+                            error) < 0)
         return -1;
     answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error);
     return answer->cursor ? 0 : -1;

@@ -19,6 +19,7 @@ struct fleet_rows {
 struct fleet_rows *fleet_rows_open(struct store *store, const struct selection *selection,
                                    struct error *error)
 {
+    const struct values *names = &selection->query->filters[FILTER_NODE];
     struct fleet_rows *rows = calloc(1, sizeof *rows);
 
     if (!rows) {
@@ -28,7 +29,8 @@ struct fleet_rows *fleet_rows_open(struct store *store, const struct selection *
     if (!selection->viewer.admin)
         return rows;
     rows->now_ms = epoch_ms();
-    if (store_read_fleet(store, rows->now_ms, &rows->fleet, error) < 0) {
+    if (store_read_fleet(store, names->count == 1 ? names->items[0] : NULL, rows->now_ms,
+                         &rows->fleet, error) < 0) {
         fleet_rows_close(rows);
         return NULL;
     }

@@ -207,7 +207,59 @@ static void hide_table(struct store *store, const char *table)
     sql_script_built(&store->sql, script);
 }
 
-int recent_view_reports(struct store *store, bool with_jobs, struct error *error)
+static bool has_job_of(const struct recent_node *node, int64_t uid)
+{
+    for (size_t i = 0; i < node->report.njobs; i++) {
+        struct job_rates job;
+
+        memcpy(&job, node->jobs.data + i * (node->jobs.size / node->report.njobs),
+               offsetof(struct job_rates, rates));
+        if (job.uid == uid)
+            return true;
+    }
+    return false;
+}
+
+/* Put the node's report into the temporary tables, unless it has no job of that user. */
+static void view_report(struct store *store, const struct recent_node *node, bool with_jobs,
+                        int64_t uid)
+{
+    struct node_report report;
+    int64_t seen_ms;
+
+    pthread_mutex_lock(&store->recent->lock);
+    if (!node->has_report || (uid != ANY_USER && !has_job_of(node, uid))) {
+        pthread_mutex_unlock(&store->recent->lock);
+        return;
+    }
+    report = node->report;
+    seen_ms = node->seen_ms;
+    report.jobs = with_jobs ? unpack_jobs(node) : NULL;
+    pthread_mutex_unlock(&store->recent->lock);
+    node_put_rates(store, node->name, &report, seen_ms, report.jobs != NULL);
+    free(report.jobs);
+}
+
+/* The nodes on which the database has a job of the user may no longer report it. */
+static void view_former_nodes(struct store *store, int64_t uid)
+{
+    sqlite3_stmt *row = sql_query(&store->sql,
+                                  "SELECT DISTINCT n.name FROM main.live l CROSS JOIN jobs j"
+                                  " ON j.id = l.job AND j.uid = ? CROSS JOIN main.nodes n"
+                                  " ON n.id = l.node",
+                                  VALUES(INT(uid)));
+
+    while (sql_next(&store->sql, row)) {
+        pthread_mutex_lock(&store->recent->lock);
+        const struct recent_node *node = recent_find_node(store->recent, sql_text(row, 0));
+
+        pthread_mutex_unlock(&store->recent->lock);
+        if (node)
+            view_report(store, node, true, ANY_USER);
+    }
+}
+
+int recent_view_reports(struct store *store, bool with_jobs, int64_t uid, struct error *error)
 {
     struct recent *recent = store->recent;
     const struct recent_node *node;
@@ -220,24 +272,13 @@ int recent_view_reports(struct store *store, bool with_jobs, struct error *error
         hide_table(store, "live");
         sql_script(&store->sql, "CREATE INDEX temp.live_by_job ON live (job)");
     }
+    if (uid != ANY_USER)
+        view_former_nodes(store, uid);
     pthread_mutex_lock(&recent->lock);
     node = recent->nodes;
     pthread_mutex_unlock(&recent->lock);
-    for (; node && !store->sql.failure; node = node->next) {
-        struct node_report report = {0};
-        int64_t seen_ms = SQL_NULL;
-
-        pthread_mutex_lock(&recent->lock);
-        if (node->has_report) {
-            report = node->report;
-            seen_ms = node->seen_ms;
-            report.jobs = with_jobs ? unpack_jobs(node) : NULL;
-        }
-        pthread_mutex_unlock(&recent->lock);
-        if (seen_ms != SQL_NULL)
-            node_put_rates(store, node->name, &report, seen_ms, report.jobs != NULL);
-        free(report.jobs);
-    }
+    for (; node && !store->sql.failure; node = node->next)
+        view_report(store, node, with_jobs, uid);
     return sql_status(&store->sql, error);
 }
 

@@ -6,9 +6,12 @@
 #include "store/nodes.h"
 #include "store/query/row.h"
 
+#define ANY_USER (-1)
+
 /* Until recent_end_view(), the table "nodes", and with_jobs "live", have the latest reports for
- * this connection. */
-int recent_view_reports(struct store *store, bool with_jobs, struct error *error);
+ * this connection. With a uid, which needs with_jobs, that holds only for the nodes of that user's
+ * jobs. */
+int recent_view_reports(struct store *store, bool with_jobs, int64_t uid, struct error *error);
 void recent_end_view(struct store *store);
 
 /* Bring a node that was read from the database up to date. */

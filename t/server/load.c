@@ -11,7 +11,10 @@
  * The batches are made and sealed before the clock starts, and the acknowledgements checked after
  * it stops: on a cluster, each node does that for itself. A node that is refused backs off as the
  * agent does. A batch is made anew for each further try, and if its credential has grown old.
- * Meanwhile the PROBE command runs over and over. Prints one JSON object. */
+ * Meanwhile the PROBE command runs over and over. Prints one JSON object.
+ *
+ * With $LOAD_SINCE the nodes are those of t/acct/fill, and their running jobs began at that time.
+ */
 #include <event2/event.h>
 #include <fcntl.h>
 #include <math.h>
@@ -52,6 +55,7 @@ struct sending {
 static const char *mode; /* the arguments */
 static uint32_t first;
 static size_t count;
+static const char *since;
 
 static struct config *config;
 static struct error error;
@@ -72,9 +76,8 @@ static void add_item(struct batch_writer *batch, struct outbox_item *item)
 /* Two steps that run, their series, and what was idle. */
 static void fill_running(struct batch_writer *batch, uint32_t job_id, const char *node)
 {
-    int64_t now = epoch_ms() / 1000;
-    struct record record =
-        sample_record(JOB_IDLE, 0, node, LONG_AGO, (double)(now - LONG_AGO) + 0.5);
+    int64_t now = epoch_ms() / 1000, began = since ? strtoll(since, NULL, 10) : LONG_AGO;
+    struct record record = sample_record(JOB_IDLE, 0, node, began, (double)(now - began) + 0.5);
     struct packed_series series;
 
     record.revision = (uint32_t)now;
@@ -133,7 +136,7 @@ static void prepare(struct sending *sending)
     report.njobs = 1;
     report.jobs = &job;
     head.report = report_to_json(&report);
-    snprintf(node, sizeof node, "load%05zu", index);
+    snprintf(node, sizeof node, since ? "n%03zu" : "load%05zu", since ? index + 1 : index);
     exit_unless(batch_begin(&batch, &head) == 0, "out of memory");
     if (strcmp(mode, "rates") != 0)
         fill(&batch, node, index);
@@ -296,6 +299,7 @@ int main(int argc, char **argv)
     log_open("load", false);
     count = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
     exit_unless(count >= BATCH_RECORDS && count <= 1000000, "see t/server/load.c for its usage");
+    since = getenv("LOAD_SINCE");
     mode = argv[1];
     first = (uint32_t)strtoul(argv[2], NULL, 10);
     exit_unless((config = config_load(NULL, NULL, &error)), error.text);

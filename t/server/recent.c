@@ -22,6 +22,8 @@ static char folder[64], path[128];
 static struct store *holding, *reader;
 static struct recent *recent;
 static struct error error;
+static struct viewer viewer;
+static uint32_t reported_uid;       /* of the job in a node's report */
 static int64_t began, window_start; /* seconds */
 
 static void must(int rc)
@@ -60,6 +62,8 @@ static int setup(void **state)
     snprintf(path, sizeof path, "%s/db", mkdtemp(folder));
     began = epoch_ms() / 1000 - 60;
     window_start = 0;
+    viewer = (struct viewer){.admin = true};
+    reported_uid = SAMPLE_UID;
     start_server();
     return store_fixture_setup(state);
 }
@@ -127,7 +131,7 @@ static void deliver(uint32_t job, int node, int round, enum record_state state, 
 {
     struct batch batch = {.has_report = true, .report = sample_report(), .nseries = 1};
     const char *name = batch.sender.node;
-    struct job_rates rates = {job, SAMPLE_UID, 4};
+    struct job_rates rates = {job, reported_uid, 4};
     struct record records[3];
     struct packed_series series;
     struct device_figures gpu = {"gpu", "0", "Made-up GPU"};
@@ -178,8 +182,7 @@ static struct buffer answer_of(struct store *from, enum query_kind kind)
     struct query query = {kind, ALL_FIELDS & ~BIT(F_SLURM_ELAPSED), ALL_QUANTITIES, .steps = true,
                           .start = window_start};
     char *json = query_to_json(&query, &error);
-    struct answer *answer =
-        answer_open(from, &(struct viewer){.admin = true}, json, strlen(json), &error);
+    struct answer *answer = answer_open(from, &viewer, json, strlen(json), &error);
     struct buffer all = {0};
 
     assert_non_null(answer);
@@ -302,6 +305,23 @@ static void a_window_that_starts_after_the_written_idle_time_has_the_rest(void *
     assert_same_answers();
 }
 
+static void a_user_gets_the_latest_rates_and_none_from_a_node_that_the_job_has_left(void **state)
+{
+    viewer = (struct viewer){SAMPLE_UID};
+    tell(1, false);
+    for (int round = 0; round < 3; round++)
+        deliver(1, 1, round, RECORD_RUNNING, NO_MISHAP);
+    assert_string_equal(rows("SELECT count(*) FROM live"), "1");
+    assert_same_answers();
+    reported_uid++;
+    deliver(1, 1, 3, RECORD_RUNNING, NO_MISHAP);
+    assert_same_answers();
+    reported_uid--;
+    deliver(1, 2, 0, RECORD_RUNNING, NO_MISHAP);
+    deliver(1, 2, 1, RECORD_RUNNING, NO_MISHAP);
+    assert_same_answers();
+}
+
 static void an_idle_record_without_length_is_in_no_answer(void **state)
 {
     struct record first = revision_of(JOB_IDLE, 0, "n1", 0, RECORD_ENDED);
@@ -381,6 +401,7 @@ int main(void)
         TEST(queries_and_counters_are_as_if_all_were_written),
         TEST(a_report_of_running_steps_writes_nothing),
         TEST(a_window_that_starts_after_the_written_idle_time_has_the_rest),
+        TEST(a_user_gets_the_latest_rates_and_none_from_a_node_that_the_job_has_left),
         TEST(an_idle_record_without_length_is_in_no_answer),
         TEST(on_a_large_cluster_first_revisions_wait_for_a_sweep),
         TEST(a_kill_loses_no_final_record_and_counts_nothing_twice),
