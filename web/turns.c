@@ -17,8 +17,8 @@
 #define MAX_QUICK_WORKERS 6
 #define QUICK_SECONDS 0.3
 #define SLOW_NICENESS 10
-#define MAX_WORKERS 20   /* each takes about 2 MiB */
-#define SPARED_WORKERS 8 /* the last are for viewers who have none */
+#define MAX_WORKERS 10   /* each takes up to 5 MiB on 10,000 nodes */
+#define SPARED_WORKERS 4 /* the last are for viewers who have none */
 #define MAX_WORKERS_PER_VIEWER 3
 #define MAX_TURNS_PER_VIEWER 32
 #define MAX_TURNS 512

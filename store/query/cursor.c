@@ -11,6 +11,9 @@
 
 #define NO_PARTS NROW_KINDS
 
+/* They go into a statement's text, and take some 100 bytes each while it is parsed. */
+#define MAX_FIRST_KEYS 4096
+
 /* Each kind of query reads rows of one kind, and for each of those perhaps its parts. */
 static const struct plan {
     enum row_kind whole, parts;
@@ -36,6 +39,8 @@ struct cursor {
     bool names_steps; /* an id does */
     char **hosts;     /* the filter by node, sorted */
     size_t nhosts;
+
+    struct job_keys *uncut_keys; /* kept, since they hold the database's state */
 
     struct reader sums, wholes, parts;
     struct row sum, whole, part;
@@ -117,6 +122,31 @@ static void collect_job_keys(struct selection *selection, struct store *store)
     sqlite3_free(statement);
 }
 
+/* Going through a window's keys takes two thirds of the time that SQLite needs by itself. Where
+ * there are none, the query's own statement finds the first jobs. */
+static void find_first_jobs(struct cursor *cursor, struct store *store)
+{
+    struct query query;
+    struct selection all = select_uncut(&cursor->selection, &query);
+    sqlite3_stmt *statement = NULL;
+
+    if (cursor->selection.query->most <= MAX_FIRST_KEYS)
+        collect_job_keys(&all, store);
+    if (!(cursor->uncut_keys = all.keys))
+        return;
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+
+    sqlite3_str_appendall(sql, "SELECT group_concat(id) FROM ");
+    select_first_ended(sql, &all, cursor->selection.query);
+    sqlite3_prepare_v2(store_db(store), sqlite3_str_value(sql), -1, &statement, NULL);
+    if (statement)
+        job_keys_bind(all.keys, statement);
+    if (statement && sqlite3_step(statement) == SQLITE_ROW)
+        cursor->selection.first_keys = sqlite3_mprintf("%s", sqlite3_column_text(statement, 0));
+    sqlite3_finalize(statement);
+    sqlite3_free(sqlite3_str_finish(sql));
+}
+
 static int open_readers(struct cursor *cursor, struct store *store, struct error *error)
 {
     const struct query *query = cursor->selection.query;
@@ -135,7 +165,9 @@ static int open_readers(struct cursor *cursor, struct store *store, struct error
     if (cursor->nhosts > 0)
         fields |= BIT(F_NODELIST) | BIT(F_NODE);
 
-    if (cursor->plan.whole == ROW_JOB)
+    if (cursor->plan.whole == ROW_JOB && select_is_cut(&cursor->selection))
+        find_first_jobs(cursor, store);
+    else if (cursor->plan.whole == ROW_JOB)
         collect_job_keys(&cursor->selection, store);
     if (reader_open(&cursor->wholes, store, cursor->plan.whole, fields,
                     by_node                ? query->quantities | BIT(Q_CPU_TIME)
@@ -214,6 +246,8 @@ void cursor_close(struct cursor *cursor)
     jobrefs_clear(&cursor->selection.jobs);
     nodesum_close(cursor->node_sums);
     job_keys_destroy(cursor->selection.keys);
+    job_keys_destroy(cursor->uncut_keys);
+    sqlite3_free(cursor->selection.first_keys);
     fleet_rows_close(cursor->fleet);
     rollup_choice_release(&cursor->selection.rollups);
     free(cursor->hosts);

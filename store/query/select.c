@@ -200,22 +200,46 @@ static const char *cutting_column(const struct query *query)
 
 static void append_candidates(sqlite3_str *sql, const struct selection *selection);
 
+struct selection select_uncut(const struct selection *selection, struct query *query)
+{
+    struct selection all = *selection;
+
+    *query = *selection->query;
+    query->most = 0;
+    query->any_order = true;
+    all.query = query;
+    return all;
+}
+
+void select_first_ended(sqlite3_str *sql, const struct selection *all, const struct query *cut)
+{
+    sqlite3_str_appendall(sql, "(SELECT j.id");
+    select_jobs(sql, all);
+    sqlite3_str_appendf(sql, " AND time_end IS NOT NULL ORDER BY %s %s NULLS LAST, %s LIMIT %lld)",
+                        cutting_column(cut), cut->descends ? "DESC" : "ASC", SACCT_ORDER,
+                        (long long)cut->most);
+}
+
+bool select_is_cut(const struct selection *selection)
+{
+    const struct query *query = selection->query;
+
+    return !query->key && query->filters[FILTER_KEY].count == 0 && selection->refs.count == 0 &&
+           cutting_column(query);
+}
+
 /* Jobs that have not ended all pass, since their latest values are not in the database. */
 static void candidates_first(sqlite3_str *sql, const struct selection *selection)
 {
-    struct query query = *selection->query;
-    struct selection all = *selection;
+    struct query query;
+    struct selection all = select_uncut(selection, &query);
 
-    all.query = &query;
-    query.most = 0;
-    query.any_order = true;
-    sqlite3_str_appendall(sql, "SELECT id FROM (SELECT j.id");
-    select_jobs(sql, &all);
-    sqlite3_str_appendf(sql,
-                        " AND time_end IS NOT NULL ORDER BY %s %s NULLS LAST, %s LIMIT %lld)"
-                        " UNION ALL ",
-                        cutting_column(selection->query), query.descends ? "DESC" : "ASC",
-                        SACCT_ORDER, (long long)selection->query->most);
+    sqlite3_str_appendall(sql, "SELECT id FROM ");
+    if (selection->first_keys)
+        sqlite3_str_appendf(sql, "jobs WHERE id IN (%s)", selection->first_keys);
+    else
+        select_first_ended(sql, &all, selection->query);
+    sqlite3_str_appendall(sql, " UNION ALL ");
     query.running = true;
     append_candidates(sql, &all);
 }
@@ -226,7 +250,7 @@ static void append_candidates(sqlite3_str *sql, const struct selection *selectio
         sqlite3_str_appendf(sql, "%lld", (long long)selection->query->key);
     else if (selection->query->filters[FILTER_KEY].count > 0)
         append_keys(sql, selection->query);
-    else if (selection->refs.count == 0 && cutting_column(selection->query))
+    else if (select_is_cut(selection))
         candidates_first(sql, selection);
     else if (selection->query->within.max)
         candidates_within(sql, selection->query->within);
@@ -389,8 +413,7 @@ char *select_job_keys(const struct selection *selection)
     sqlite3_str *sql;
 
     if (query->key || selection->refs.count > 0 || query->kind == QUERY_NEAREST ||
-        query->filters[FILTER_KEY].count > 0 || cutting_column(query) ||
-        !(needs_only_keys || is_whole_window))
+        query->filters[FILTER_KEY].count > 0 || !(needs_only_keys || is_whole_window))
         return NULL;
     sql = sqlite3_str_new(NULL);
     sqlite3_str_appendf(sql, "SELECT %s FROM (",

@@ -21,6 +21,7 @@ struct selection {
     struct jobrefs jobs;          /* those, merged */
     struct rollup_choice rollups; /* whose members are not selected */
     struct job_keys *keys;        /* from select_job_keys(); NULL if there are none */
+    char *first_keys;             /* those of select_first_ended(), with commas; or NULL */
     struct viewer viewer;
     bool is_format_1; /* the database is release 0.1.0's, and has not been migrated */
     bool coordinates; /* whether the viewer coordinates any account */
@@ -33,6 +34,13 @@ char *select_job_keys(const struct selection *selection);
 /* Jobs, as j, by sacct's rules and in its order. The filter by node passes every job of several
  * nodes, whose list the caller must expand. The selection's keys, if any, must be bound. */
 void select_jobs(sqlite3_str *sql, const struct selection *selection);
+
+/* Whether the query wants only the first jobs by some column. If so, select_uncut() gives the
+ * selection of all of them, which points to *query, and select_first_ended() the table of the ids
+ * of the first among those that have ended. */
+bool select_is_cut(const struct selection *selection);
+struct selection select_uncut(const struct selection *selection, struct query *query);
+void select_first_ended(sqlite3_str *sql, const struct selection *all, const struct query *cut);
 
 /* The rows that belong to the job whose key is the statement's parameter. Only a key that came
  * from select_jobs() may be bound. */
