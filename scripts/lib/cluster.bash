@@ -157,5 +157,7 @@ cluster_stop() {
     for file in "$CLUSTER"/cgroup/*; do
         if [ -L "$file" ]; then find "$(readlink "$file")" -depth -type d -delete; fi
     done
+    # A modelled node's library goes with the folder, and each later program would complain of that.
+    if [[ ${LD_PRELOAD:-} == *"$CLUSTER"/* ]]; then unset LD_PRELOAD; fi
     rm -rf "$CLUSTER"
 }
