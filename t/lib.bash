@@ -95,12 +95,13 @@ documented_names() {
 }
 
 # values_stay EARLIER NOW: two JSON records of one job. Each value of the first, and of its steps, is
-# in the second with the same quality.
+# in the second with the same quality, or partial if the job still runs and its node has fallen silent.
 values_stay() {
     # shellcheck disable=SC2016 # jq's variables
     holds "[$1, $2]" '.[1] as $now | .[0] | .state == $now.state and .name == $now.name and
         (.steps | length) == ($now.steps | length) and
         ([[., $now], (.steps[] | .step as $name | [., ($now | step($name))])] | all(.[1].quantities as $kept |
             .[0].quantities | to_entries | all(.value as $was | $was.value == null or
-                ($kept[.key] | .quality == $was.quality and (.value | near($was.value; 1e-9))))))'
+                ($kept[.key] | (.quality == $was.quality or $now.running and .quality == "partial" and
+                    (.reason | test("stopped reporting"))) and (.value | near($was.value; 1e-9))))))'
 }

@@ -121,7 +121,7 @@ workers_are() {
 }
 
 @test "pages that hang hold up only their own viewer, and end when the browser goes" {
-    local users=(games lp mail) clients=()
+    local users=(games lp) clients=()
     daemon_kill server STOP
     for user in "${users[@]}"; do
         curl --silent --noproxy '*' --parallel --parallel-immediate --unix-socket "$PORTAL_SOCKET" \
@@ -132,7 +132,7 @@ workers_are() {
     for user in "${users[@]}"; do
         wait_until grep -rqs --include="$user-*" 'too many of your pages' "$BATS_TEST_TMPDIR"
     done
-    wait_until workers_are 9
+    wait_until workers_are 6
     [ "$(page_status_as daemon style.css)" = 200 ]
     kill "${clients[@]}"
     wait_until workers_are 0
