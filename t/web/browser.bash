@@ -113,3 +113,29 @@ screenshot() {
     devtools Page.captureScreenshot "$(evaluate '{captureBeyondViewport: true, clip: {x: 0, y: 0, scale: 1,
         width: innerWidth, height: document.documentElement.scrollHeight}}')" | jq -r .data | base64 -d >"$1"
 }
+
+# What every file of such tests shares. Each has a setup_file of its own.
+
+teardown_file() {
+    cluster_stop
+}
+
+setup() {
+    need_root
+    command -v chromedriver >/dev/null || skip "needs Chromium: scripts/deps browser"
+}
+
+teardown() {
+    browser_stop
+}
+
+# look_as USER [PREFERENCES]: a first visit.
+look_as() {
+    PORTAL_AS=$1 portal_start
+    browser_start "${2:-}"
+    visit ''
+}
+
+shows() {
+    text_of "$1" 2>/dev/null | grep -E -- "$2"
+}

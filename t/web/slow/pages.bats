@@ -14,30 +14,6 @@ setup_file() {
     serve "$CLUSTER/work/made-up.db"
 }
 
-teardown_file() {
-    cluster_stop
-}
-
-setup() {
-    need_root
-    command -v chromedriver >/dev/null || skip "needs Chromium: scripts/deps browser"
-}
-
-teardown() {
-    browser_stop
-}
-
-# look_as USER [PREFERENCES]: a first visit.
-look_as() {
-    PORTAL_AS=$1 portal_start
-    browser_start "${2:-}"
-    visit ''
-}
-
-shows() {
-    text_of "$1" 2>/dev/null | grep -E -- "$2"
-}
-
 is_true() {
     [ "$(evaluate "$1")" = true ]
 }

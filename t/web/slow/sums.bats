@@ -16,61 +16,40 @@ setup_file() {
     wait_until sql_is 'SELECT count(*) FROM coordinators' 3
 }
 
-teardown_file() {
-    cluster_stop
-}
-
-setup() {
-    need_root
-    command -v chromedriver >/dev/null || skip "needs Chromium: scripts/deps browser"
-}
-
-teardown() {
-    browser_stop
-}
-
-look_as() {
-    PORTAL_AS=$1 portal_start
-    browser_start '{"profile.managed_default_content_settings.javascript": 2}'
-    visit ''
-}
-
-has_text() {
-    text_of "$1" 2>/dev/null | grep -E -- "$2"
-}
+NO_SCRIPTS='{"profile.managed_default_content_settings.javascript": 2}'
 
 accounts_are() {
     [ "$(evaluate "[...document.querySelectorAll('#account td a')].map(a => a.text.trim()).sort().join(' ')")" = "$1" ]
 }
 
 @test "a coordinator goes from their tree of accounts to one of them, and to a job of its roofline" {
-    look_as lp
+    look_as lp "$NO_SCRIPTS"
     follow Usage
     follow '3 months'
     accounts_are 'climate earth fluids'
     type_into '[name=account]' $'fluids\n'
     wait_until accounts_are fluids
-    has_text 'header .choices b' '3 months'
+    shows 'header .choices b' '3 months'
     click '.cloud a:last-of-type circle'
-    has_text h1 '^Job'
+    shows h1 '^Job'
     [ -z "$(browser_complaints)" ]
 }
 
 @test "an admin goes by keyboard from a problem to its node, and each page fits 375 px" {
-    look_as mail
+    look_as mail "$NO_SCRIPTS"
     follow Cluster
-    has_text .problem 'Fix: Install'
+    shows .problem 'Fix: Install'
     presses=0
     until [ "$(evaluate document.activeElement.textContent)" = node29 ]; do
         ((++presses < 20))
         press Tab
     done
     press Enter
-    wait_until has_text h1 node29
+    wait_until shows h1 node29
     browser_size 375
     for path in usage 'usage?period=year' cluster 'cluster?period=month' 'cluster?problem=any' node/gpu01; do
         visit "$path"
-        has_text h1 'Usage|Cluster|Node'
+        shows h1 'Usage|Cluster|Node'
         [ "$(evaluate 'document.documentElement.scrollWidth <= 375')" = true ]
     done
     [ -z "$(browser_complaints)" ]
