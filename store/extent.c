@@ -21,7 +21,7 @@ static int by_node(const void *left, const void *right)
 {
     const struct record_span *a = left, *b = right;
 
-    return a->node != b->node ? compare(a->node, b->node) : compare(a->steady_ms, b->steady_ms);
+    return a->node != b->node ? compare(a->node, b->node) : compare(a->began_ms, b->began_ms);
 }
 
 /* Seconds that one node's spans cover, and that lie between their first start and last end. */
@@ -32,7 +32,7 @@ static double covered(const struct record_span *spans, size_t count, bool with_e
 
     *reached = 0;
     for (size_t i = 0; i < count; i++) {
-        double start = (double)(spans[i].steady_ms - spans[0].steady_ms) / 1000;
+        double start = (double)(spans[i].began_ms - spans[0].began_ms) / 1000;
         double end = start + spans[i].elapsed;
 
         if (spans[i].is_extern && !with_extern)
@@ -131,14 +131,14 @@ static void each_node(struct extent *extent, const struct record_span *spans, si
 }
 
 /* An agent of release 0.1.0 tells only the wall clock. */
-static void fall_back_on_wall_clock(struct record_span *spans, size_t count)
+static void choose_clock(struct record_span *spans, size_t count)
 {
     bool all_steady = true;
 
     for (size_t i = 0; i < count; i++)
         all_steady &= spans[i].steady_ms > 0;
-    for (size_t i = 0; !all_steady && i < count; i++)
-        spans[i].steady_ms = spans[i].start_ms;
+    for (size_t i = 0; i < count; i++)
+        spans[i].began_ms = all_steady ? spans[i].steady_ms : spans[i].start_ms;
 }
 
 static struct extent measure(struct record_span *spans, size_t count, bool is_of_step)
@@ -148,7 +148,7 @@ static struct extent measure(struct record_span *spans, size_t count, bool is_of
     if (count == 0)
         return extent;
     extent.start_ms = extent.end_ms = spans[0].start_ms;
-    fall_back_on_wall_clock(spans, count);
+    choose_clock(spans, count);
     qsort(spans, count, sizeof *spans, by_node);
     each_node(&extent, spans, count, add_node);
     each_node(&extent, spans, count, add_lag);

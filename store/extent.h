@@ -14,6 +14,7 @@ struct record_span {
     int64_t start_ms;
     int64_t end_ms;
     int64_t steady_ms; /* its start by the node's steady clock; not positive if unknown */
+    int64_t began_ms;  /* its start by a clock that all the spans have; extent_of() sets it */
     double elapsed;
     double cpu_time;
     double memory_peak; /* 0 if unknown */

@@ -33,7 +33,7 @@ static double highest_sum(const struct record_span *spans, const struct ending *
     double sum = 0, highest = 0;
 
     for (const struct record_span *span = spans; span < spans + count; span++) {
-        for (; next->node < span->node || next->ms < (double)span->steady_ms; next++)
+        for (; next->node < span->node || next->ms < (double)span->began_ms; next++)
             sum -= next->bytes;
         sum += span->memory_peak;
         highest = fmax(highest, sum);
@@ -50,7 +50,7 @@ void job_memory_add_overlaps(struct amount *peak, const struct record_span *span
         return;
     for (size_t i = 0; i < count; i++)
         endings[i] = (struct ending){spans[i].node,
-                                     (double)spans[i].steady_ms +
+                                     (double)spans[i].began_ms +
                                          fmax(0, 1000 * spans[i].elapsed - HANDOVER_MS),
                                      spans[i].memory_peak};
     qsort(endings, count, sizeof *endings, by_node_and_time);

@@ -111,6 +111,19 @@ static void a_step_of_the_wall_clock_changes_no_time(void **state)
     assert_rows(GIVEN "jobs", "8.1|32.4|32.4");
 }
 
+/* The step ended under an agent of release 0.1.0, and the script went on under its successor. */
+static void a_record_without_a_steady_clock_is_not_held_against_one_with_it(void **state)
+{
+    struct record batch = script(100, 20);
+
+    batch.steady_ms = 5000;
+    put_record(batch);
+    put_record(sample_record(1, 0, "n1", T0 + 10, 80));
+    assert_rows(GIVEN "jobs", "100.0|400.0|400.0");
+    put_job(SOURCE_SACCT, 100, 1, 4);
+    assert_rows(GIVEN "jobs", "100.0|400.0|400.0");
+}
+
 static void nodes_whose_clocks_differ_hold_the_job_once(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 8);
@@ -472,6 +485,7 @@ int main(void)
         store_fixture_test(the_nodes_refine_slurms_seconds),
         store_fixture_test(suspended_time_is_not_the_jobs),
         store_fixture_test(a_step_of_the_wall_clock_changes_no_time),
+        store_fixture_test(a_record_without_a_steady_clock_is_not_held_against_one_with_it),
         store_fixture_test(nodes_whose_clocks_differ_hold_the_job_once),
         store_fixture_test(two_busy_threads_are_one_busy_core),
         store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
