@@ -19,8 +19,7 @@ double slurm_age(const struct health *health)
     return health->slurm_time > 0 ? steady_seconds() - health->slurm_time : NAN;
 }
 
-/* A problem may quote a path or another program, in any encoding. */
-static json_t *problem_json(struct error problem)
+json_t *problem_json(struct error problem)
 {
     for (char *c = problem.text; *c; c++)
         if (*c < ' ' || *c > '~')

@@ -17,6 +17,10 @@ void count_node(const struct node_state *node, void *counts);
 /* Seconds since Slurm last answered, or NAN. */
 double slurm_age(const struct health *health);
 
+/* Its text as printable ASCII, since it may quote a path or another program in any encoding. JSON's
+ * null if it has none. */
+json_t *problem_json(struct error problem);
+
 json_t *status_json(struct server *server, struct store *store, uid_t uid, bool admin,
                     struct error *error);
 

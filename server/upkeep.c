@@ -11,6 +11,7 @@
 #include "common/net/client.h"
 #include "server/import.h"
 #include "server/readers.h"
+#include "server/status.h"
 #include "store/forget.h"
 #include "store/upkeep.h"
 
@@ -173,8 +174,8 @@ static void answer(const struct kind *kind, struct chore *chore)
     char *text;
 
     call_begin(chore->call, SEAL_CONTENT_TYPE, READER_PATIENCE_S);
-    if (!(json = kind->run(chore, &error)))
-        json = json_pack("{s:s}", "error", error.text);
+    if (!(json = kind->run(chore, &error)) && !(json = json_pack("{s:s}", "error", error.text)))
+        json = json_pack("{s:o}", "error", problem_json(error)); /* the text is not UTF-8 */
     text = json_dumps(json, JSON_COMPACT);
     call_end(chore->call, text, text ? strlen(text) : 0);
     free(text);

@@ -46,6 +46,7 @@ static void put_job(struct store *store, struct importing *importing, const stru
     if (!is_known(store, facts)) {
         store_put_facts(store, facts, NULL);
         importing->job = store->told_job == SQL_NULL ? 0 : store->told_job;
+        importing->job_id = facts->job_id;
         importing->earlier_size = store->told_earlier_size;
         importing->gpus = facts->usage.gpus;
     }
@@ -79,7 +80,7 @@ int store_import(struct store *store, struct importing *importing, const struct 
 
     if (!facts->is_step)
         put_job(store, importing, facts);
-    else if (importing->job)
+    else if (importing->job && facts->job_id == importing->job_id)
         put_step(store, importing, facts);
     store->told_job_id = job_id;
     store->told_job = job;

@@ -13,6 +13,7 @@ struct importing {
 
     /* The job whose steps are coming. */
     int64_t job; /* 0 if they are to be passed over */
+    uint32_t job_id;
     int64_t earlier_size;
     int64_t gpus;
 };

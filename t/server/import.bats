@@ -101,13 +101,24 @@ is() {
 @test "a failure of sacct is told, and a job that it cut short shows no sum" {
     T=$(($(date +%s) - 7200))
     { job 20 0 1000 && job 20.0 0 500 TotalCPU=01:00.000 && job 20.1 500 500 TotalCPU=01:00.000; } | sacct_knows
-    mock sacct "$CLUSTER/bin/sacct-mock \"\$@\" | $(command -v head) -n 2; echo 'sacct: error: gone' >&2; exit 1"
+    mock sacct "$CLUSTER/bin/sacct-mock \"\$@\" | $(command -v head) -n 2; printf 'sacct: error: gone, in Latin-1 \351\n' >&2; exit 1"
     run -1 jobmeter db import -S now-3hours
-    [[ $output == *"error: gone"* ]]
+    [[ $output == *"error: gone, in Latin-1 ?"* ]]
     sql_is 'SELECT count(cpu_time) FROM jobs WHERE job_id = 20' 0
     mock sacct "exec $CLUSTER/bin/sacct-mock \"\$@\""
     jobmeter db import -S now-3hours
     is 20 cpu_time 120 estimated accounting
+}
+
+@test "the steps of a job that sacct cannot date do not pass to the job before it" {
+    T=$(($(date +%s) - 2000))
+    {
+        job 30 0 100 && job 30.0 0 100 TotalCPU=01:00.000
+        job 31 0 100 Submit=Unknown && job 31.0 0 100 TotalCPU=05:00.000
+    } | sacct_knows
+    jobmeter db import -S now-1hours
+    is 30 cpu_time 60 estimated accounting
+    none_stored 31 31
 }
 
 @test "it needs a time, and a server" {
