@@ -18,6 +18,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/mail_subject.h"
 #include "common/clock.h"
 #include "report/render/advice_sheet.h"
 #include "report/render/escape.h"
@@ -121,28 +122,6 @@ int mail_send(const struct invocation *invocation, const char *program, const ch
     return 0;
 }
 
-/* What Slurm's subject says: "Slurm Job_id=12 Name=...", "Slurm Array Task Job_id=12_3 (15) ..."
- * or "Slurm Array Summary Job_id=12_* (12) ...". The name comes later, and so cannot pose as the
- * id. */
-struct subject {
-    char id[ROW_ID_SIZE];
-    bool is_array;
-};
-
-static bool read_subject(struct subject *subject, const char *text)
-{
-    static const char key[] = "Job_id=";
-    const char *id = strstr(text, key), *type = getenv("SLURM_JOB_MAIL_TYPE");
-
-    id = id ? id + strlen(key) : getenv("SLURM_JOB_ID");
-    if (!id || (type && strcmp(type, "Ended") != 0 && strcmp(type, "Failed") != 0))
-        return false;
-    size_t length = strspn(id, "0123456789_");
-    subject->is_array = length > 0 && id[length] == '*';
-    snprintf(subject->id, sizeof(subject->id), "%.*s", (int)(length - subject->is_array), id);
-    return length > 0;
-}
-
 /* An id may have been another user's, if Slurm has started afresh. */
 static bool is_of_the_owner(int64_t uid)
 {
@@ -201,7 +180,7 @@ static int put_advice(FILE *body, const struct report *report, const char *id, s
     return result;
 }
 
-static int put_body(FILE *body, const struct invocation *invocation, const struct subject *subject)
+static int put_body(FILE *body, const struct invocation *invocation, const struct mail_subject *subject)
 {
     struct report report = {.now = time(NULL)};
     struct error error;
@@ -218,7 +197,7 @@ static int put_body(FILE *body, const struct invocation *invocation, const struc
 }
 
 static bool make_body(FILE *body, const struct invocation *invocation,
-                      const struct subject *subject)
+                      const struct mail_subject *subject)
 {
     int status = -1;
     pid_t pid = fork();
@@ -239,13 +218,13 @@ static bool make_body(FILE *body, const struct invocation *invocation,
 static int mail_job(const struct invocation *invocation, const char *text)
 {
     struct error error;
-    struct subject subject;
+    struct mail_subject subject;
     struct config *config = config_load(NULL, NULL, &error);
     FILE *body = config ? mail_create_body(&error) : NULL;
 
     if (!body)
         log_line("%s", error.text);
-    bool has_body = body && read_subject(&subject, text) && make_body(body, invocation, &subject);
+    bool has_body = body && mail_subject_read(&subject, text) && make_body(body, invocation, &subject);
     int result = mail_send(invocation, config ? config->reports_mail_program : DEFAULT_PROGRAM,
                            invocation->argv[0], text, has_body ? body : NULL, &error);
     if (body)

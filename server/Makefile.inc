@@ -8,7 +8,9 @@ server_libserver_la_SOURCES = \
 	server/program.c server/program.h \
 	server/review.c server/review.h \
 	server/rollup_maker.c server/rollup_maker.h \
-	server/quota.c server/quota.h
+	server/quota.c server/quota.h \
+	server/replies.c server/replies.h \
+	server/upkeep_json.c server/upkeep_json.h
 
 if SERVER
 sbin_PROGRAMS += jobmeter-server

@@ -8,11 +8,7 @@
 #include <sys/param.h>
 
 #include "common/grow.h"
-#include "server/program.h"
 #include "server/slurm.h"
-
-#define SCONTROL_PATIENCE_S 30
-#define DEFAULT_SAMPLE_SECONDS 30
 
 struct import {
     struct import_slice *slice;
@@ -21,30 +17,13 @@ struct import {
     size_t nids;
 };
 
-/* "JobAcctGatherFrequency = 30", or "= energy=10,task=30". */
-static ssize_t take_frequency(char *text, size_t size, void *seconds, struct error *error)
-{
-    char *line = strstr(text, "\nJobAcctGatherFrequency"), *value, *task;
-
-    (void)error;
-    if (line && (value = strchr(line, '='))) {
-        value[strcspn(value, "\n")] = '\0';
-        if ((task = strcasestr(value, "task=")))
-            *(int64_t *)seconds = strtol(task + strlen("task="), NULL, 10);
-        else if (value[strspn(value, "= 0123456789")] == '\0')
-            *(int64_t *)seconds = strtol(value + 1, NULL, 10);
-    }
-    return (ssize_t)size;
-}
-
 static int ask_frequency(int stop_fd, int64_t *seconds, struct error *error)
 {
-    static const char *const argv[] = {"scontrol", "--local", "show", "config", NULL};
+    struct slurm_config config = SLURM_CONFIG_DEFAULT;
+    int rc = scontrol_config(stop_fd, &config, error);
 
-    *seconds = DEFAULT_SAMPLE_SECONDS;
-    return program_run(
-        &(struct program){argv, NULL, stop_fd, SCONTROL_PATIENCE_S, take_frequency, seconds},
-        error);
+    *seconds = config.sample_seconds;
+    return rc;
 }
 
 static int put(struct store *store, const struct facts *facts, void *arg, struct error *error)

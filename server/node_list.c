@@ -10,19 +10,16 @@
 #include "common/clock.h"
 #include "common/grow.h"
 #include "server/program.h"
+#include "server/replies.h"
 #include "store/nodes.h"
 #include "store/site.h"
 
 #define INTERVALS 5
 #define QUIET_INTERVALS 150 /* while no node is late */
 #define REST 50             /* times as long as it took */
-#define PATIENCE_S 30
 
 /* A node is asked about well before it would be silent. */
 #define LATE_REPORTS 1.5
-
-/* sinfo ends a state with these while a node is powered down, or on its way down or up. */
-#define POWER_MARKS "~%#"
 
 struct agent {
     char name[NAME_SIZE]; /* first, for comparing */
@@ -91,34 +88,24 @@ static struct agent *agent_of(const struct survey *survey, const char *name, con
                                                                                     : by_host;
 }
 
-static const char *coarse_state(const char *state)
+/* A node comes once for each of its partitions. */
+static void take_line(char *line, void *arg)
 {
-    if (strpbrk(state, POWER_MARKS) || strstr(state, "future"))
-        return SLURM_POWERED_DOWN;
-    return strchr(state, '*') || strstr(state, "down") || strstr(state, "drained") ||
-                   strstr(state, "fail")
-               ? SLURM_DOWN
-               : SLURM_IN_SERVICE;
-}
-
-/* "NAME|HOST|STATE", once for each partition of the node. */
-static void take_line(struct survey *survey, char *line)
-{
-    char *name = strsep(&line, "|"), *host = strsep(&line, "|");
+    struct survey *survey = arg;
     struct listed_node *listed, *node;
+    struct reply_node reply;
     struct agent *agent;
 
-    if (!line)
+    if (!reply_read_node(line, &reply))
         return;
     if (!(listed = grow(survey->listed, survey->nlisted, sizeof *listed))) {
         survey->failed = true;
         return;
     }
     node = &(survey->listed = listed)[survey->nlisted++];
-    host[strcspn(host, ".")] = '\0';
-    agent = agent_of(survey, name, host);
-    snprintf(node->name, NAME_SIZE, "%s", agent ? agent->name : name);
-    node->state = coarse_state(line);
+    agent = agent_of(survey, reply.name, reply.host);
+    snprintf(node->name, NAME_SIZE, "%s", agent ? agent->name : reply.name);
+    node->state = reply.state;
     if (strcmp(node->state, SLURM_POWERED_DOWN) == 0)
         return;
     if (agent)
@@ -126,20 +113,8 @@ static void take_line(struct survey *survey, char *line)
     survey->nunreported += !agent;
 }
 
-static ssize_t consume(char *text, size_t size, void *survey, struct error *error)
-{
-    char *line = text, *end;
-
-    (void)error;
-    for (; (end = memchr(line, '\n', size - (size_t)(line - text))); line = end + 1) {
-        *end = '\0';
-        take_line(survey, line);
-    }
-    return line - text;
-}
-
 /* A node may have reported since it was found late. */
-static void forget_if_on_time(const struct node_state *state, void *survey)
+static void excuse_if_on_time(const struct node_state *state, void *survey)
 {
     struct agent *agent = is_late(state) ? NULL : find_agent(survey, state->name);
 
@@ -152,7 +127,7 @@ static int write_changes(struct store *store, void *arg, struct error *error)
     struct survey *survey = arg;
 
     if (survey->nlate > 0 &&
-        store_each_node(store, epoch_ms(), forget_if_on_time, survey, error) < 0)
+        store_each_node(store, epoch_ms(), excuse_if_on_time, survey, error) < 0)
         return -1;
     for (size_t i = 0; i < survey->nagents; i++) {
         const struct agent *agent = &survey->agents[i];
@@ -173,8 +148,7 @@ static void ask_slurm(struct node_list *list, struct survey *survey, struct serv
 
     if (survey->nagents > 1)
         qsort(survey->agents, survey->nagents, sizeof *survey->agents, compare_in_any_case);
-    if (program_run(&(struct program){sinfo, NULL, stop_fd, PATIENCE_S, consume, survey}, &error) <
-        0) {
+    if (program_read_lines(sinfo, stop_fd, take_line, survey, &error) < 0) {
         log_debug("%s", error.text);
         return;
     }

@@ -135,7 +135,7 @@ static int survey(struct store *store, void *arg, struct error *error)
         if (store_note_silent_nodes(store, epoch_ms(), error) < 0)
             return -1;
     }
-    if (store_note_steps_listed(store, poller->site.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S,
+    if (store_note_steps_listed(store, poller->site.config.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S,
                                 error) < 0)
         return -1;
     return mark == FACT_UNKNOWN || mark > now ? keep_mark(store, poller, error) : 0;
@@ -392,7 +392,7 @@ static void note_answer(struct poller *poller, enum fact_source source)
     server->health.slurm_source = source;
     server->health.slurm_time = now;
     pthread_mutex_unlock(&server->lock);
-    if (source == SOURCE_SQUEUE && poller->site.has_accounting)
+    if (source == SOURCE_SQUEUE && poller->site.config.has_accounting)
         return;
     server_set_problem(server, &server->health.slurm_problem, NULL);
     if (poller->good_since == 0)
@@ -407,7 +407,7 @@ static void poll_slurm(struct poller *poller, double interval)
 
     if (with_store(poller, survey, &error) < 0)
         return;
-    if (poller->site.has_accounting && start >= poller->failed_sacct.next) {
+    if (poller->site.config.has_accounting && start >= poller->failed_sacct.next) {
         if ((rc = poll_sacct(poller, interval, &error)) > 0) {
             note_answer(poller, SOURCE_SACCT);
             ask_squeue_too(poller);
@@ -418,7 +418,7 @@ static void poll_slurm(struct poller *poller, double interval)
         rest(&poller->failed_sacct, start, FAILED_REST);
         poller->failed_sacct.next += IDLE_INTERVALS * interval;
         if (strstr(error.text, "storage is disabled"))
-            poller->site.has_accounting = false;
+            poller->site.config.has_accounting = false;
         else
             note_failure(poller, &error);
     }
@@ -429,7 +429,7 @@ static void poll_slurm(struct poller *poller, double interval)
         return;
     }
     rest(&poller->failed_squeue, start, FAILED_REST);
-    if (!poller->site.has_accounting)
+    if (!poller->site.config.has_accounting)
         note_failure(poller, &error);
 }
 
@@ -460,7 +460,7 @@ struct poller *poller_create(struct server *server, struct error *error)
         code = errno;
     } else {
         poller->server = poller->slurm.server = server;
-        poller->site.has_accounting = true;
+        poller->site.config = SLURM_CONFIG_DEFAULT;
         poller->slurm_lag = MAX_CLOCK_SKEW_S;
         poller->last_sweep = poller->last_open = -INFINITY;
         if ((code = pthread_create(&poller->thread, NULL, run, poller)) == 0)

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define QUICK_PATIENCE_S 30
 #define PIECE_BYTES (512 * 1024)
 #define MAX_UNUSED_BYTES (8 * 1024 * 1024) /* a line may list 100,000 scattered nodes or tasks */
 
@@ -241,4 +242,31 @@ int program_run(const struct program *program, struct error *error)
     rc = (status = execute(&run, error)) < 0 ? -1 : finish(&run, status, error);
     free(run.text);
     return rc;
+}
+
+struct line_taker {
+    void (*take)(char *line, void *arg);
+    void *arg;
+};
+
+static ssize_t consume_lines(char *text, size_t size, void *arg, struct error *error)
+{
+    const struct line_taker *taker = arg;
+    char *line = text, *end;
+
+    (void)error;
+    for (; (end = memchr(line, '\n', size - (size_t)(line - text))); line = end + 1) {
+        *end = '\0';
+        taker->take(line, taker->arg);
+    }
+    return line - text;
+}
+
+int program_read_lines(const char *const *argv, int stop_fd, void (*take)(char *line, void *arg),
+                       void *arg, struct error *error)
+{
+    struct line_taker taker = {take, arg};
+
+    return program_run(
+        &(struct program){argv, NULL, stop_fd, QUICK_PATIENCE_S, consume_lines, &taker}, error);
 }

@@ -20,8 +20,13 @@ struct program {
     void *arg;
 };
 
-/* It runs in UTC, and inherits none of the variables that change a command's
- * output. If it fails, the error has what it last said. */
+/* It runs in UTC, and inherits none of the variables that change a command's output. If it fails,
+ * the error has what it last said. */
 int program_run(const struct program *program, struct error *error);
+
+/* The same for a command that answers quickly. Each line comes without its newline, and may be
+ * changed. */
+int program_read_lines(const char *const *argv, int stop_fd, void (*take)(char *line, void *arg),
+                       void *arg, struct error *error);
 
 #endif

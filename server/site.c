@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/bytes.h"
@@ -15,7 +14,7 @@
 #include "common/grow.h"
 #include "server/cluster.h"
 #include "server/program.h"
-#include "store/facts.h"
+#include "server/slurm.h"
 #include "store/site.h"
 
 #define CONFIG_EVERY_S 300
@@ -23,134 +22,81 @@
 #define RETRY_INTERVALS 15
 #define DOUBT_INTERVALS 5
 #define ACCOUNTS_REST 200 /* times as long as it took, since Slurm lists every user too */
-#define PATIENCE_S 30
 
 /* Coordinators that cannot be confirmed for this long lose their view. */
 #define COORDINATORS_LAST_S 600
 
-struct coordinator {
-    uid_t uid;
-    char *accounts; /* with commas between */
-};
-
-struct reading {
-    struct site site;
+/* One refresh. */
+struct round {
     struct server *server;
-    char me[NAME_SIZE];
-    char cluster[NAME_SIZE];
-    int64_t boot_time; /* slurmctld's */
-    bool allocates_memory;
-    struct node_memories node_memories;
-    void (*take_line)(struct reading *reading, char *line);
-    struct coordinator *coordinators;
-    size_t ncoordinators;
-    struct buffer accounts; /* each name and its parent's, as strings */
+    int stop_fd;
+    double interval;
+    char me[NAME_SIZE]; /* the server's user */
 };
 
-static ssize_t consume_lines(char *text, size_t size, void *arg, struct error *error)
-{
-    struct reading *reading = arg;
-    char *line = text, *end;
+/* What sacctmgr says of the users. */
+struct users {
+    const char *me;
+    bool is_operator; /* the server's user */
+    struct coordinator {
+        uid_t uid;
+        char *accounts; /* with commas between */
+    } *coordinators;
+    size_t ncoordinators;
+};
 
-    (void)error;
-    for (; (end = memchr(line, '\n', size - (size_t)(line - text))); line = end + 1) {
-        *end = '\0';
-        reading->take_line(reading, line);
-    }
-    return line - text;
-}
-
-static bool ask(struct reading *reading, const char *const *argv, int stop_fd,
-                void (*take_line)(struct reading *, char *))
+static bool ask(const struct round *round, const char *const *argv,
+                void (*take)(char *line, void *arg), void *arg)
 {
     struct error error;
 
-    reading->take_line = take_line;
-    if (program_run(&(struct program){argv, NULL, stop_fd, PATIENCE_S, consume_lines, reading},
-                    &error) == 0)
+    if (program_read_lines(argv, round->stop_fd, take, arg, &error) == 0)
         return true;
     log_debug("%s", error.text);
     return false;
 }
 
-/* "PrivateData = jobs,usage", from slurmctld or from slurmdbd. */
-static void take_privacy(struct reading *reading, char *line)
+static void take_user(char *line, void *arg)
 {
-    char value[256];
-
-    if (sscanf(line, "PrivateData = %255s", value) == 1 && strstr(value, "jobs"))
-        reading->site.private_jobs = true;
-}
-
-static void take_setting(struct reading *reading, char *line)
-{
-    const char *uid = strchr(line, '(');
-    char value[NAME_SIZE];
-    struct tm boot = {0};
-
-    take_privacy(reading, line);
-    if (sscanf(line, "AccountingStorageType = %63s", value) == 1)
-        reading->site.has_accounting = strstr(value, "slurmdbd") != NULL;
-    if (sscanf(line, "AccountingStorageEnforce = %63s", value) == 1)
-        reading->site.hides_steps = strstr(line, "nosteps") || strstr(line, "nojobs");
-    if (sscanf(line, "SlurmUser = %63s", value) == 1 && uid)
-        reading->site.is_slurm_user = strtoul(uid + 1, NULL, 10) == geteuid();
-    if (sscanf(line, "BOOT_TIME = %63s", value) == 1 && strptime(value, "%FT%T", &boot))
-        reading->boot_time = timegm(&boot);
-    if (sscanf(line, "SelectTypeParameters = %63s", value) == 1)
-        reading->allocates_memory = strcasestr(line, "_MEMORY") != NULL;
-    sscanf(line, "ClusterName = %63s", reading->cluster);
-}
-
-static void take_node_memory(struct reading *reading, char *line)
-{
-    struct node_memories *nodes = &reading->node_memories;
-
-    if (nodes->count < MAX_NODE_MEMORIES)
-        nodes->sizes[nodes->count++] = strtoll(line, NULL, 10);
-}
-
-/* "NAME|Operator|account,account" */
-static void take_user(struct reading *reading, char *line)
-{
-    const char *name = strsep(&line, "|"), *level = strsep(&line, "|");
+    struct users *users = arg;
     struct passwd entry, *found = NULL;
+    struct reply_user user;
     struct coordinator *more;
     char buffer[16384];
 
-    if (!line)
+    if (!reply_read_user(line, &user))
         return;
-    if (strcasecmp(name, reading->me) == 0)
-        reading->site.is_operator = level[0] == 'O' || level[0] == 'A';
-    if (!line[0] || getpwnam_r(name, &entry, buffer, sizeof buffer, &found) != 0 || !found ||
-        !(more = grow(reading->coordinators, reading->ncoordinators, sizeof *more)))
+    if (strcasecmp(user.name, users->me) == 0)
+        users->is_operator = user.is_operator;
+    if (!user.coordinates[0] || getpwnam_r(user.name, &entry, buffer, sizeof buffer, &found) != 0 ||
+        !found || !(more = grow(users->coordinators, users->ncoordinators, sizeof *more)))
         return;
-    reading->coordinators = more;
-    more[reading->ncoordinators++] = (struct coordinator){found->pw_uid, strdup(line)};
+    users->coordinators = more;
+    more[users->ncoordinators++] = (struct coordinator){found->pw_uid, strdup(user.coordinates)};
 }
 
 static int write_coordinators(struct store *store, void *arg, struct error *error)
 {
-    struct reading *reading = arg;
+    const struct users *users = arg;
 
     if (store_clear_coordinators(store, error) < 0)
         return -1;
-    for (size_t i = 0; i < reading->ncoordinators; i++)
-        for (char *rest = reading->coordinators[i].accounts; rest;)
-            if (store_put_coordinator(store, reading->coordinators[i].uid, strsep(&rest, ","),
+    for (size_t i = 0; i < users->ncoordinators; i++)
+        for (char *rest = users->coordinators[i].accounts; rest;)
+            if (store_put_coordinator(store, users->coordinators[i].uid, strsep(&rest, ","),
                                       error) < 0)
                 return -1;
     return 0;
 }
 
-/* "ACCOUNT|PARENT". A user's association has no parent. */
-static void take_account(struct reading *reading, char *line)
+/* The buffer gets each name and its parent's, as strings. */
+static void take_account(char *line, void *accounts)
 {
-    const char *name = strsep(&line, "|");
+    struct reply_account account;
 
-    if (line && *line && strcmp(line, "root") != 0) {
-        put_string(&reading->accounts, name);
-        put_string(&reading->accounts, line);
+    if (reply_read_account(line, &account)) {
+        put_string(accounts, account.name);
+        put_string(accounts, account.parent);
     }
 }
 
@@ -167,10 +113,9 @@ static int write_accounts(struct store *store, void *arg, struct error *error)
     return 0;
 }
 
-static void refresh_accounts(struct site *site, struct reading *reading, int stop_fd,
-                             double interval)
+static void refresh_accounts(struct site *site, const struct round *round)
 {
-    struct health health = server_health(reading->server);
+    struct health health = server_health(round->server);
     char cluster[2 * NAME_SIZE];
     const char *const sacctmgr[] = {"sacctmgr",
                                     "--noheader",
@@ -181,51 +126,70 @@ static void refresh_accounts(struct site *site, struct reading *reading, int sto
                                     "format=Account,ParentName",
                                     NULL};
     double start = steady_seconds();
+    struct buffer accounts = {0};
     uint64_t hash = 1;
     struct error error;
 
     snprintf(cluster, sizeof cluster, "cluster=%s", health.cluster);
-    if (ask(reading, sacctmgr, stop_fd, take_account) && !reading->accounts.failed) {
-        for (size_t i = 0; i < reading->accounts.size; i++)
-            hash = (hash ^ reading->accounts.data[i]) * UINT64_C(1099511628211);
+    if (ask(round, sacctmgr, take_account, &accounts) && !accounts.failed) {
+        for (size_t i = 0; i < accounts.size; i++)
+            hash = (hash ^ accounts.data[i]) * UINT64_C(1099511628211);
         if (hash != site->accounts_hash &&
-            server_write(reading->server, write_accounts, &reading->accounts, &error) == 0)
+            server_write(round->server, write_accounts, &accounts, &error) == 0)
             site->accounts_hash = hash;
     }
-    free(reading->accounts.data);
+    free(accounts.data);
     site->next_accounts =
-        start + fmax(USERS_INTERVALS * interval, ACCOUNTS_REST * (steady_seconds() - start));
+        start + fmax(USERS_INTERVALS * round->interval, ACCOUNTS_REST * (steady_seconds() - start));
 }
 
-static void refresh_config(struct site *site, struct reading *reading, int stop_fd, double interval)
+/* Only sacct's listing needs them, and only where Slurm does not allocate memory. */
+static void refresh_node_memories(const struct slurm_config *config, const struct round *round)
 {
-    static const char *const scontrol[] = {"scontrol", "--local", "show", "config", NULL};
-    static const char *const sacctmgr[] = {"sacctmgr", "show", "configuration", NULL};
     static const char *const sinfo[] = {"sinfo",   "--all",       "--local", "--noheader",
                                         "--exact", "--format=%m", NULL};
-    bool known;
+    struct node_memories memories = {0};
 
-    reading->site = *site;
-    reading->site.private_jobs = false;
-    known = ask(reading, scontrol, stop_fd, take_setting) &&
-            (!reading->site.has_accounting || ask(reading, sacctmgr, stop_fd, take_privacy));
-    if (known && (!reading->site.has_accounting || reading->allocates_memory ||
-                  ask(reading, sinfo, stop_fd, take_node_memory))) {
-        pthread_mutex_lock(&reading->server->lock);
-        reading->server->node_memories = reading->node_memories;
-        pthread_mutex_unlock(&reading->server->lock);
-    }
-    if (known && reading->site.has_accounting && !site->has_accounting)
-        reading->site.next_users = 0;
-    if (known)
-        *site = reading->site;
-    if (reading->cluster[0])
-        cluster_set(reading->server, reading->cluster, reading->boot_time);
-    site->config_read = steady_seconds();
-    site->next_config = steady_seconds() + (known ? CONFIG_EVERY_S : RETRY_INTERVALS * interval);
+    if (config->has_accounting && !config->allocates_memory &&
+        !ask(round, sinfo, reply_take_node_memory, &memories))
+        return;
+    pthread_mutex_lock(&round->server->lock);
+    round->server->node_memories = memories;
+    pthread_mutex_unlock(&round->server->lock);
 }
 
-static void refresh_users(struct site *site, struct reading *reading, int stop_fd, double interval)
+static bool ask_config(struct slurm_config *config, const struct round *round)
+{
+    static const char *const sacctmgr[] = {"sacctmgr", "show", "configuration", NULL};
+    struct error error;
+
+    if (scontrol_config(round->stop_fd, config, &error) < 0) {
+        log_debug("%s", error.text);
+        return false;
+    }
+    return !config->has_accounting || ask(round, sacctmgr, reply_take_privacy, config);
+}
+
+static void refresh_config(struct site *site, const struct round *round)
+{
+    struct slurm_config config = SLURM_CONFIG_DEFAULT;
+    bool known;
+
+    config.has_accounting = site->config.has_accounting;
+    if ((known = ask_config(&config, round))) {
+        refresh_node_memories(&config, round);
+        if (config.has_accounting && !site->config.has_accounting)
+            site->next_users = 0;
+        site->config = config;
+    }
+    if (config.cluster[0])
+        cluster_set(round->server, config.cluster, config.boot_time);
+    site->config_read = steady_seconds();
+    site->next_config =
+        site->config_read + (known ? CONFIG_EVERY_S : RETRY_INTERVALS * round->interval);
+}
+
+static void refresh_users(struct site *site, const struct round *round)
 {
     static const char *const sacctmgr[] = {"sacctmgr",
                                            "--noheader",
@@ -236,23 +200,23 @@ static void refresh_users(struct site *site, struct reading *reading, int stop_f
                                            "format=User,AdminLevel,Coordinators",
                                            NULL};
     double start = steady_seconds();
+    struct users users = {.me = round->me};
+    bool known = !site->config.has_accounting || ask(round, sacctmgr, take_user, &users);
     struct error error;
 
-    reading->site.is_operator = false;
-    bool known = !site->has_accounting || ask(reading, sacctmgr, stop_fd, take_user);
-
     if (known) {
-        site->is_operator = reading->site.is_operator;
-        site->knows_level = site->has_accounting;
+        site->is_operator = users.is_operator;
+        site->knows_level = site->config.has_accounting;
         site->users_read = start;
-        server_write(reading->server, write_coordinators, reading, &error);
+        server_write(round->server, write_coordinators, &users, &error);
     } else if (start - site->users_read > COORDINATORS_LAST_S) {
-        server_write(reading->server, write_coordinators, &(struct reading){0}, &error);
+        server_write(round->server, write_coordinators, &(struct users){0}, &error);
     }
-    for (size_t i = 0; i < reading->ncoordinators; i++)
-        free(reading->coordinators[i].accounts);
-    free(reading->coordinators);
-    site->next_users = steady_seconds() + (known ? USERS_INTERVALS : RETRY_INTERVALS) * interval;
+    for (size_t i = 0; i < users.ncoordinators; i++)
+        free(users.coordinators[i].accounts);
+    free(users.coordinators);
+    site->next_users =
+        steady_seconds() + (known ? USERS_INTERVALS : RETRY_INTERVALS) * round->interval;
 }
 
 static void judge_rights(struct site *site, struct server *server, const char *me)
@@ -260,8 +224,8 @@ static void judge_rights(struct site *site, struct server *server, const char *m
     struct error problem;
 
     site->lacks_rights =
-        site->private_jobs && geteuid() != 0 && !site->is_slurm_user && !site->is_operator;
-    if (site->has_accounting)
+        site->config.private_jobs && geteuid() != 0 && geteuid() != site->config.slurm_uid && !site->is_operator;
+    if (site->config.has_accounting)
         fail(&problem,
              "PrivateData=jobs hides other users' jobs from the server's user; run "
              "\"sacctmgr add user %s account=root adminlevel=operator\"",
@@ -270,7 +234,7 @@ static void judge_rights(struct site *site, struct server *server, const char *m
         fail(&problem, "PrivateData=jobs hides other users' jobs from the server's user; without "
                        "slurmdbd, run jobmeter-server as SlurmUser");
     /* Until slurmdbd has told the user's level, the poller is wary, but nobody is alarmed. */
-    bool is_sure = site->knows_level || !site->has_accounting;
+    bool is_sure = site->knows_level || !site->config.has_accounting;
 
     server_set_problem(server, &server->health.rights_problem,
                        site->lacks_rights && is_sure ? &problem : NULL);
@@ -278,7 +242,7 @@ static void judge_rights(struct site *site, struct server *server, const char *m
 
 void site_refresh(struct site *site, struct server *server, int stop_fd, double interval)
 {
-    struct reading reading = {.server = server};
+    struct round round = {.server = server, .stop_fd = stop_fd, .interval = interval};
     double now = steady_seconds();
 
     if (site->settings != server->settings) {
@@ -294,12 +258,12 @@ void site_refresh(struct site *site, struct server *server, int stop_fd, double 
         return;
     if (site->users_read == 0)
         site->users_read = now;
-    server_user_name(reading.me);
+    server_user_name(round.me);
     if (now >= site->next_config)
-        refresh_config(site, &reading, stop_fd, interval);
+        refresh_config(site, &round);
     if (now >= site->next_users)
-        refresh_users(site, &reading, stop_fd, interval);
-    if (site->has_accounting && now >= site->next_accounts)
-        refresh_accounts(site, &reading, stop_fd, interval);
-    judge_rights(site, server, reading.me);
+        refresh_users(site, &round);
+    if (site->config.has_accounting && now >= site->next_accounts)
+        refresh_accounts(site, &round);
+    judge_rights(site, server, round.me);
 }

@@ -5,14 +5,12 @@
 #define JOBMETER_SITE_H
 
 #include "server/node_list.h"
+#include "server/replies.h"
 
 struct site {
-    bool has_accounting;
+    struct slurm_config config; /* set it to SLURM_CONFIG_DEFAULT, and leave the rest zero */
     bool lacks_rights;
-    bool hides_steps; /* Slurm keeps steps out of its database */
 
-    bool private_jobs;
-    bool is_slurm_user;
     bool is_operator;
     bool knows_level;                /* slurmdbd has said whether it is */
     const struct settings *settings; /* that were in force at the last asking */

@@ -183,3 +183,10 @@ int squeue_steps(struct slurm *slurm, struct error *error)
 {
     return run_squeue(slurm, LISTING_SQUEUE_STEPS, NULL, error);
 }
+
+int scontrol_config(int stop_fd, struct slurm_config *config, struct error *error)
+{
+    static const char *const argv[] = {"scontrol", "--local", "show", "config", NULL};
+
+    return program_read_lines(argv, stop_fd, reply_take_setting, config, error);
+}

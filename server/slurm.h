@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Run sacct or squeue once, and store what it lists. Each gives up once stop_fd is readable. */
+/* Run sacct or squeue once and store what it lists, or ask scontrol for the configuration. Each gives up once stop_fd is readable. */
 #ifndef JOBMETER_SERVER_SLURM_H
 #define JOBMETER_SERVER_SLURM_H
 
-#include "server/listing.h"
+#include "server/replies.h"
 #include "server/server.h"
 #include "store/facts.h"
 
@@ -33,5 +33,8 @@ int sacct_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, int64_t s
 /* With a count of 0, all that slurmctld still knows. */
 int squeue_jobs(struct slurm *slurm, const uint32_t *ids, size_t count, struct error *error);
 int squeue_steps(struct slurm *slurm, struct error *error);
+
+/* What scontrol does not tell stays as it is. */
+int scontrol_config(int stop_fd, struct slurm_config *config, struct error *error);
 
 #endif

@@ -9,11 +9,9 @@
 
 #include "common/clock.h"
 #include "common/net/client.h"
-#include "server/import.h"
 #include "server/readers.h"
 #include "server/status.h"
-#include "store/forget.h"
-#include "store/upkeep.h"
+#include "server/upkeep_json.h"
 
 #define SIGN_OF_LIFE_S 10
 #define STEPS_PER_LOOK 10000
@@ -44,12 +42,6 @@ static int is_to_end(void *arg)
 
 /* Each of the chores below returns its answer, or NULL with the error. */
 
-static json_t *lacks(const char *members, struct error *error)
-{
-    fail(error, "the request needs %s; run the server's version of jobmeter", members);
-    return NULL;
-}
-
 static int write_pruning(struct store *store, void *pruning, struct error *error)
 {
     return store_prune_step(store, pruning, error);
@@ -57,18 +49,12 @@ static int write_pruning(struct store *store, void *pruning, struct error *error
 
 static json_t *prune(struct chore *chore, struct error *error)
 {
-    json_int_t before, after;
+    struct pruning pruning;
 
-    if (json_unpack(chore->request, "{s:I, s:I}", "before", &before, "after", &after) < 0)
-        return lacks("\"before\" and \"after\"", error);
-    struct pruning pruning = {.before = before, .after = after};
-
-    if (server_write(chore->server, write_pruning, &pruning, error) < 0)
+    if (pruning_from_json(&pruning, chore->request, error) < 0 ||
+        server_write(chore->server, write_pruning, &pruning, error) < 0)
         return NULL;
-    return json_pack("{s:I, s:I, s:b, s:I, s:I, s:I}", "after", (json_int_t)pruning.after, "last",
-                     (json_int_t)pruning.last, "done", (int)pruning.is_done, "series",
-                     (json_int_t)pruning.series, "bytes", (json_int_t)pruning.bytes, "nodes",
-                     (json_int_t)pruning.nodes);
+    return pruning_to_json(&pruning);
 }
 
 struct forget_step {
@@ -88,22 +74,11 @@ static int write_forgetting(struct store *store, void *arg, struct error *error)
 static json_t *forget(struct chore *chore, struct error *error)
 {
     struct forget_step step = {0};
-    struct forgetting *forgetting = &step.forgetting;
-    int is_of_nodes, only_count;
-    json_int_t after;
 
-    if (json_unpack(chore->request, "{s:s, s:b, s:b, s:I}", "names", &forgetting->names, "nodes",
-                    &is_of_nodes, "dry_run", &only_count, "after", &after) < 0 ||
-        after < 0 || after > INT64_MAX / 2)
-        return lacks("\"names\", \"nodes\", \"dry_run\" and \"after\"", error);
-    forgetting->is_of_nodes = is_of_nodes;
-    forgetting->only_count = only_count;
-    forgetting->after = after;
-    if (server_write(chore->server, write_forgetting, &step, error) < 0 || step.is_refused)
+    if (forgetting_from_json(&step.forgetting, chore->request, error) < 0 ||
+        server_write(chore->server, write_forgetting, &step, error) < 0 || step.is_refused)
         return NULL;
-    return json_pack("{s:I, s:I, s:b, s:I}", "after", (json_int_t)forgetting->after, "last",
-                     (json_int_t)forgetting->last, "done", (int)forgetting->is_done, "jobs",
-                     (json_int_t)forgetting->jobs);
+    return forgetting_to_json(&step.forgetting);
 }
 
 /* The one chore that is long. Batches wait on their nodes meanwhile. */
@@ -131,20 +106,15 @@ static json_t *rewrite(struct chore *chore, struct error *error)
 
 static json_t *import(struct chore *chore, struct error *error)
 {
-    json_int_t from, until, sample_seconds = -1;
+    struct import_slice slice;
 
-    if (json_unpack(chore->request, "{s:I, s:I, s?I}", "from", &from, "until", &until,
-                    "sample_seconds", &sample_seconds) < 0 ||
-        from <= 0 || until <= from || until > UINT32_MAX)
-        return lacks("\"from\" and a later \"until\"", error);
-    struct import_slice slice = {from, until, is_to_end, chore, {.sample_seconds = sample_seconds}};
-
+    if (import_slice_from_json(&slice, chore->request, error) < 0)
+        return NULL;
+    slice.is_to_end = is_to_end;
+    slice.arg = chore;
     if (import_slice(chore->server, chore->stop_fd, &slice, error) < 0)
         return NULL;
-    return json_pack("{s:I, s:I, s:I, s:I}", "from", (json_int_t)slice.from, "sample_seconds",
-                     (json_int_t)slice.importing.sample_seconds, "imported",
-                     (json_int_t)slice.importing.imported, "known",
-                     (json_int_t)slice.importing.known);
+    return import_slice_to_json(&slice);
 }
 
 static const struct kind {

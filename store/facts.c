@@ -285,17 +285,3 @@ int store_note_steps_listed(struct store *store, int64_t since, struct error *er
                VALUES(INT(since)));
     return sql_status(&store->sql, error);
 }
-
-int store_clear_coordinators(struct store *store, struct error *error)
-{
-    sql_do(&store->sql, "DELETE FROM coordinators WHERE true", NULL);
-    return sql_status(&store->sql, error);
-}
-
-int store_put_coordinator(struct store *store, uint32_t uid, const char *account,
-                          struct error *error)
-{
-    sql_do(&store->sql, "INSERT OR IGNORE INTO coordinators VALUES (?, ?)",
-           VALUES(INT(uid), TEXT(account)));
-    return sql_status(&store->sql, error);
-}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What Slurm says about jobs, steps and coordinators, and how it enters the database. */
+/* What Slurm says about jobs and steps, and how it enters the database. */
 #ifndef JOBMETER_FACTS_H
 #define JOBMETER_FACTS_H
 
@@ -119,9 +119,5 @@ int store_put_swept_until(struct store *store, int64_t time, struct error *error
 /* Note that sacct lists every step of the jobs that start from then on, unless an earlier time is
  * noted. FACT_UNKNOWN says that it lists none. */
 int store_note_steps_listed(struct store *store, int64_t since, struct error *error);
-
-int store_clear_coordinators(struct store *store, struct error *error);
-int store_put_coordinator(struct store *store, uint32_t uid, const char *account,
-                          struct error *error);
 
 #endif

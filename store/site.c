@@ -55,3 +55,17 @@ int store_put_account(struct store *store, const char *name, const char *parent,
     sql_do(&store->sql, "REPLACE INTO accounts VALUES (?, ?)", VALUES(TEXT(name), TEXT(parent)));
     return sql_status(&store->sql, error);
 }
+
+int store_clear_coordinators(struct store *store, struct error *error)
+{
+    sql_do(&store->sql, "DELETE FROM coordinators WHERE true", NULL);
+    return sql_status(&store->sql, error);
+}
+
+int store_put_coordinator(struct store *store, uint32_t uid, const char *account,
+                          struct error *error)
+{
+    sql_do(&store->sql, "INSERT OR IGNORE INTO coordinators VALUES (?, ?)",
+           VALUES(INT(uid), TEXT(account)));
+    return sql_status(&store->sql, error);
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the server learns of the site now and then: Slurm's nodes and accounts, and which nodes
+/* What the server learns of the site now and then: Slurm's nodes, accounts and coordinators, and which nodes
  * stand out. All of it is for the writer, in a transaction. */
 #ifndef JOBMETER_STORE_SITE_H
 #define JOBMETER_STORE_SITE_H
@@ -30,5 +30,10 @@ int store_put_node_finding(struct store *store, const char *node, enum node_prob
 int store_clear_accounts(struct store *store, struct error *error);
 int store_put_account(struct store *store, const char *name, const char *parent,
                       struct error *error);
+
+/* Who coordinates which account. */
+int store_clear_coordinators(struct store *store, struct error *error);
+int store_put_coordinator(struct store *store, uint32_t uid, const char *account,
+                          struct error *error);
 
 #endif

@@ -25,6 +25,7 @@ t_acct_wire_t_CFLAGS = $(TEST_CFLAGS)
 t_acct_wire_t_LDADD = $(ACCT_TEST_LIBS) $(CMOCKA_LIBS)
 
 check_PROGRAMS += t/acct/fuzz_id t/acct/fuzz_query t/acct/fuzz_rows t/acct/fuzz_time
+t_acct_fuzz_id_SOURCES = t/acct/fuzz_id.c cli/mail_subject.c
 t_acct_fuzz_id_CFLAGS = $(TEST_CFLAGS)
 t_acct_fuzz_id_LDADD = $(FUZZ_MAIN) $(ACCT_TEST_LIBS)
 t_acct_fuzz_query_CFLAGS = $(TEST_CFLAGS)

@@ -79,3 +79,7 @@ t_server_env_shim_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 check_PROGRAMS += t/server/fuzz_salvage
 t_server_fuzz_salvage_CFLAGS = $(TEST_CFLAGS)
 t_server_fuzz_salvage_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(STORE_TEST_LIBS)
+
+check_PROGRAMS += t/server/fuzz_upkeep
+t_server_fuzz_upkeep_CFLAGS = $(TEST_CFLAGS)
+t_server_fuzz_upkeep_LDADD = $(FUZZ_MAIN) server/libserver.la t/acct/libfixture.la $(STORE_TEST_LIBS)
