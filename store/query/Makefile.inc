@@ -2,7 +2,10 @@ noinst_LTLIBRARIES += store/query/libquery.la
 store_query_libquery_la_SOURCES = \
 	store/query/allotment.c store/query/allotment.h \
 	store/query/answer.c store/query/answer.h \
+	store/query/candidates.c \
+	store/query/clauses.h \
 	store/query/cluster_sum.c store/query/cluster_sum.h \
+	store/query/conditions.c \
 	store/query/cursor.c store/query/cursor.h \
 	store/query/fleet_rows.c store/query/fleet_rows.h \
 	store/query/job_keys.c store/query/job_keys.h \

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "store/query/wire.h"
-#include "store/recent/view.h"
 
 #define PIECE_SIZE (64 * 1024)
 
@@ -34,42 +33,10 @@ struct answer *answer_open(struct store *store, const struct viewer *viewer, con
     return answer;
 }
 
-static bool reads_reports(const struct query *query)
-{
-    return query->kind == QUERY_NODES || query->kind == QUERY_LIVE;
-}
-
-/* The one user whose running jobs can be in the answer, or ANY_USER. */
-static int64_t sole_user(const struct answer *answer)
-{
-    const struct values *uids = &answer->query.filters[FILTER_UID];
-    int64_t uid;
-    char *end;
-
-    if (answer->query.kind != QUERY_LIVE)
-        return ANY_USER;
-    if (!answer->viewer.admin && !cursor_is_coordinator(answer->store, answer->viewer.uid))
-        return answer->viewer.uid;
-    if (uids->count != 1)
-        return ANY_USER;
-    uid = strtoll(uids->items[0], &end, 10);
-    return *end || uid < 0 ? ANY_USER : uid;
-}
-
-static int open_cursor(struct answer *answer, struct error *error)
-{
-    if (reads_reports(&answer->query) &&
-        recent_view_reports(answer->store, answer->query.kind == QUERY_LIVE, sole_user(answer),
-                            error) < 0)
-        return -1;
-    answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error);
-    return answer->cursor ? 0 : -1;
-}
-
 /* 1 if the piece is full, 0 after the last row, or -1. */
 static int fill_piece(struct answer *answer, struct error *error)
 {
-    if (!answer->cursor && open_cursor(answer, error) < 0)
+    if (!answer->cursor && !(answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error)))
         return -1;
     while (answer->writer.out.size < PIECE_SIZE) {
         const struct row *row;
@@ -113,8 +80,6 @@ void answer_close(struct answer *answer)
     if (!answer)
         return;
     cursor_close(answer->cursor);
-    if (reads_reports(&answer->query))
-        recent_end_view(answer->store);
     query_clear(&answer->query);
     free(answer->writer.out.data);
     free(answer);

@@ -40,6 +40,7 @@ struct cursor {
     char **hosts;     /* the filter by node, sorted */
     size_t nhosts;
 
+    struct store *viewing;       /* whose view of the reports is to be ended; or NULL */
     struct job_keys *uncut_keys; /* kept, since they hold the database's state */
 
     struct reader sums, wholes, parts;
@@ -112,6 +113,27 @@ bool cursor_is_coordinator(struct store *store, uint32_t uid)
                  sqlite3_step(statement) != SQLITE_DONE;
     sqlite3_finalize(statement);
     return found;
+}
+
+static int64_t sole_uid(struct store *store, const struct viewer *viewer, const struct query *query)
+{
+    const struct values *uids = &query->filters[FILTER_UID];
+
+    if (!viewer->admin && !cursor_is_coordinator(store, viewer->uid))
+        return viewer->uid;
+    return uids->count == 1 ? strtoll(uids->items[0], NULL, 10) : ANY_USER;
+}
+
+/* In the server, the nodes' latest reports are in memory and not in the database. */
+static int view_reports(struct cursor *cursor, struct store *store, struct error *error)
+{
+    bool with_jobs = cursor->selection.query->kind == QUERY_LIVE;
+
+    if (!with_jobs && cursor->selection.query->kind != QUERY_NODES)
+        return 0;
+    cursor->viewing = store;
+    return recent_view_reports(store, with_jobs, with_jobs ? cursor->selection.sole_uid : ANY_USER,
+                               error);
 }
 
 static void collect_job_keys(struct selection *selection, struct store *store)
@@ -218,7 +240,7 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     }
     cursor->selection.query = query;
     cursor->selection.viewer = *viewer;
-    cursor->selection.coordinates = !viewer->admin && cursor_is_coordinator(store, viewer->uid);
+    cursor->selection.sole_uid = sole_uid(store, viewer, query);
     cursor->selection.is_format_1 =
         sqlite3_table_column_metadata(store_db(store), NULL, "jobs", "resized_to", NULL, NULL, NULL,
                                       NULL, NULL) != SQLITE_OK;
@@ -227,7 +249,7 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     if (query->kind == QUERY_JOBS && !query->steps)
         cursor->plan.parts = NO_PARTS;
     cursor->shows_wholes = cursor->plan.parts == NO_PARTS || cursor->plan.parts == ROW_STEP;
-    if (read_filters(cursor, query, error) < 0 || open_sums(cursor, store, error) < 0 ||
+    if (read_filters(cursor, query, error) < 0 || view_reports(cursor, store, error) < 0 || open_sums(cursor, store, error) < 0 ||
         (query->kind == QUERY_FLEET ? open_fleet : open_readers)(cursor, store, error) < 0) {
         cursor_close(cursor);
         return NULL;
@@ -250,6 +272,8 @@ void cursor_close(struct cursor *cursor)
     sqlite3_free(cursor->selection.first_keys);
     fleet_rows_close(cursor->fleet);
     rollup_choice_release(&cursor->selection.rollups);
+    if (cursor->viewing)
+        recent_end_view(cursor->viewing);
     free(cursor->hosts);
     free(cursor);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The SQL that picks a query's rows. What a viewer may see is decided here and nowhere else.
- * Each function appends a statement's text from FROM on. */
+/* The SQL that picks a query's rows. What a viewer may see is decided in these statements, and for
+ * nodes' reports in cursor.c and fleet_rows.c. Each function appends a statement's text from FROM on. */
 #ifndef JOBMETER_SELECT_H
 #define JOBMETER_SELECT_H
 
@@ -8,6 +8,7 @@
 #include "store/query/job_keys.h"
 #include "store/query/jobref.h"
 #include "store/query/rollup_choice.h"
+#include "store/recent/view.h"
 
 /* The cluster's name at a time, and that of a row of jobs. */
 #define CLUSTER_AT(time)                                                                           \
@@ -23,8 +24,8 @@ struct selection {
     struct job_keys *keys;        /* from select_job_keys(); NULL if there are none */
     char *first_keys;             /* those of select_first_ended(), with commas; or NULL */
     struct viewer viewer;
+    int64_t sole_uid; /* the one user whose jobs can be in the answer, or ANY_USER */
     bool is_format_1; /* the database is release 0.1.0's, and has not been migrated */
-    bool coordinates; /* whether the viewer coordinates any account */
 };
 
 /* The whole statement for job_keys_collect(), which the caller frees with sqlite3_free(). NULL if
@@ -66,7 +67,7 @@ void select_sums(sqlite3_str *sql, const struct selection *selection);
  * private. So these are for admins, and for the parent's coordinators. */
 void select_accounts(sqlite3_str *sql, const struct selection *selection);
 
-/* Definitions come from the site's files of groups, and are for everyone. */
+/* These are for everyone. Definitions come from the site's files of groups. */
 void select_cluster(sqlite3_str *sql, const struct selection *selection);
 void select_definitions(sqlite3_str *sql, const struct selection *selection);
 
