@@ -49,7 +49,11 @@ store_libstore_la_SOURCES = \
 	store/stale.c \
 	store/step_facts.c \
 	store/store.c store/store.h \
-	store/totals.c \
+	store/totals/imported.c \
+	store/totals/internal.h \
+	store/totals/job.c \
+	store/totals/rows.c \
+	store/totals/step.c \
 	store/upkeep.c store/upkeep.h \
 	store/write.c store/write.h
 store_libstore_la_LIBADD = store/liboutbox.la

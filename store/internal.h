@@ -145,30 +145,6 @@ bool user_is_forgotten(struct store *store, int64_t uid, int64_t time);
 
 bool job_has_forgotten_node(struct store *store, const struct facts *facts);
 
-/* import.c */
-
-struct slurm_sums {
-    double cpu_time, system_time, memory;
-    const char *cpu_shortfall, *memory_shortfall; /* why it is only a lower bound, or NULL */
-};
-
-/* An imported job's steps, added up. */
-struct imported {
-    int64_t job;
-    int64_t gpus;
-    bool is_gathered; /* Slurm counted anything at all */
-    struct slurm_sums sums;
-    double unsampled_seconds;
-    int64_t steps_end;
-};
-
-/* Returns whether the job's totals are Slurm's. If so, add its steps in order. */
-bool imported_begin(struct store *store, int64_t job, struct imported *imported);
-void imported_add_step(struct store *store, struct imported *imported, int64_t step_id,
-                       struct amounts *amounts);
-void imported_result(struct imported *imported, bool lacks_steps, double seconds,
-                     struct amounts *amounts);
-
 /* idle.c */
 
 void idle_put_record(struct store *store, const struct record *record);
@@ -234,7 +210,7 @@ void stale_mark(struct store *store, int64_t job, int64_t step_id, enum priority
 /* Bring up to date those whose turn it is, or all. Returns whether any are left. */
 bool stale_update(struct store *store, bool all);
 
-/* totals.c */
+/* totals/ */
 
 /* A job's totals, and those of every step or else of the stale ones. */
 void totals_update_job(struct store *store, int64_t job, bool every_step);
