@@ -180,7 +180,8 @@ static int put_advice(FILE *body, const struct report *report, const char *id, s
     return result;
 }
 
-static int put_body(FILE *body, const struct invocation *invocation, const struct mail_subject *subject)
+static int put_body(FILE *body, const struct invocation *invocation,
+                    const struct mail_subject *subject)
 {
     struct report report = {.now = time(NULL)};
     struct error error;
@@ -224,7 +225,8 @@ static int mail_job(const struct invocation *invocation, const char *text)
 
     if (!body)
         log_line("%s", error.text);
-    bool has_body = body && mail_subject_read(&subject, text) && make_body(body, invocation, &subject);
+    bool has_body =
+        body && mail_subject_read(&subject, text) && make_body(body, invocation, &subject);
     int result = mail_send(invocation, config ? config->reports_mail_program : DEFAULT_PROGRAM,
                            invocation->argv[0], text, has_body ? body : NULL, &error);
     if (body)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which job a mail of Slurm's is about. Its subject is "Slurm Job_id=12 Name=...", "Slurm Array Task
- * Job_id=12_3 (15) ..." or "Slurm Array Summary Job_id=12_* (12) ...". The name comes later, and so
- * cannot pose as the id. */
+/* Which job a mail of Slurm's is about. Its subject is "Slurm Job_id=12 Name=...", "Slurm Array
+ * Task Job_id=12_3 (15) ..." or "Slurm Array Summary Job_id=12_* (12) ...". The name comes later,
+ * and so cannot pose as the id. */
 #ifndef JOBMETER_MAIL_SUBJECT_H
 #define JOBMETER_MAIL_SUBJECT_H
 

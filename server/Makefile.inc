@@ -17,6 +17,7 @@ sbin_PROGRAMS += jobmeter-server
 endif
 jobmeter_server_SOURCES = \
 	server/admission.c server/admission.h \
+	server/background.c server/background.h \
 	server/call.c server/call.h \
 	server/cluster.c server/cluster.h \
 	server/gate.c server/gate.h \

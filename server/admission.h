@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a request must pass before a worker gets it:
  *
- *   head -> its address's turn -> the gate opens the credential -> its user's turn -> body ->
- * worker
+ *   head -> its address's turn -> the gate opens the credential -> its user's turn -> body
  *
  * No body is read before the server knows whose it is, and each address and each user waits only
  * behind its own requests. So a stranger costs the server a head, a user a few queries, and neither

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/gate.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 
 #include "server/nonces.h"
 
-#define MAX_GROUP_BYTES (16 * 1024 * 1024)
 #define MAX_GROUPS 4096
 #define FIRST_SHARED_UID 1000 /* each host gives out the lower ones by itself */
 
@@ -23,33 +21,6 @@ int gate_open_credential(struct server *server, struct call *call, struct error 
     if (rc == 0 && !nonces_add(server->nonces, &call->key))
         return fail(error, "the request is a replay");
     return rc;
-}
-
-int gate_find_group(const char *name, gid_t *gid, struct error *error)
-{
-    char *end;
-    unsigned long long number = strtoull(name, &end, 10);
-    int code = ERANGE;
-
-    if (name[0] >= '0' && name[0] <= '9' && !*end && number < UINT32_MAX) {
-        *gid = (gid_t)number;
-        return 0;
-    }
-    for (size_t size = 4096; code == ERANGE && size <= MAX_GROUP_BYTES; size *= 4) {
-        struct group entry, *found = NULL;
-        char *buffer = malloc(size);
-
-        code = buffer ? getgrnam_r(name, &entry, buffer, size, &found) : ENOMEM;
-        free(buffer);
-        if (found) {
-            *gid = entry.gr_gid;
-            return 0;
-        }
-    }
-    return fail(error,
-                "admin_group names \"%s\", but this host has no such group; correct it, and put "
-                "commas between groups",
-                name);
 }
 
 static bool is_in_admin_group(uid_t uid, const struct settings *settings)

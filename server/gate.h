@@ -18,9 +18,6 @@ int gate_open_credential(struct server *server, struct call *call, struct error 
 /* Unseal the body, and refuse the call if that fails. */
 int gate_admit(struct server *server, struct call *call, struct caller *caller);
 
-/* A group by name or number. */
-int gate_find_group(const char *name, gid_t *gid, struct error *error);
-
 /* Root, or the server's own user on the server's host, who can write the database anyway. */
 bool gate_is_owner(const struct caller *caller);
 

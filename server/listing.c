@@ -150,17 +150,28 @@ static void read_timelimit(struct facts *facts, void *member, char *text)
         facts->timelimit = strchr(text, ':') ? limit / 60 : limit;
 }
 
-/* "1.50G" in MiB. */
-static int64_t mebibytes(const char *text)
+/* A number in the first of the units, each of which is 1024 times the one before. */
+static int64_t size_in(const char *text, const char *units, double most)
 {
-    static const char units[] = "MGTP";
     char *end;
     double size = strtod(text, &end);
     const char *unit = *end ? strchr(units, *end) : NULL;
 
     if (unit)
         size *= (double)(INT64_C(1) << 10 * (unit - units));
-    return end > text && size >= 0 && size <= (double)MAX_NUMBER ? (int64_t)size : FACT_UNKNOWN;
+    return end > text && size >= 0 && size <= most ? (int64_t)size : FACT_UNKNOWN;
+}
+
+/* "1.50G" in MiB. */
+static int64_t mebibytes(const char *text)
+{
+    return size_in(text, "MGTP", (double)MAX_NUMBER);
+}
+
+/* Bytes, or with a unit from older releases: "1024", "1.5K". */
+static int64_t bytes(const char *text)
+{
+    return size_in(text, "BKMGTP", 1e17);
 }
 
 /* "cpu=4,mem=1.50G,node=1". It has no memory where Slurm does not allocate that. */
@@ -212,27 +223,13 @@ static void read_milliseconds(struct facts *facts, void *member, char *text)
         *(int64_t *)member = 1000 * seconds + rest;
 }
 
-/* Bytes, or with a unit from older releases: "1024", "1.5K". */
-static int64_t bytes(const char *text)
-{
-    static const char units[] = "KMGTP";
-    char *end;
-    double size = strtod(text, &end);
-    const char *unit = *end ? strchr(units, *end) : NULL;
-
-    if (unit)
-        size *= (double)(INT64_C(1) << 10 * (1 + unit - units));
-    return end > text && size >= 0 && size <= 1e17 ? (int64_t)size : FACT_UNKNOWN;
-}
-
 static void read_bytes(struct facts *facts, void *member, char *text)
 {
     (void)facts;
     *(int64_t *)member = bytes(text);
 }
 
-/* The sums of the tasks' samples. Of a step that was killed, they have more CPU time than TotalCPU.
- */
+/* The sums of the tasks' samples, which for a killed step have more CPU time than TotalCPU. */
 static void read_samples(struct facts *facts, void *member, char *text)
 {
     int64_t seconds = duration(find_resource(text, "cpu="));

@@ -11,6 +11,7 @@
 #include "common/grow.h"
 #include "server/program.h"
 #include "server/replies.h"
+#include "store/names.h"
 #include "store/nodes.h"
 #include "store/site.h"
 
@@ -39,11 +40,6 @@ struct survey {
 static int compare_in_any_case(const void *a, const void *b)
 {
     return strcasecmp(a, b);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
 }
 
 static bool is_late(const struct node_state *node)

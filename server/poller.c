@@ -16,16 +16,13 @@
  * - A job that Slurm does not know is given up on only while Slurm has been answering. */
 #include "server/poller.h"
 
-#include <errno.h>
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "server/background.h"
 #include "server/site.h"
 #include "server/slurm.h"
 #include "store/facts.h"
@@ -67,7 +64,7 @@ struct pace {
 
 struct poller {
     struct server *server;
-    pthread_t thread;
+    struct background background;
     struct slurm slurm;
     struct site site;
 
@@ -109,13 +106,14 @@ static int with_store(struct poller *poller, int (*use)(struct store *, void *, 
     return server_write(poller->server, use, poller, error);
 }
 
-static int keep_mark(struct store *store, void *poller, struct error *error)
+static int write_progress(struct store *store, void *poller, struct error *error)
 {
     return store_put_swept_until(store, ((struct poller *)poller)->reread_until, error);
 }
 
-/* The first mark is set at once, so that Slurm is asked about all that happens from now on. */
-static int survey(struct store *store, void *arg, struct error *error)
+/* Read how far the sweeps have come. A new database starts from now, and notes that at once, so
+ * that Slurm is asked about all that happens from now on. */
+static int begin_round(struct store *store, void *arg, struct error *error)
 {
     struct poller *poller = arg;
     int64_t now = poller->now = epoch_ms() / 1000, mark = store_swept_until(store);
@@ -135,10 +133,10 @@ static int survey(struct store *store, void *arg, struct error *error)
         if (store_note_silent_nodes(store, epoch_ms(), error) < 0)
             return -1;
     }
-    if (store_note_steps_listed(store, poller->site.config.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S,
-                                error) < 0)
+    if (store_note_steps_listed(
+            store, poller->site.config.hides_steps ? FACT_UNKNOWN : now - OVERLAP_S, error) < 0)
         return -1;
-    return mark == FACT_UNKNOWN || mark > now ? keep_mark(store, poller, error) : 0;
+    return mark == FACT_UNKNOWN || mark > now ? write_progress(store, poller, error) : 0;
 }
 
 static int list_awaited(struct store *store, void *arg, struct error *error)
@@ -219,7 +217,7 @@ static int reread(struct poller *poller, struct error *error)
     poller->reread_until = until - from > SLICE_S ? from + SLICE_S : until;
     if (sacct_window(&poller->slurm, from, poller->reread_until, error) < 0)
         return -1;
-    return with_store(poller, keep_mark, error);
+    return with_store(poller, write_progress, error);
 }
 
 /* Asked by id, sacct lists all steps of a job and all tasks of an array, unless given a start. */
@@ -274,8 +272,9 @@ static void ask_for_unlisted(struct poller *poller)
     rest(&poller->unlisted_asks, start, UNLISTED_REST);
 }
 
-/* Sweeps leave out jobs that are held, and those of whose end slurmdbd heard too late. */
-static int last_call(struct poller *poller, struct error *error)
+/* Sweeps leave out jobs that are held, and those of whose end slurmdbd heard too late. So a job is
+ * first asked for by id: in the sweeps' window, and then at any time. */
+static int give_up_on_overdue(struct poller *poller, struct error *error)
 {
     if (!find_overdue(poller))
         return 0;
@@ -307,7 +306,7 @@ static int sweep_sacct(struct poller *poller, struct error *error)
     if (!poller->had_outage || good_for(poller) > REFILL_S)
         poller->read_until = poller->now;
     poller->slurm_lag = MIN(MAX_CLOCK_SKEW_S, MAX(0, poller->now - poller->slurm.latest));
-    return last_call(poller, error) < 0 ? -1 : reread(poller, error);
+    return give_up_on_overdue(poller, error) < 0 ? -1 : reread(poller, error);
 }
 
 static int sweep_squeue(struct poller *poller, struct error *error)
@@ -364,12 +363,6 @@ static void ask_squeue_too(struct poller *poller)
     rest(&poller->squeue_asks, start, SQUEUE_TOO_REST);
 }
 
-static bool stopped_within(const struct poller *poller, double seconds)
-{
-    return poll(&(struct pollfd){poller->slurm.stop_fd, POLLIN, 0}, 1,
-                (int)(1000 * fmax(0, seconds))) > 0;
-}
-
 static void note_failure(struct poller *poller, const struct error *why)
 {
     struct server *server = poller->server;
@@ -379,7 +372,7 @@ static void note_failure(struct poller *poller, const struct error *why)
     poller->had_outage = true;
     server->slurm_failures++;
     fail(&problem, "%s; the server catches up once Slurm answers", why->text);
-    if (!stopped_within(poller, 0))
+    if (!background_stops_within(&poller->background, 0))
         server_set_problem(server, &server->health.slurm_problem, &problem);
 }
 
@@ -405,7 +398,7 @@ static void poll_slurm(struct poller *poller, double interval)
     struct error error;
     int rc;
 
-    if (with_store(poller, survey, &error) < 0)
+    if (with_store(poller, begin_round, &error) < 0)
         return;
     if (poller->site.config.has_accounting && start >= poller->failed_sacct.next) {
         if ((rc = poll_sacct(poller, interval, &error)) > 0) {
@@ -438,6 +431,7 @@ static void *run(void *arg)
     struct poller *poller = arg;
     double next;
 
+    poller->slurm.stop_fd = poller->background.stop_fd;
     do {
         double interval = fmax(0.1, poller->server->settings->config->server_slurm_interval);
         bool was_blind = poller->site.lacks_rights;
@@ -447,37 +441,31 @@ static void *run(void *arg)
         if (was_blind && !poller->site.lacks_rights)
             poller->read_until = 0;
         poll_slurm(poller, interval);
-    } while (!stopped_within(poller, fmax(0.05, next - steady_seconds())));
+    } while (!background_stops_within(&poller->background, fmax(0.05, next - steady_seconds())));
     return NULL;
 }
 
 struct poller *poller_create(struct server *server, struct error *error)
 {
     struct poller *poller = calloc(1, sizeof *poller);
-    int code;
 
-    if (!poller || (poller->slurm.stop_fd = eventfd(0, EFD_CLOEXEC)) < 0) {
-        code = errno;
-    } else {
-        poller->server = poller->slurm.server = server;
-        poller->site.config = SLURM_CONFIG_DEFAULT;
-        poller->slurm_lag = MAX_CLOCK_SKEW_S;
-        poller->last_sweep = poller->last_open = -INFINITY;
-        if ((code = pthread_create(&poller->thread, NULL, run, poller)) == 0)
-            return poller;
-        close(poller->slurm.stop_fd);
+    if (!poller) {
+        fail(error, "out of memory");
+        return NULL;
     }
-    fail(error, "cannot start a thread: %s", strerror(code));
+    poller->server = poller->slurm.server = server;
+    poller->site.config = SLURM_CONFIG_DEFAULT;
+    poller->slurm_lag = MAX_CLOCK_SKEW_S;
+    poller->last_sweep = poller->last_open = -INFINITY;
+    if (background_start(&poller->background, run, poller, error) == 0)
+        return poller;
     free(poller);
     return NULL;
 }
 
 void poller_destroy(struct poller *poller)
 {
-    if (!poller)
-        return;
-    eventfd_write(poller->slurm.stop_fd, 1);
-    pthread_join(poller->thread, NULL);
-    close(poller->slurm.stop_fd);
+    if (poller)
+        background_stop(&poller->background);
     free(poller);
 }

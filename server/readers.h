@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Everything but batches: queries, the status, /metrics and pruning. Each runs on a thread and a
+/* Everything but batches: queries, the status, /metrics and upkeep. Each runs on a thread and a
  * database connection of its own, so a long one holds up neither another nor the writer. */
 #ifndef JOBMETER_READERS_H
 #define JOBMETER_READERS_H

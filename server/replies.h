@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What scontrol, sacctmgr and sinfo print, read a line at a time. No I/O. A line has no newline, and
- * is changed; a result points into it. listing.h has the replies of sacct and squeue. */
+/* What scontrol, sacctmgr and sinfo print, read a line at a time. No I/O. A line has no newline,
+ * and is changed; a result points into it. listing.h has the replies of sacct and squeue. */
 #ifndef JOBMETER_SERVER_REPLIES_H
 #define JOBMETER_SERVER_REPLIES_H
 

@@ -32,30 +32,36 @@ static int sweep(struct store *store, void *until, struct error *error)
     return rollups_sweep(store, rollup_version(), *(int64_t *)until - HOURS_KEPT_S, error);
 }
 
-static int add_members(struct store *reader, const struct rollup *rollup,
-                       struct rollup_builder *builder, struct error *error)
+int read_rows_as_admin(void *store, const struct query *query,
+                       int (*visit)(const struct row *row, void *arg, struct error *error),
+                       void *arg, struct error *error)
 {
-    struct query query = rollup_query(rollup);
-    struct cursor *cursor = cursor_open(reader, &(struct viewer){.admin = true}, &query, error);
+    struct cursor *cursor = cursor_open(store, &(struct viewer){.admin = true}, query, error);
     const struct row *row;
     int rc = cursor ? 1 : -1;
 
     while (rc > 0 && (rc = cursor_next(cursor, &row, error)) > 0)
-        rc = rollup_builder_add(builder, row, error) < 0 ? -1 : 1;
+        rc = visit(row, arg, error) < 0 ? -1 : 1;
     cursor_close(cursor);
     return rc;
+}
+
+static int add_member(const struct row *row, void *builder, struct error *error)
+{
+    return rollup_builder_add(builder, row, error);
 }
 
 static int make(const struct rollup_maker *maker, const struct rollup *rollup, struct error *error)
 {
     struct making making = {.rollup = *rollup};
     struct rollup_builder *builder = rollup_builder_create(rollup);
+    struct query members = rollup_query(rollup);
     bool failed;
 
     if (!builder)
         return fail(error, "out of memory");
     failed = maker->write(maker->writer, begin, &making, error) < 0 ||
-             add_members(maker->reader, rollup, builder, error) < 0 ||
+             read_rows_as_admin(maker->reader, &members, add_member, builder, error) < 0 ||
              rollup_builder_finish(builder, &making.contents, error) < 0 ||
              maker->write(maker->writer, finish, &making, error) < 0;
     rollup_builder_destroy(builder);

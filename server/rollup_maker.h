@@ -4,6 +4,7 @@
 #ifndef JOBMETER_ROLLUP_MAKER_H
 #define JOBMETER_ROLLUP_MAKER_H
 
+#include "store/query/query.h"
 #include "store/store.h"
 
 typedef int store_writing(struct store *store, void *arg, struct error *error);
@@ -15,6 +16,11 @@ struct rollup_maker {
     int (*write)(void *writer, store_writing *function, void *arg, struct error *error);
     void *writer;
 };
+
+/* Visit all the rows of a query to a struct store. */
+int read_rows_as_admin(void *store, const struct query *query,
+                       int (*visit)(const struct row *row, void *arg, struct error *error),
+                       void *arg, struct error *error);
 
 /* For every day of local time that has ended by then. */
 int rollups_make(const struct rollup_maker *maker, int64_t until, struct error *error);

@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "server/rollup_thread.h"
 
-#include <errno.h>
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "server/background.h"
 #include "server/review.h"
 #include "store/query/cursor.h"
 #include "store/recent/recent.h"
@@ -36,23 +34,17 @@
 
 struct rollup_thread {
     struct server *server;
-    pthread_t thread;
-    int stop_fd;
+    struct background background;
     bool gave_up;
     double next_review; /* steady seconds */
 };
-
-static bool stops_within(const struct rollup_thread *thread, double seconds)
-{
-    return poll(&(struct pollfd){thread->stop_fd, POLLIN, 0}, 1, (int)(1000 * seconds)) > 0;
-}
 
 static int is_to_end(void *arg)
 {
     struct rollup_thread *thread = arg;
 
-    return thread->gave_up |=
-           stops_within(thread, 0) || store_log_bytes(thread->server->database) > MAX_LOG_BYTES;
+    return thread->gave_up |= background_stops_within(&thread->background, 0) ||
+                              store_log_bytes(thread->server->database) > MAX_LOG_BYTES;
 }
 
 static int write_unless_ending(void *arg, store_writing *function, void *function_arg,
@@ -99,7 +91,7 @@ static void *run(void *arg)
 {
     struct rollup_thread *thread = arg;
     struct error error, logged = {""};
-    double start, interval;
+    double start, interval, rest;
 
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
     do {
@@ -111,35 +103,29 @@ static void *run(void *arg)
             logged = error;
         }
         interval = fmax(0.1, thread->server->settings->config->server_slurm_interval);
-    } while (!stops_within(thread, fmin(MAX_REST_S, fmax(REST_INTERVALS * interval,
-                                                         REST * (steady_seconds() - start)))));
+        rest = fmax(REST_INTERVALS * interval, REST * (steady_seconds() - start));
+    } while (!background_stops_within(&thread->background, fmin(MAX_REST_S, rest)));
     return NULL;
 }
 
 struct rollup_thread *rollup_thread_create(struct server *server, struct error *error)
 {
     struct rollup_thread *thread = calloc(1, sizeof *thread);
-    int code;
 
-    if (!thread || (thread->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0) {
-        code = errno;
-    } else {
-        thread->server = server;
-        if ((code = pthread_create(&thread->thread, NULL, run, thread)) == 0)
-            return thread;
-        close(thread->stop_fd);
+    if (!thread) {
+        fail(error, "out of memory");
+        return NULL;
     }
-    fail(error, "cannot start a thread: %s", strerror(code));
+    thread->server = server;
+    if (background_start(&thread->background, run, thread, error) == 0)
+        return thread;
     free(thread);
     return NULL;
 }
 
 void rollup_thread_destroy(struct rollup_thread *thread)
 {
-    if (!thread)
-        return;
-    eventfd_write(thread->stop_fd, 1);
-    pthread_join(thread->thread, NULL);
-    close(thread->stop_fd);
+    if (thread)
+        background_stop(&thread->background);
     free(thread);
 }

@@ -2,6 +2,7 @@
 #include "server/settings.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +10,10 @@
 #include <unistd.h>
 
 #include "common/net/address.h"
+#include "common/net/auth.h"
 #include "common/net/tls.h"
-#include "server/gate.h"
+
+#define MAX_GROUP_BYTES (16 * 1024 * 1024)
 
 static int check_tls(const struct config *config, struct error *error)
 {
@@ -28,6 +31,34 @@ static int check_tls(const struct config *config, struct error *error)
     return 0;
 }
 
+/* By name or number. */
+static int find_group(const char *name, gid_t *gid, struct error *error)
+{
+    char *end;
+    unsigned long long number = strtoull(name, &end, 10);
+    int code = ERANGE;
+
+    if (name[0] >= '0' && name[0] <= '9' && !*end && number < UINT32_MAX) {
+        *gid = (gid_t)number;
+        return 0;
+    }
+    for (size_t size = 4096; code == ERANGE && size <= MAX_GROUP_BYTES; size *= 4) {
+        struct group entry, *found = NULL;
+        char *buffer = malloc(size);
+
+        code = buffer ? getgrnam_r(name, &entry, buffer, size, &found) : ENOMEM;
+        free(buffer);
+        if (found) {
+            *gid = entry.gr_gid;
+            return 0;
+        }
+    }
+    return fail(error,
+                "admin_group names \"%s\", but this host has no such group; correct it, and put "
+                "commas between groups",
+                name);
+}
+
 /* Only commas part the groups, since a directory's names may hold spaces: "domain admins". */
 static int find_admin_groups(struct settings *settings, struct error *error)
 {
@@ -43,7 +74,7 @@ static int find_admin_groups(struct settings *settings, struct error *error)
         list += length;
         if (settings->nadmin_groups == MAX_ADMIN_GROUPS)
             return fail(error, "admin_group may name at most %d groups", MAX_ADMIN_GROUPS);
-        if (gate_find_group(name, &settings->admin_gids[settings->nadmin_groups++], error) < 0)
+        if (find_group(name, &settings->admin_gids[settings->nadmin_groups++], error) < 0)
             return -1;
     }
     return 0;

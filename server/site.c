@@ -41,7 +41,7 @@ struct users {
     struct coordinator {
         uid_t uid;
         char *accounts; /* with commas between */
-    } *coordinators;
+    } * coordinators;
     size_t ncoordinators;
 };
 
@@ -223,8 +223,8 @@ static void judge_rights(struct site *site, struct server *server, const char *m
 {
     struct error problem;
 
-    site->lacks_rights =
-        site->config.private_jobs && geteuid() != 0 && geteuid() != site->config.slurm_uid && !site->is_operator;
+    site->lacks_rights = site->config.private_jobs && geteuid() != 0 &&
+                         geteuid() != site->config.slurm_uid && !site->is_operator;
     if (site->config.has_accounting)
         fail(&problem,
              "PrivateData=jobs hides other users' jobs from the server's user; run "

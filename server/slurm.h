@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Run sacct or squeue once and store what it lists, or ask scontrol for the configuration. Each gives up once stop_fd is readable. */
+/* Run sacct or squeue once and store what it lists, or ask scontrol for the configuration. Each
+ * gives up once stop_fd is readable. */
 #ifndef JOBMETER_SERVER_SLURM_H
 #define JOBMETER_SERVER_SLURM_H
 

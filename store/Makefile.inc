@@ -30,6 +30,7 @@ store_libstore_la_SOURCES = \
 	store/job_memory.c store/job_memory.h \
 	store/job_sum.c store/job_sum.h \
 	store/marks.c \
+	store/names.h \
 	store/node_problems.h \
 	store/nodes.c store/nodes.h \
 	store/recent/arrivals.c \

@@ -177,11 +177,6 @@ static bool has_several(struct store *store, uint32_t job_id)
                       VALUES(INT(job_id))) == 1;
 }
 
-static int64_t start_of(const struct facts *facts)
-{
-    return facts->time_start != FACT_UNKNOWN ? facts->time_start : facts->time_submit;
-}
-
 int64_t attempt_of(struct store *store, const struct record_key *key)
 {
     int64_t job = nearest(store, key, false);
@@ -203,7 +198,7 @@ int64_t attempt_to_adopt(struct store *store, const struct facts *facts)
     struct attempt told = {.source = facts->source, .uid = facts->uid, .until = facts->time_end};
     sqlite3_stmt *rows = sql_query(
         &store->sql, "SELECT id, uid, time_start FROM jobs WHERE source = 0 AND " ATTEMPTS_NEAR,
-        VALUES(INT(facts->job_id), INT(start_of(facts))));
+        VALUES(INT(facts->job_id), INT(start_or_submission(facts))));
     int64_t best = SQL_NULL, best_gap = INT64_MAX;
 
     set_times(&told, facts->time_submit, facts->time_start, facts->restarts);
@@ -317,7 +312,7 @@ static void regroup(struct store *store, uint32_t job_id, int64_t time, const st
 void attempts_regroup(struct store *store, const struct facts *facts)
 {
     if (facts->restarts > 0 || has_several(store, facts->job_id))
-        regroup(store, facts->job_id, start_of(facts), facts);
+        regroup(store, facts->job_id, start_or_submission(facts), facts);
 }
 
 void attempts_settle(struct store *store, const struct record_key *key, int64_t job)

@@ -23,6 +23,12 @@ struct cluster_names store_cluster_names(struct store *store)
     return names;
 }
 
+int store_put_cluster(struct store *store, const char *name, struct error *error)
+{
+    sql_do(&store->sql, "REPLACE INTO meta VALUES ('cluster', ?)", VALUES(TEXT(name)));
+    return sql_status(&store->sql, error);
+}
+
 int store_name_cluster(struct store *store, const char *name, int64_t since, struct error *error)
 {
     struct cluster_names names = store_cluster_names(store);

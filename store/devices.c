@@ -6,7 +6,6 @@
 
 #include "store/internal.h"
 
-#define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define PEAK(value) REAL((value) > 0 ? (value) : NAN)
 
 static const char *member_text(const json_t *json, const char *key, const char *absent)

@@ -117,13 +117,6 @@ int64_t facts_write_job(struct store *store, const struct facts *facts, bool *ch
     return job;
 }
 
-static void told_of(struct store *store, const struct facts *facts, int64_t job, int64_t earlier)
-{
-    store->told_job_id = facts->job_id;
-    store->told_job = job;
-    store->told_earlier_size = earlier;
-}
-
 static bool is_earlier_size(const struct facts *facts)
 {
     return facts->source == SOURCE_SACCT && strcmp(facts->state, "RESIZING") == 0 &&
@@ -155,7 +148,7 @@ static void put_job(struct store *store, const struct facts *facts)
            VALUES(INT(job), INT(DISAGREEMENT_S)));
     if (store->sweeping && facts->time_end == FACT_UNKNOWN)
         sql_do(&store->sql, "INSERT OR IGNORE INTO temp.listed VALUES (?)", VALUES(INT(job)));
-    told_of(store, facts, job, earlier);
+    store->last_listed = (struct listed_job){facts->job_id, job, earlier};
 }
 
 static bool is_fresh_stub(const struct facts *facts)
@@ -168,9 +161,8 @@ static bool is_fresh_stub(const struct facts *facts)
 /* Slurm's word would bring back what "db forget" has removed. */
 static bool is_forgotten(struct store *store, const struct facts *facts)
 {
-    int64_t time = facts->time_start != FACT_UNKNOWN ? facts->time_start : facts->time_submit;
-
-    return user_is_forgotten(store, facts->uid, time) || job_has_forgotten_node(store, facts);
+    return user_is_forgotten(store, facts->uid, start_or_submission(facts)) ||
+           job_has_forgotten_node(store, facts);
 }
 
 int store_put_facts(struct store *store, const struct facts *facts, struct error *error)
@@ -178,7 +170,7 @@ int store_put_facts(struct store *store, const struct facts *facts, struct error
     if (facts->is_step)
         facts_put_step(store, facts);
     else if (is_fresh_stub(facts) || is_forgotten(store, facts))
-        told_of(store, facts, SQL_NULL, SQL_NULL);
+        store->last_listed = (struct listed_job){facts->job_id, SQL_NULL, SQL_NULL};
     else
         put_job(store, facts);
     return sql_status(&store->sql, error);

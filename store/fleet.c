@@ -10,6 +10,7 @@
 #include "common/grow.h"
 #include "common/self_check.h"
 #include "store/internal.h"
+#include "store/names.h"
 
 /* An agent sends 200 items at a time, so more than this is no batch on its way. */
 #define MOST_WAITING 200
@@ -24,11 +25,6 @@ struct reading {
     struct fleet_members *fleet;
     int64_t now_ms;
 };
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
 
 static struct fleet_member *find_reported(const struct fleet_members *fleet, const char *name)
 {

@@ -10,6 +10,7 @@
 #include "common/grow.h"
 #include "common/hostlist.h"
 #include "store/forget_internal.h"
+#include "store/names.h"
 #include "store/nodes.h"
 #include "store/recent/internal.h"
 
@@ -51,11 +52,6 @@ static struct aliases load_aliases(struct store *store)
         snprintf(items[aliases.count++].alias, NAME_SIZE, "%s", sql_text(rows, 1));
     }
     return aliases;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
 }
 
 static const char *alias_of(const char *host, void *arg)

@@ -15,7 +15,6 @@
 #include "store/internal.h"
 #include "store/nodes.h"
 
-#define HOUR_MS INT64_C(3600000)
 #define LEAST_GAP_MS 1000
 #define LONGEST_GAP_MS (HOUR_MS * 24 * 31)
 
@@ -121,8 +120,8 @@ static int64_t end_of(const struct record *record)
     return MAX(record->end_ms, record->origin.start_ms + 1);
 }
 
-static void make_way(struct store *store, int64_t node, const struct line_end *end,
-                     const struct record *record)
+static void cut_gaps_back(struct store *store, int64_t node, const struct line_end *end,
+                          const struct record *record)
 {
     int64_t from = record->origin.start_ms, to = end_of(record);
 
@@ -156,7 +155,7 @@ void idle_put_record(struct store *store, const struct record *record)
         write_row(store, node, record);
         return;
     }
-    make_way(store, node, &end, record);
+    cut_gaps_back(store, node, &end, record);
     if (!write_row(store, node, record) || (start_ms < end.start_ms && !follows_on))
         return;
     if (end.start_ms != SQL_NULL && !follows_on && start_ms - end.until_ms >= LEAST_GAP_MS) {

@@ -24,9 +24,9 @@ static void put_job(struct store *store, struct importing *importing, const stru
     store_import_end_job(store, importing, NULL);
     if (!is_known(store, facts)) {
         store_put_facts(store, facts, NULL);
-        importing->job = store->told_job == SQL_NULL ? 0 : store->told_job;
+        importing->job = store->last_listed.job == SQL_NULL ? 0 : store->last_listed.job;
         importing->job_id = facts->job_id;
-        importing->earlier_size = store->told_earlier_size;
+        importing->earlier_size = store->last_listed.earlier_size;
         importing->gpus = facts->usage.gpus;
     }
     importing->known += !importing->job && strcmp(facts->state, "RESIZING") != 0;
@@ -39,9 +39,8 @@ static void put_step(struct store *store, const struct importing *importing,
     bool is_sampled =
         importing->sample_seconds > 0 && facts->slurm_elapsed > importing->sample_seconds;
 
-    store->told_job_id = facts->job_id;
-    store->told_job = importing->job;
-    store->told_earlier_size = importing->earlier_size;
+    store->last_listed =
+        (struct listed_job){importing->job_id, importing->job, importing->earlier_size};
     store_put_facts(store, facts, NULL);
     sql_do(&store->sql, "REPLACE INTO imported_steps VALUES (?, ?, ?, ?, ?, ?, ?)",
            VALUES(INT(importing->job), INT((int32_t)facts->step_id), INT(MAX(0, facts->step_part)),
@@ -54,16 +53,13 @@ static void put_step(struct store *store, const struct importing *importing,
 int store_import(struct store *store, struct importing *importing, const struct facts *facts,
                  struct error *error)
 {
-    uint32_t job_id = store->told_job_id;
-    int64_t job = store->told_job, earlier_size = store->told_earlier_size;
+    struct listed_job pollers = store->last_listed;
 
     if (!facts->is_step)
         put_job(store, importing, facts);
     else if (importing->job && facts->job_id == importing->job_id)
         put_step(store, importing, facts);
-    store->told_job_id = job_id;
-    store->told_job = job;
-    store->told_earlier_size = earlier_size;
+    store->last_listed = pollers;
     return sql_status(&store->sql, error);
 }
 

@@ -10,6 +10,8 @@
 #include "store/sql.h"
 #include "store/write.h"
 
+#define HOUR_MS INT64_C(3600000)
+
 #define MARKS_CACHED 64
 #define MARKS_HINTS 256
 
@@ -18,6 +20,13 @@ struct marks {
     int64_t id;
     bit_set unknown; /* to the server that wrote them */
     struct amount amounts[NQUANTITIES];
+};
+
+/* The job that Slurm has listed last. Its steps come next. */
+struct listed_job {
+    uint32_t job_id;
+    int64_t job;          /* its row; SQL_NULL if it was not stored */
+    int64_t earlier_size; /* that size's row, if the line was of one; else SQL_NULL */
 };
 
 struct store {
@@ -31,10 +40,7 @@ struct store {
     int64_t node_count;
     double next_node_count; /* steady seconds */
 
-    /* The attempt that Slurm last told of. */
-    uint32_t told_job_id;
-    int64_t told_job;
-    int64_t told_earlier_size; /* its row, if that is what Slurm told of; else SQL_NULL */
+    struct listed_job last_listed;
     bool sweeping;
 
     double next_turn[2]; /* steady seconds until which the totals of open and of ended jobs wait */
@@ -52,6 +58,8 @@ void columns_update(struct store *store);
 /* devices.c */
 
 /* A record's key is its job, step, node and start. */
+#define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
+
 void devices_write(struct store *store, const struct sql_value *key, const struct record *record);
 void devices_move(struct store *store, const struct sql_value *key, int64_t to_job);
 void definitions_write(struct store *store, const struct record *record);
@@ -129,6 +137,11 @@ void attempts_settle(struct store *store, const struct record_key *seen, int64_t
 static inline const char *unless_empty(const char *text)
 {
     return text && text[0] ? text : NULL;
+}
+
+static inline int64_t start_or_submission(const struct facts *facts)
+{
+    return facts->time_start != FACT_UNKNOWN ? facts->time_start : facts->time_submit;
 }
 
 /* The row of the attempt that was submitted then, or SQL_NULL. */

@@ -5,11 +5,7 @@
 #include <string.h>
 
 #include "store/internal.h"
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
+#include "store/names.h"
 
 int store_put_slurm_nodes(struct store *store, const struct listed_node *nodes, size_t count,
                           struct error *error)

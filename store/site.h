@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the server learns of the site now and then: Slurm's nodes, accounts and coordinators, and which nodes
- * stand out. All of it is for the writer, in a transaction. */
+/* What the server learns of the site now and then: Slurm's nodes, accounts and coordinators, and
+ * which nodes stand out. All of it is for the writer, in a transaction. */
 #ifndef JOBMETER_STORE_SITE_H
 #define JOBMETER_STORE_SITE_H
 

@@ -15,7 +15,10 @@
 #define SQL_NULL INT64_MIN
 #define SQL_IN_MEMORY ":memory:" /* as a path */
 #define SQL_BUSY_TIMEOUT_MS 10000
-#define SQL_MAX_STATEMENTS 256
+
+/* A statement stays prepared as long as its connection. The server's writer can come to have over
+ * 200, and one too many would fail every later write that needs it. */
+#define SQL_MAX_STATEMENTS 512
 
 struct sql {
     sqlite3 *db;

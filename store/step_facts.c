@@ -97,10 +97,10 @@ static bool put_part(struct store *store, const struct sql_value *key, int64_t l
 
 void facts_put_step(struct store *store, const struct facts *facts)
 {
-    int64_t step_id = (int32_t)facts->step_id, job = store->told_job;
-    int64_t listed_under = store->told_earlier_size;
+    int64_t step_id = (int32_t)facts->step_id, job = store->last_listed.job;
+    int64_t listed_under = store->last_listed.earlier_size;
 
-    if (store->told_job_id != facts->job_id) {
+    if (store->last_listed.job_id != facts->job_id) {
         listed_under = SQL_NULL;
         job = sql_number(&store->sql,
                          "SELECT coalesce(resized_to, id) FROM jobs WHERE source > 0"

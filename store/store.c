@@ -148,7 +148,7 @@ void store_rollback(struct store *store)
 {
     sql_rollback(&store->sql);
     amounts_forget_marks(store);
-    store->told_job_id = 0;
+    store->last_listed.job_id = 0;
     store->sweeping = false;
     recent_rolled_back(store);
 }
@@ -177,10 +177,4 @@ int store_commit_all(struct store *store, struct error *error)
 bool store_lags(const struct store *store)
 {
     return store->lags;
-}
-
-int store_put_cluster(struct store *store, const char *name, struct error *error)
-{
-    sql_do(&store->sql, "REPLACE INTO meta VALUES ('cluster', ?)", VALUES(TEXT(name)));
-    return sql_status(&store->sql, error);
 }

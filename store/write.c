@@ -5,7 +5,6 @@
 
 #include "store/internal.h"
 
-#define RECORD_KEY "job = ?1 AND step_id = ?2 AND node = ?3 AND start_ms = ?4"
 #define RECORD_COLUMNS                                                                             \
     "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status, steady_ms, " \
     "job_cpus, job_steps, suspended_ms"
@@ -51,9 +50,9 @@ static void read_step_name(struct store *store, const struct sql_value *row_key,
     sqlite3_reset(row);
 }
 
-/* Whether the step has no other record. If another keeps its values in the step's row, they move
- * back to its own. */
-static bool make_way(struct store *store, const struct sql_value *row_key)
+/* A step's only record keeps its values in the step's row, to save room. Returns whether this one
+ * is the only one. If it is the second, the first one's values move back to its own row. */
+static bool make_room_in_step(struct store *store, const struct sql_value *row_key)
 {
     int64_t in_step = sql_number(&store->sql,
                                  "SELECT in_step FROM stored_records WHERE job = ?1 AND"
@@ -83,7 +82,7 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     name_step(store, row_key, record);
     amounts_prepare(store, record->amounts.of, &amounts);
     amounts_shorten(&amounts);
-    if ((alone = make_way(store, row_key))) {
+    if ((alone = make_room_in_step(store, row_key))) {
         sql_do(&store->sql,
                "UPDATE stored_steps SET (" AMOUNT_COLUMNS ") = (" AMOUNT_PARAMETERS ")"
                " WHERE job = ? AND step_id = ?",

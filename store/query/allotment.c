@@ -2,7 +2,6 @@
 #include "store/query/allotment.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/clock.h"
 #include "common/hostlist.h"
@@ -57,16 +56,10 @@ void allotment_extend_silent(struct row *row)
         scale_time(row, 1 / share);
 }
 
-static int is_host(const char *host, void *name)
-{
-    return strcmp(host, name) == 0;
-}
-
 /* A node that a resize took from the job was held only for as long as it ran steps. */
 static bool was_given_back(const struct row *node, const struct row *job)
 {
-    return job->nodes_reported > job->nnodes &&
-           hostlist_each(job->nodelist, is_host, (void *)node->node) == 0;
+    return job->nodes_reported > job->nnodes && hostlist_has(job->nodelist, node->node) == 0;
 }
 
 double allotment_suspension(const struct record_span *span, const struct row *job)

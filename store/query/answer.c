@@ -36,7 +36,8 @@ struct answer *answer_open(struct store *store, const struct viewer *viewer, con
 /* 1 if the piece is full, 0 after the last row, or -1. */
 static int fill_piece(struct answer *answer, struct error *error)
 {
-    if (!answer->cursor && !(answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error)))
+    if (!answer->cursor &&
+        !(answer->cursor = cursor_open(answer->store, &answer->viewer, &answer->query, error)))
         return -1;
     while (answer->writer.out.size < PIECE_SIZE) {
         const struct row *row;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which index finds a query's jobs. Candidates are the keys of a few more jobs than are wanted. They
- * only make the query quick: conditions.c decides which of them are in the answer. */
+/* Which index finds a query's jobs. Candidates are the keys of a few more jobs than are wanted.
+ * They only make the query quick: conditions.c decides which of them are in the answer. */
 #include "store/query/clauses.h"
 #include "store/query/lists.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a job must meet to be in the answer: the viewer's rights, sacct's window and the filters. The
- * conditions name no table, so that they apply to the innermost one of jobs. */
+/* What a job must meet to be in the answer: the viewer's rights, sacct's window and the filters.
+ * The conditions name no table, so that they apply to the innermost one of jobs. */
 #include <string.h>
 
 #include "store/query/clauses.h"

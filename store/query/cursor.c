@@ -249,7 +249,8 @@ struct cursor *cursor_open(struct store *store, const struct viewer *viewer,
     if (query->kind == QUERY_JOBS && !query->steps)
         cursor->plan.parts = NO_PARTS;
     cursor->shows_wholes = cursor->plan.parts == NO_PARTS || cursor->plan.parts == ROW_STEP;
-    if (read_filters(cursor, query, error) < 0 || view_reports(cursor, store, error) < 0 || open_sums(cursor, store, error) < 0 ||
+    if (read_filters(cursor, query, error) < 0 || view_reports(cursor, store, error) < 0 ||
+        open_sums(cursor, store, error) < 0 ||
         (query->kind == QUERY_FLEET ? open_fleet : open_readers)(cursor, store, error) < 0) {
         cursor_close(cursor);
         return NULL;

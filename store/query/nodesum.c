@@ -10,6 +10,7 @@
 #include "common/hostlist.h"
 #include "common/total.h"
 #include "store/job_sum.h"
+#include "store/names.h"
 #include "store/query/allotment.h"
 
 struct host {
@@ -76,11 +77,6 @@ void nodesum_close(struct nodesum *sums)
     free(sums->spans);
     free(sums->hosts);
     free(sums);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
 }
 
 static int add_host(const char *name, void *arg)

@@ -6,7 +6,7 @@
 #include "store/query/clauses.h"
 #include "store/query/lists.h"
 
-#define IDLE_SECONDS 3600      /* no idle record crosses a multiple of this */
+#define IDLE_SECONDS 3600 /* no idle record crosses a multiple of this */
 
 /* One key where sacct has three, since SQLite sorts fastest by an integer. */
 #define SACCT_ORDER                                                                                \

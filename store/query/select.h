@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The SQL that picks a query's rows. What a viewer may see is decided in these statements, and for
- * nodes' reports in cursor.c and fleet_rows.c. Each function appends a statement's text from FROM on. */
+ * nodes' reports in cursor.c and fleet_rows.c. Each function appends a statement's text from FROM
+ * on. */
 #ifndef JOBMETER_SELECT_H
 #define JOBMETER_SELECT_H
 

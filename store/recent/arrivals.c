@@ -6,8 +6,6 @@
 #include "common/clock.h"
 #include "store/recent/internal.h"
 
-#define HOUR_MS 3600000
-
 /* With so many nodes, first revisions come often enough to share a commit if they wait for it. */
 #define MANY_NODES 500
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "store/names.h"
 #include "store/recent/internal.h"
 
 #define MAX_BYTES (200 * 1024 * 1024)
@@ -26,11 +27,6 @@
 
 /* An item that is written, and a job of which Slurm has told nothing, are then forgotten. */
 #define FORGET_SECONDS 7200
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
 
 /* Nodes and then jobs, each in the order of their rows. */
 static int compare_keys(const void *left, const void *right)

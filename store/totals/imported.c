@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The totals of a job that "db import" took from sacct. Slurm's own figures say less than they seem to, and this file lets through only what holds:
+/* The totals of a job that "db import" took from sacct. Slurm's own figures say less than they seem
+ * to, and this file lets through only what holds:
  *
  * - Without a JobAcctGatherType, every CPU time is 0.
  * - CPU time comes from wait(), so a step that was killed lacks that of its running children.
@@ -74,9 +75,9 @@ static void set_amounts(struct amounts *amounts, const struct slurm_sums *sums, 
     amounts_init(amounts, NOT_MEASURED);
     amounts->of[Q_CPU_TIME] = amount_from_slurm(sums->cpu_time, sums->cpu_shortfall, 1);
     amounts->of[Q_SYSTEM_TIME] = amount_from_slurm(sums->system_time, sums->cpu_shortfall, 1);
-    amounts->of[Q_MEMORY_PEAK] =
-        amount_from_slurm(sums->memory,
-               sums->memory_shortfall || sums->memory > 0 ? sums->memory_shortfall : TOO_SHORT, 1);
+    amounts->of[Q_MEMORY_PEAK] = amount_from_slurm(
+        sums->memory,
+        sums->memory_shortfall || sums->memory > 0 ? sums->memory_shortfall : TOO_SHORT, 1);
     if (!is_gathered)
         amounts->of[Q_CPU_TIME] = amounts->of[Q_SYSTEM_TIME] = amounts->of[Q_MEMORY_PEAK] =
             amount_unavailable(NOT_GATHERED);
@@ -127,7 +128,7 @@ static void add_to_job(struct imported *imported, int64_t step_id, const struct 
 }
 
 static void add_step_sums(struct store *store, struct imported *imported, int64_t step_id,
-                       struct amounts *amounts)
+                          struct amounts *amounts)
 {
     sqlite3_stmt *row = sql_query(
         &store->sql,
@@ -153,7 +154,7 @@ static void add_step_sums(struct store *store, struct imported *imported, int64_
 }
 
 static void job_result(struct imported *imported, bool lacks_steps, double seconds,
-                     struct amounts *amounts)
+                       struct amounts *amounts)
 {
     struct slurm_sums *sums = &imported->sums;
 

@@ -162,8 +162,8 @@ static void write_totals(struct store *store, bool is_of_step, const char *updat
     free(extras);
 }
 
-void totals_write_step(struct job *job, const struct step *step,
-                              const struct allocation *given, const struct amounts *total)
+void totals_write_step(struct job *job, const struct step *step, const struct allocation *given,
+                       const struct amounts *total)
 {
     write_totals(job->store, true,
                  "UPDATE stored_steps SET (" TOTAL_COLUMNS ", group_name) = (" TOTAL_PARAMETERS
@@ -172,8 +172,8 @@ void totals_write_step(struct job *job, const struct step *step,
                  VALUES(TEXT(short_group(step->group)), INT(job->id), INT(step->id)));
 }
 
-void totals_write_job(struct job *job, const struct extent *extent,
-                             const struct allocation *given, const struct amounts *total)
+void totals_write_job(struct job *job, const struct extent *extent, const struct allocation *given,
+                      const struct amounts *total)
 {
     write_totals(job->store, false,
                  "UPDATE jobs SET (" TOTAL_COLUMNS ") = (" TOTAL_PARAMETERS ") WHERE id = ?",

@@ -14,6 +14,7 @@
 #include "report/render/summary_sheet.h"
 #include "server/rollup_maker.h"
 #include "store/facts.h"
+#include "store/site.h"
 #include "store/write.h"
 #include "t/server/samples.h"
 

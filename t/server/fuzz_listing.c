@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What Slurm's commands print. The first byte chooses the command, where "u" is sacct for an import,
- * and "r" stands for scontrol, sacctmgr and sinfo. "|" is the delimiter. What is read goes into a
- * database. */
+/* What Slurm's commands print. The first byte chooses the command, where "u" is sacct for an
+ * import, and "r" stands for scontrol, sacctmgr and sinfo. "|" is the delimiter. What is read goes
+ * into a database. */
 #include <stdlib.h>
 #include <string.h>
 

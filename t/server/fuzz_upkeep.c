@@ -15,7 +15,7 @@
 
 #define SUMS "SELECT 1000 * count(*) + total(cpu_time) FROM jobs"
 #define NAMES                                                                                      \
-    "SELECT total(job_id + uid + length(account || nodelist)) + (SELECT count(*) FROM "           \
+    "SELECT total(job_id + uid + length(account || nodelist)) + (SELECT count(*) FROM "            \
     "forgotten_users) + (SELECT total(length(name)) FROM nodes) FROM jobs"
 
 static void check(bool holds)
