@@ -266,8 +266,8 @@ static const char *get_nodes_sql(struct store *store)
             text,
             "SELECT name, nodes.id IN nodes_off, seen_ms, report_interval, cpus, jobs,"
             " cpus_held, version, cores, gpus, peak_flops_dp, peak_bandwidth, " HEALTH_COLUMNS);
-        for (int q = 0; q < NQUANTITIES; q++)
-            if (quantity_has_rate(q))
+        for (enum quantity q = 0; q < NQUANTITIES; q++)
+            if (quantity_has_rate((int)q))
                 sqlite3_str_appendf(text, store_has_rate(store, q) ? ", %s_rate" : ", NULL",
                                     quantities[q].name);
         sqlite3_str_appendall(

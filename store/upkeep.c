@@ -8,7 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "store/internal.h"
+#include "store/nodes.h"
 
 #define BACKUP_PAGES 2048
 #define PRUNE_ROWS 1000
@@ -188,20 +190,36 @@ int store_check(struct store *store, void (*report)(const char *fault), upkeep_p
 #define OLD_SERIES                                                                                 \
     " FROM series WHERE rowid > ?1 AND rowid <= ?2"                                                \
     " AND (SELECT time_end FROM jobs WHERE id = job) < ?3"
-#define SILENT_NODES " nodes WHERE seen_ms / 1000 < ?"
 
-static void prune_nodes(struct sql *sql, struct pruning *pruning)
+struct node_pruning {
+    struct store *store;
+    struct pruning *pruning;
+    int64_t now_ms;
+};
+
+/* The file may have a report that is hours older than the one in the server's memory, so this goes
+ * by the node's state and not by its row. */
+static void prune_node(const struct node_state *node, void *arg)
 {
-    const struct sql_value *before = VALUES(INT(pruning->before));
+    const struct node_pruning *of = arg;
 
-    pruning->nodes = sql_number(sql, "SELECT count(*) FROM" SILENT_NODES, before);
-    if (pruning->only_count)
+    if (node->is_up || node->is_awaited ||
+        (double)of->now_ms / 1000 - node->age >= (double)of->pruning->before)
         return;
-    sql_do(sql, "DELETE FROM live WHERE node IN (SELECT id FROM" SILENT_NODES ")", before);
-    sql_do(sql,
-           "UPDATE nodes SET hardware = NULL, seen_ms = NULL"
-           " WHERE id IN (SELECT id FROM" SILENT_NODES ")",
-           before);
+    of->pruning->nodes++;
+    if (of->pruning->only_count)
+        return;
+    const struct sql_value *id = VALUES(INT(node_id(of->store, node->name)));
+
+    sql_do(&of->store->sql, "DELETE FROM live WHERE node = ?", id);
+    sql_do(&of->store->sql, "UPDATE nodes SET hardware = NULL, seen_ms = NULL WHERE id = ?", id);
+}
+
+static void prune_nodes(struct store *store, struct pruning *pruning)
+{
+    struct node_pruning of = {store, pruning, epoch_ms()};
+
+    store_each_node(store, of.now_ms, prune_node, &of, NULL);
 }
 
 int store_prune_step(struct store *store, struct pruning *pruning, struct error *error)
@@ -223,6 +241,6 @@ int store_prune_step(struct store *store, struct pruning *pruning, struct error 
     pruning->after = end;
     pruning->last = sql_number(sql, "SELECT coalesce(max(rowid), 0) FROM series", NULL);
     if ((pruning->is_done = pruning->after >= pruning->last))
-        prune_nodes(sql, pruning);
+        prune_nodes(store, pruning);
     return sql_status(sql, error);
 }

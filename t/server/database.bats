@@ -62,6 +62,16 @@ serve_copy() {
     jobmeter db check
 }
 
+@test "prune keeps a node whose latest report is only in the server's memory" {
+    for age in 1e7 0; do
+        peer batch alive 1 1000 | jq -c "del(.records, .series) | .report_age = $age" | peer post /v2/batch
+    done
+    sql_is "SELECT seen_ms / 1000 < strftime('%s') - 9e6 FROM nodes WHERE name = 'alive'" 1
+    run -0 jobmeter db prune --before now-30days
+    [[ $output != *nodes* ]]
+    metric_is 'node_up{node="alive"}' 1
+}
+
 # old_series FIRST COUNT: jobs that ended long ago, each with a series.
 old_series() {
     for ((first = $1; first < $1 + $2; first += 100)); do
