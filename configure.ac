@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([jobmeter], [0.1.0])
+AC_INIT([jobmeter], [0.2.0])
 AC_CONFIG_SRCDIR([common/record.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([build-aux/m4])

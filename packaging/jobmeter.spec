@@ -10,7 +10,7 @@
 %endif
 
 Name:           jobmeter
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        FLOPS, memory bandwidth and energy of Slurm jobs
 License:        GPL-2.0-or-later
