@@ -9,7 +9,7 @@ if SERVER
 systemdunit_DATA += packaging/jobmeter-server.service packaging/jobmeter-web.service \
 	packaging/jobmeter-digest.service packaging/jobmeter-digest.timer \
 	packaging/jobmeter-upkeep.service packaging/jobmeter-upkeep.timer
-sysusers_DATA += packaging/sysusers.d/jobmeter.conf
+sysusers_DATA += packaging/sysusers.d/jobmeter.conf packaging/sysusers.d/jobmeter-web.conf
 endif
 plugstack_DATA = packaging/plugstack.conf.d/jobmeter.conf
 

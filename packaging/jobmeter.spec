@@ -101,7 +101,7 @@ ln -s ../jobmeter/jobmeter.so ../jobmeter/acct_gather_energy_jobmeter.so %{build
 [ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart jobmeter-server.service jobmeter-web.service; } >/dev/null 2>&1 || :
 
 %post server
-systemd-sysusers jobmeter.conf
+systemd-sysusers jobmeter.conf jobmeter-web.conf
 %endif
 
 %files client
@@ -135,7 +135,7 @@ systemd-sysusers jobmeter.conf
 %{_prefix}/lib/systemd/system/jobmeter-digest.*
 %{_prefix}/lib/systemd/system/jobmeter-web.service
 %{_prefix}/lib/systemd/system/jobmeter-upkeep.*
-%{_prefix}/lib/sysusers.d/jobmeter.conf
+%{_prefix}/lib/sysusers.d/jobmeter*.conf
 %{_mandir}/man8/jobmeter-server.8*
 %endif
 
