@@ -77,3 +77,42 @@ root_halt() {
     wait_until find "$ROOT_CGROUP" -depth -type d -delete 2>/dev/null
     ROOT_PID=
 }
+
+root_teardown() {
+    if [ "${ROOT_PID:-}" ] && [ -z "${BATS_TEST_COMPLETED:-}" ]; then booted 'journalctl -n 40'; fi
+    root_halt
+    root_remove
+}
+
+# Sets $PACKAGES to their folder.
+packages_build() {
+    export PACKAGES=$BUILD/packages
+    rm -rf "$PACKAGES"
+    (cd "$TOP" && bash -ec "$(doc_commands install 'Build packages')")
+}
+
+# slurm_machine [PACKAGES]: a root with a working Slurm, the packages in /srv, and no checkout.
+# shellcheck disable=SC2120 # some tests pass them
+slurm_machine() {
+    # shellcheck source=/dev/null
+    root_make "$(source /etc/os-release && echo "$VERSION_CODENAME")" \
+        systemd,dbus,procps,munge,slurmd,slurmctld,slurm-client,curl"${1:+,$1}"
+    rm -r "$ROOT/srv/jobmeter.git"
+    cp "$PACKAGES"/*.{deb,tar.gz} "$ROOT/srv"
+    cat >"$ROOT/etc/slurm/slurm.conf" <<END
+ClusterName=site
+SlurmctldHost=head
+SlurmUser=slurm
+StateSaveLocation=/var/lib/slurm/slurmctld
+SlurmdSpoolDir=/var/lib/slurm/slurmd
+SlurmctldPidFile=/run/slurmctld.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/affinity
+SelectType=select/cons_tres
+MpiDefault=none
+NodeName=head CPUs=$(nproc)
+PartitionName=main Nodes=head Default=YES
+END
+    if [[ $(slurmd -V) == *" 2"[23].* ]]; then plugin=cgroup/v1; else plugin=disabled; fi
+    echo "CgroupPlugin=$plugin" >"$ROOT/etc/slurm/cgroup.conf"
+}

@@ -6,9 +6,7 @@ load ../root
 
 setup_file() {
     ((EUID == 0)) || return 0
-    export PACKAGES=$BUILD/packages
-    rm -rf "$PACKAGES"
-    (cd "$TOP" && bash -ec "$(doc_commands install 'Build packages')")
+    packages_build
 }
 
 setup() {
@@ -16,34 +14,7 @@ setup() {
 }
 
 teardown() {
-    if [ "${ROOT_PID:-}" ] && [ -z "${BATS_TEST_COMPLETED:-}" ]; then booted 'journalctl -n 40'; fi
-    root_halt
-    root_remove
-}
-
-# A machine with a working Slurm, the packages in /srv, and no checkout.
-slurm_machine() {
-    # shellcheck source=/dev/null
-    root_make "$(source /etc/os-release && echo "$VERSION_CODENAME")" \
-        systemd,dbus,procps,munge,slurmd,slurmctld,slurm-client,curl
-    rm -r "$ROOT/srv/jobmeter.git"
-    cp "$PACKAGES"/*.{deb,tar.gz} "$ROOT/srv"
-    cat >"$ROOT/etc/slurm/slurm.conf" <<END
-ClusterName=site
-SlurmctldHost=head
-SlurmUser=slurm
-StateSaveLocation=/var/lib/slurm/slurmctld
-SlurmdSpoolDir=/var/lib/slurm/slurmd
-SlurmctldPidFile=/run/slurmctld.pid
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/affinity
-SelectType=select/cons_tres
-MpiDefault=none
-NodeName=head CPUs=$(nproc)
-PartitionName=main Nodes=head Default=YES
-END
-    if [[ $(slurmd -V) == *" 2"[23].* ]]; then plugin=cgroup/v1; else plugin=disabled; fi
-    echo "CgroupPlugin=$plugin" >"$ROOT/etc/slurm/cgroup.conf"
+    root_teardown
 }
 
 the_manual_measures_a_job() {

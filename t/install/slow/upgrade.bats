@@ -1,13 +1,10 @@
 #!/usr/bin/env bats
 # A cluster that runs release 0.1.0, built from this repository's history, is upgraded under a job.
 load ../../lib
-
-RELEASE=bf03c63
+load ../release
 
 setup_file() {
-    git -C "$TOP" cat-file -e "$RELEASE" 2>/dev/null || skip "needs the repository's history"
-    export OLD=$BUILD/release-$RELEASE
-    if [ ! -d "$OLD" ]; then mkdir "$OLD" && git -C "$TOP" archive "$RELEASE" | tar -x -C "$OLD"; fi
+    release_unpack
     JOBMETER_BUILD=$OLD/build CONFIGURE_FLAGS='' "$OLD/scripts/build" stage.stamp test-programs
 }
 
