@@ -2,7 +2,9 @@
 /* usage: made_up [--live] FILE DAYS [USER]
  * Write the database of a small made-up cluster whose history ends now, with jobs running. Some
  * jobs are that user's, or the caller's. With --live it then prints "ready", and keeps the cluster
- * going until it is stopped. No number here was measured. */
+ * going until it is stopped. No number here was measured.
+ *
+ * Counted back from its end, the history is the same at any time of day and on any day. */
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +15,9 @@
 
 #include "common/self_check.h"
 #include "common/total.h"
+#include "libcounters/base.h"
 #include "server/review.h"
+#include "store/nodes.h"
 #include "store/self_checks.h"
 #include "store/site.h"
 #include "t/web/made_up_job.h"
@@ -21,13 +25,14 @@
 #define HOUR INT64_C(3600)
 #define CPU_NODES 28
 #define NODES 32
+#define FIRST_NEWER_NODE 12
+#define NEWER_NODES 4
 #define SLOW_NODE 13
 #define BACKLOGGED_NODE 19
 #define OLD_NODE 22
 #define REPORT_SECONDS 5
 #define FIRST_UID 20000
 #define ARRAY_TASKS 4
-#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 
 static const struct program programs[] = {
     {"climate", 0.97, 1.2, 3.2e9, 0.2, 3.1e9, 5.4, 0.55, .limit_factor = 1.3},
@@ -126,8 +131,9 @@ static void next_job(struct lane *lane)
     static uint32_t next_id = 1001;
     struct job *job = &lane->job;
     int program = lane->programs[uniform() < 0.4];
-    /* The cluster is emptier at weekends, and busy when the history ends. */
-    double pause = (job->end / (24 * HOUR) % 7 / 2 == 1 ? 8 : 1.5) * HOUR * uniform() * uniform();
+    /* The cluster is emptier on two days of seven, and busy when the history ends. */
+    int64_t days_ago = (history_end - job->end) / (24 * HOUR);
+    double pause = (days_ago % 7 >= 5 ? 8 : 1.5) * HOUR * uniform() * uniform();
 
     job->start = job->end + (llabs(job->end - history_end) < 8 * HOUR ? 5 : 5 + (int64_t)pause);
     job->end = job->start + (int64_t)(HOUR * pow(12, uniform()));
@@ -192,14 +198,25 @@ static void put_idle(const struct node *node, int64_t hour, int64_t now)
     check(store_put_record(store, &record, &error) == 0);
 }
 
-/* Store what ends between two times of one hour. */
+static struct lane *first_to_end(void)
+{
+    struct lane *first = lanes;
+
+    for (struct lane *lane = lanes; lane < lanes + COUNT_OF(lanes); lane++)
+        first = lane->job.end < first->job.end ? lane : first;
+    return first;
+}
+
+/* Store what ends between two times of one hour. Jobs end in the order of time, so that the random
+ * numbers that their successors get do not depend on where the hours begin. */
 static void play_within_hour(int64_t from, int64_t to)
 {
-    for (struct lane *lane = lanes; lane < lanes + LENGTH(lanes); lane++)
-        for (book(&lane->job, from, to); lane->job.end <= to; book(&lane->job, from, to)) {
-            check(job_put(store, &lane->job, to, &error) == 0);
-            next_job(lane);
-        }
+    for (struct lane *lane; (lane = first_to_end())->job.end <= to; next_job(lane)) {
+        book(&lane->job, from, to);
+        check(job_put(store, &lane->job, to, &error) == 0);
+    }
+    for (const struct lane *lane = lanes; lane < lanes + COUNT_OF(lanes); lane++)
+        book(&lane->job, from, to);
     for (struct node *node = nodes; node < nodes + NODES; node++) {
         put_idle(node, from - from % HOUR, to);
         if (to % HOUR == 0)
@@ -207,18 +224,28 @@ static void play_within_hour(int64_t from, int64_t to)
     }
 }
 
+/* A node's clock is compared only with those of nodes that have its hardware and did like work. So
+ * the slow node's lane has a CPU of its own. */
+static const char *cpu_of(const struct node *node)
+{
+    const struct node *newer = &nodes[FIRST_NEWER_NODE];
+
+    return node >= newer && node < newer + NEWER_NODES ? "Newer made-up CPU" : "Made-up CPU";
+}
+
 static void put_report(const struct node *node, int64_t now)
 {
-    struct job_rates jobs[LENGTH(lanes)];
-    struct node_report report = {{"icx", "Made-up CPU", 2, NODE_CORES, NODE_CORES, node->gpus,
-                                  5.3e12, 10.6e12, 3.3e11, true},
-                                 .interval = 30,
-                                 .jobs = jobs,
-                                 .outbox.items = node == &nodes[BACKLOGGED_NODE] ? 1200 : 0};
+    struct job_rates jobs[COUNT_OF(lanes)];
+    struct node_report report = {
+        {"icx", "", 2, NODE_CORES, NODE_CORES, node->gpus, 5.3e12, 10.6e12, 3.3e11, true},
+        .interval = 30,
+        .jobs = jobs};
+    struct outbox_health outbox = {.items = node == &nodes[BACKLOGGED_NODE] ? 1200 : 0};
     double sums[NQUANTITIES] = {0}, rates[NQUANTITIES];
 
+    snprintf(report.hardware.cpu, sizeof report.hardware.cpu, "%s", cpu_of(node));
     snprintf(report.version, NAME_SIZE, node == &nodes[OLD_NODE] ? "0.0.9" : PACKAGE_VERSION);
-    for (const struct lane *lane = lanes; lane < lanes + LENGTH(lanes); lane++) {
+    for (const struct lane *lane = lanes; lane < lanes + COUNT_OF(lanes); lane++) {
         const struct job *job = &lane->job;
 
         if (job->start >= now || node < job->nodes || node >= job->nodes + job->nnodes)
@@ -239,7 +266,8 @@ static void put_report(const struct node *node, int64_t now)
     report.rates[Q_GPU_TIME] *= 0; /* a report has the GPUs that jobs hold */
     for (int q = 0; q < NQUANTITIES; q++)
         report.rates[q] += sums[q];
-    check(store_put_report(store, node->name, &report, 1000 * now, &error) == 0);
+    check(store_put_report(store, node->name, &report, 1000 * now, &error) == 0 &&
+          store_put_health(store, node->name, &outbox, &error) == 0);
 }
 
 static void play(int64_t from, int64_t now)
@@ -247,7 +275,7 @@ static void play(int64_t from, int64_t now)
     check(store_begin(store, &error) == 0);
     for (int64_t to; from < now; from = to)
         play_within_hour(from, to = MIN(now, from - from % HOUR + HOUR));
-    for (const struct lane *lane = lanes; lane < lanes + LENGTH(lanes); lane++)
+    for (const struct lane *lane = lanes; lane < lanes + COUNT_OF(lanes); lane++)
         check(lane->job.start >= now || job_put(store, &lane->job, now, &error) == 0);
     for (const struct node *node = nodes; node < nodes + NODES; node++)
         put_report(node, now);
@@ -264,13 +292,13 @@ static void put_site(void)
                                              {"vision", "ai"},        {"language", "ai"}};
     struct listed_node listed[NODES + 1] = {[NODES] = {"node29", SLURM_IN_SERVICE}};
 
-    for (size_t i = 0; i < LENGTH(parents); i++)
+    for (size_t i = 0; i < COUNT_OF(parents); i++)
         check(store_put_account(store, parents[i][0], parents[i][1], &error) == 0);
     for (int i = 0; i < NODES; i++) {
         memcpy(listed[i].name, nodes[(i + CPU_NODES) % NODES].name, NAME_SIZE);
         listed[i].state = SLURM_IN_SERVICE;
     }
-    check(store_put_slurm_nodes(store, listed, LENGTH(listed), &error) == 0);
+    check(store_put_slurm_nodes(store, listed, COUNT_OF(listed), &error) == 0);
 }
 
 static void lay_out(int64_t start)
@@ -292,7 +320,7 @@ static void lay_out(int64_t start)
     put_site();
     check(store_commit_all(store, &error) == 0);
     json_decref(passed);
-    for (struct lane *lane = lanes; lane < lanes + LENGTH(lanes); lane++) {
+    for (struct lane *lane = lanes; lane < lanes + COUNT_OF(lanes); lane++) {
         lane->job = (struct job){.partition = lane->partition,
                                  .nodes = &nodes[lane->first_node],
                                  .nnodes = lane->nnodes,
@@ -319,7 +347,7 @@ int main(int argc, char **argv)
     bool is_live = argc > 1 && strcmp(argv[1], "--live") == 0;
     char **operands = argv + 1 + is_live;
     long days = argc - is_live >= 3 ? strtol(operands[1], NULL, 10) : 0;
-    int64_t now = history_end = time(NULL), start = now - now % HOUR - days * 24 * HOUR;
+    int64_t now = history_end = time(NULL), start = now - days * 24 * HOUR;
 
     log_open("made_up", false);
     fail(&error, "see t/web/made_up.c for its usage");

@@ -100,6 +100,11 @@ EOF
     [ "$(ids 'jobs?verdict=Idle+Cores&rows=200')" = "$expected" ]
 }
 
+@test "the made-up cluster has one node with each of four problems" {
+    [ "$(jobmeter nodes --db "$DB" --json | jq -r '.nodes[] | .node + ":" + .problems[].problem' | xargs)" = \
+        'node14:slower node20:records_waiting node23:old_version node29:no_agent' ]
+}
+
 @test "Home has the month that summary has, and savings that add up to its waste" {
     on_history
     page '' >"$BATS_TEST_TMPDIR/home"
