@@ -108,6 +108,8 @@ char *format_si(char out[FORMAT_SIZE], double value, const char *unit)
     static const char prefixes[] = "num kMGTPEZY";
     if (!isfinite(value))
         return no_value(out);
+    if (fabs(value) >= 999.5e3 && strcmp(unit, "g") == 0)
+        return format_si(out, value / 1e6, "t");
     const char *prefix = prefixes + 3;
     for (; fabs(value) >= 999.5 && prefix[1]; prefix++)
         value /= 1000;

@@ -31,7 +31,8 @@ char *format_field(char out[FORMAT_SIZE], double value);
 /* Three significant digits and no prefix: "0.0123", "1.50", "1234". */
 char *format_plain(char out[FORMAT_SIZE], double value);
 
-/* Three significant digits in steps of 1000: "35.0 GFLOP/s". With the unit "": "35.0G". */
+/* Three significant digits in steps of 1000: "35.0 GFLOP/s". With the unit "": "35.0G". From
+ * 1000 kg on, grams are tonnes. */
 char *format_si(char out[FORMAT_SIZE], double value, const char *unit);
 
 /* A size of memory, in steps of 1024: "1.50 GiB". Traffic and bandwidth are SI. */

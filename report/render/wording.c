@@ -236,9 +236,8 @@ static void describe_energy(struct wording *wording, struct figure_line *line, e
 
     add_detail(wording, line, "{energy_kwh}");
     if (!isnan(grams))
-        DETAIL(line, "%s CO2%s at %g g/kWh",
-               grams < 1e6 ? format_si(SCRATCH, grams, "g") : format_si(SCRATCH, grams / 1e6, "t"),
-               quality_mark(quality), metrics_co2_per_kwh(figures->metrics));
+        DETAIL(line, "%s CO2%s at %g g/kWh", format_si(SCRATCH, grams, "g"), quality_mark(quality),
+               metrics_co2_per_kwh(figures->metrics));
     DETAIL(line, "%s", scope_words(SCOPE_SCRATCH, energy_scope(figures->of)));
     for (bit_set left = energy_domains(); left; left &= left - 1) {
         unsigned q = first_bit(left);

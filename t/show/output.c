@@ -36,6 +36,9 @@ static void si_keeps_three_digits_across_a_prefix(void **state)
     assert_string_equal(format_si(SCRATCH, 999.6, "W"), "1.00 kW");
     assert_string_equal(format_si(SCRATCH, 9.996e6, ""), "10.0M");
     assert_string_equal(format_si(SCRATCH, 0.0123, "J"), "12.3 mJ");
+    assert_string_equal(format_si(SCRATCH, 999.4e3, "g"), "999 kg");
+    assert_string_equal(format_si(SCRATCH, 999.6e3, "g"), "1.00 t");
+    assert_string_equal(format_si(SCRATCH, 3.95e9, "g"), "3.95 kt");
     assert_string_equal(format_si(SCRATCH, 0, "J"), "0 J");
     assert_string_equal(format_si(SCRATCH, NAN, "J"), "-");
     assert_string_equal(format_memory(SCRATCH, 1.5 * 1024 * 1024), "1.50 MiB");
