@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "libcounters/base.h"
+
 #define TEXT_SIZE 400
 /* Less traffic than this from others, as a share of the sockets', is not worth a note. */
 #define NOTABLE_SHARE 0.1
@@ -30,6 +32,13 @@ static const char *const usual[][3] = {
     {"ipc", "IPC"},
     {"clock", "Clock"},
     {"memory_peak", "Peak memory"},
+};
+
+/* The same for the quantities that add_further_fields() adds. */
+static const char *const further[][3] = {
+    {"system_time", "CPU time in the kernel"},
+    {"flops_dp", "FLOP, DP", "CPU FLOP, DP"},
+    {"flops_sp", "FLOP, SP", "CPU FLOP, SP"},
 };
 
 #define NOTE(pair, ...)                                                                            \
@@ -123,22 +132,31 @@ void comparison_make(struct comparison *pair)
     take_notes(pair);
     if (pair->fields.count > 0)
         return;
-    for (size_t i = 0; i < sizeof(usual) / sizeof(*usual); i++)
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
         if (usual[i][1] || has_gpus(pair))
             metric_list_add(&pair->fields, metrics_get(pair->a->figures.metrics, usual[i][0]));
-    pair->nusual = pair->fields.count;
+    pair->has_labels = true;
     add_further_fields(&pair->fields, &pair->a->figures);
     add_further_fields(&pair->fields, &pair->b->figures);
+}
+
+static const char *find_label(const struct comparison *pair, const char *const labels[][3],
+                              size_t count, const char *name)
+{
+    for (size_t i = 0; pair->has_labels && i < count; i++)
+        if (strcmp(labels[i][0], name) == 0)
+            return labels[i][labels[i][2] && has_gpus(pair) ? 2 : 1];
+    return NULL;
 }
 
 const char *comparison_label(const struct comparison *pair, size_t index)
 {
     const char *name = pair->fields.items[index]->name;
+    const char *label = find_label(pair, usual, COUNT_OF(usual), name);
 
-    for (size_t i = 0; index < pair->nusual && i < sizeof(usual) / sizeof(*usual); i++)
-        if (strcmp(usual[i][0], name) == 0)
-            return usual[i][usual[i][2] && has_gpus(pair) ? 2 : 1];
-    return name;
+    if (!label)
+        label = find_label(pair, further, COUNT_OF(further), name);
+    return label ? label : name;
 }
 
 double comparison_ratio(const struct comparison *pair, const struct metric *metric)

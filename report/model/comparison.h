@@ -13,7 +13,7 @@ struct comparison {
     const struct profile *a, *b;
     struct metric_list fields;
 
-    size_t nusual; /* the first fields have labels */
+    bool has_labels; /* fields that a user named keep their names */
     bool scopes_differ;
     char notes[MAX_NOTES][COMPARISON_NOTE_SIZE];
     size_t nnotes;

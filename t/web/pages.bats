@@ -105,6 +105,12 @@ EOF
         'node14:slower node20:records_waiting node23:old_version node29:no_agent' ]
 }
 
+@test "a comparison has a label for each usual line, and the name of a field that was asked for" {
+    run -0 jobmeter compare --db "$DB" 1001 1002
+    [[ $output == *$'\nCPU time in the kernel '* && $output != *_* ]]
+    jobmeter compare --db "$DB" 1001 1002 -o system_time | grep '^system_time '
+}
+
 @test "Home has the month that summary has, and savings that add up to its waste" {
     on_history
     page '' >"$BATS_TEST_TMPDIR/home"
