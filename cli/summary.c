@@ -216,7 +216,8 @@ const struct command summary_command = {
         "Sums every job that you may see over a window, by default this month so far. A job that "
         "crosses an edge of the window, of a day or of a month is split in proportion to time. "
         "Admins also get what no job held, so that the total is what the meters read.\n"
-        "By node, it names nodes that are slower or hungrier than others with the same hardware. "
+        "By node, it names nodes that are slower or draw more power than others with the same "
+        "hardware. "
         "By array, it gives the spread of the tasks and names the outliers.",
     .options = {options, selection_options, layout_options, source_options},
     .examples =

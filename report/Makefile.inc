@@ -8,6 +8,7 @@ report_libreport_la_SOURCES = \
 	report/model/balance.c report/model/balance.h \
 	report/model/calendar.c report/model/calendar.h \
 	report/model/comparison.c report/model/comparison.h \
+	report/model/earlier_runs.c report/model/earlier_runs.h \
 	report/model/energy_scope.c report/model/energy_scope.h \
 	report/model/facts.c report/model/facts.h \
 	report/model/figures.c report/model/figures.h \
@@ -15,7 +16,6 @@ report_libreport_la_SOURCES = \
 	report/model/findings.c report/model/findings.h \
 	report/model/fleet.c report/model/fleet.h \
 	report/model/gpu_facts.c report/model/gpu_facts.h \
-	report/model/forerunners.c report/model/forerunners.h \
 	report/model/history.c report/model/history.h \
 	report/model/idle_gpus.c report/model/idle_gpus.h \
 	report/model/job_fields.c report/model/job_fields.h \

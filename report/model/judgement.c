@@ -259,7 +259,7 @@ static int judge(struct judgement *judgement, struct profile *profile, struct ph
     verdict_judge(&judgement->whole, rules, &profile->figures);
     add_findings(judgement, rules, &judgement->whole, RULES_MAX,
                  &(struct finding){.share = 1, .from = NAN, .to = NAN});
-    if (forerunners_load(&judgement->forerunners, profile, error) < 0)
+    if (earlier_runs_load(&judgement->earlier_runs, profile, error) < 0)
         return -1;
     if (!is_job || profile_has_gpus(profile) ||
         !amount_is_whole(&profile->job->amounts[Q_CPU_TIME]))

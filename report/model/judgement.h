@@ -4,7 +4,7 @@
 #ifndef JOBMETER_JUDGEMENT_H
 #define JOBMETER_JUDGEMENT_H
 
-#include "report/model/forerunners.h"
+#include "report/model/earlier_runs.h"
 
 #define MAX_FINDINGS 16
 #define FINDING_SCOPE_SIZE 80
@@ -25,7 +25,7 @@ struct judgement {
     struct finding findings[MAX_FINDINGS]; /* each name once; the first leads */
     size_t count;
     unsigned marks; /* the qualities in their texts */
-    struct forerunners forerunners;
+    struct earlier_runs earlier_runs;
 };
 
 /* Judge by the rules of the profile's table of metrics. This reads the job's timeline, and gives

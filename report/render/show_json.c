@@ -87,10 +87,10 @@ static void emit_verdicts(struct emitter *json, const struct judgement *judgemen
     emit_close(json, ']');
 }
 
-static void emit_forerunners(struct emitter *json, const struct forerunners *earlier)
+static void emit_earlier_runs(struct emitter *json, const struct earlier_runs *earlier)
 {
     emit_break(json);
-    emit_open(json, "forerunners", '{');
+    emit_open(json, "earlier_runs", '{');
     emit_number(json, "count", (double)earlier->count);
     emit_open(json, "departures", '[');
     for (size_t i = 0; i < earlier->ndepartures; i++) {
@@ -194,7 +194,7 @@ void show_json(FILE *out, const struct profile *profile, const struct judgement 
     if (profile_is_of_job(profile))
         emit_request(&json, &profile->figures);
     emit_verdicts(&json, judgement);
-    emit_forerunners(&json, &judgement->forerunners);
+    emit_earlier_runs(&json, &judgement->earlier_runs);
     if (profile_is_of_job(profile))
         emit_nodes(&json, profile);
     show_gpus_json(&json, profile);

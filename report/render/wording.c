@@ -92,22 +92,18 @@ static void describe_allocation(struct wording *wording)
 
 static void describe_departure(struct wording *wording)
 {
-    const struct forerunners *earlier = &wording->judgement->forerunners;
+    const struct earlier_runs *earlier = &wording->judgement->earlier_runs;
 
     for (size_t i = 0; i < earlier->ndepartures; i++) {
         const struct departure *departure = &earlier->departures[i];
         const struct metric *metric = departure->metric;
-        if (i == 0 || strcmp(departure->word, departure[-1].word) != 0)
-            SAY(wording->departure, "%sMuch %s than its %zu earlier runs: ", i ? ". " : "",
-                departure->word, earlier->count);
-        else
-            SAY(wording->departure, "; ");
-        SAY(wording->departure, "%s%s, %s times their median of %s", FIGURE(wording, metric->name),
-            metric->form == FORM_MEMORY ? " of memory" : "",
+        SAY(wording->departure,
+            "%sMuch %s than its %zu earlier runs: %s, %s times their median of %s.",
+            gap(wording->departure, " "), departure->word, earlier->count,
+            FIGURE(wording, metric->name),
             format_fixed(SCRATCH, departure->value / departure->median, 1),
             format_value(SCRATCH, departure->median, metric->form, metric->unit));
     }
-    SAY(wording->departure, "%s", gap(wording->departure, "."));
     if (*earlier->usual_id)
         format_append(wording->differences, sizeof(wording->differences), "%s job %s%c",
                       earlier->ndifferences ? "Against" : "Nothing that was counted, against",

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# advise, a run against its forerunners, wasted memory and mail, on made-up runs.
+# advise, a run against earlier ones, wasted memory and mail, on made-up runs.
 # shellcheck disable=SC2154 # bats sets stderr
 load ../lib
 
@@ -74,14 +74,14 @@ advises() {
     advises "--time=17" 1_0
 }
 
-@test "show says when a run is much slower or hungrier than its forerunners, and what differed" {
+@test "show says when a run takes much more time or memory than earlier ones, and what differed" {
     runs '{"s": 100, "mib": 100, "quantities": {"io_stall_time": 0}}'{,,} \
         '{"s": 300, "mib": 400, "facts": {"nodelist": "n7"}, "quantities": {"cpu_time": 100, "io_stall_time": 200}}' \
         '{"s": 120, "mib": 100}'
     run -0 jobmeter show --db "$DB" 4
-    [[ $(xargs -d '\n' <<<"$output" | tr -s ' ') == *"slower than its 3 earlier runs: 5 min"*"3.0 times"*"hungrier"*"400 MiB"*"I/O went from 0% to 67%"*"on n7, not on n1"* ]]
+    [[ $(xargs -d '\n' <<<"$output" | tr -s ' ') == *"slower than its 3 earlier runs: 5 min"*"3.0 times"*"Much more memory than its 3 earlier runs: 400 MiB, 4.0 times their median of 100 MiB."*"I/O went from 0% to 67%"*"on n7, not on n1"* ]]
     [[ $(jobmeter show --db "$DB" 4 --html) == *"Much slower"* ]]
-    for job in 1 3 5; do holds "$(jobmeter show --db "$DB" "$job" --json)" '.forerunners.departures == []'; done
+    for job in 1 3 5; do holds "$(jobmeter show --db "$DB" "$job" --json)" '.earlier_runs.departures == []'; done
 }
 
 @test "--waste=memory ranks what lay above the peak, times the time" {

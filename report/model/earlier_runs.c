@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/model/forerunners.h"
+#include "report/model/earlier_runs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "report/model/spread.h"
 
 #define LOOK_BACK_S (90 * 86400L)
-#define LEAST_FORERUNNERS 2
+#define LEAST_RUNS 2
 #define OVER_MEDIAN 1.5
 #define OVER_LARGEST 1.2
 #define CHANGE 1.2       /* a figure differed if one of its two values is this much of the other */
@@ -21,8 +21,8 @@ static const struct measure {
     double least_excess;
 } measures[MAX_DEPARTURES] = {
     {"slower", "seconds", offsetof(struct run, seconds), 3},
-    {"hungrier", "memory_peak", offsetof(struct run, memory), 64 * MIB},
-    {"hungrier", "energy", offsetof(struct run, energy), 1000},
+    {"more memory", "memory_peak", offsetof(struct run, memory), 64 * MIB},
+    {"more energy", "energy", offsetof(struct run, energy), 1000},
 };
 
 static double measure_of(const struct measure *measure, const struct run *run)
@@ -30,8 +30,8 @@ static double measure_of(const struct measure *measure, const struct run *run)
     return *(const double *)((const char *)run + measure->offset);
 }
 
-/* Leave the job's forerunners in the history, with NAN for what cannot be held against it. */
-static void sift(struct history *history, const struct row *job)
+/* Keep the runs that completed before the job started, with NAN for what cannot be compared. */
+static void keep_comparable(struct history *history, const struct row *job)
 {
     size_t kept = 0;
 
@@ -48,7 +48,7 @@ static void sift(struct history *history, const struct row *job)
 }
 
 /* Returns the run that lies nearest to the median, if the job departs from that; else NULL. */
-static const struct run *compare(struct forerunners *forerunners, const struct measure *measure,
+static const struct run *compare(struct earlier_runs *earlier, const struct measure *measure,
                                  const struct history *history, const struct figures *figures)
 {
     const struct metric *metric = metrics_get(figures->metrics, measure->name);
@@ -59,11 +59,11 @@ static const struct run *compare(struct forerunners *forerunners, const struct m
     for (size_t i = 0; i < history->count; i++)
         values[i] = measure_of(measure, &history->runs[i]);
     struct spread spread = spread_of(values, history->count);
-    if (!amount_is_whole(&own) || spread.count < LEAST_FORERUNNERS || !(spread.median > 0) ||
+    if (!amount_is_whole(&own) || spread.count < LEAST_RUNS || !(spread.median > 0) ||
         own.value < OVER_MEDIAN * spread.median || own.value < OVER_LARGEST * spread.most ||
         own.value < spread.median + measure->least_excess)
         return NULL;
-    forerunners->departures[forerunners->ndepartures++] =
+    earlier->departures[earlier->ndepartures++] =
         (struct departure){measure->word, metric, own.value, spread.median};
     for (const struct run *run = history->runs; run < history->runs + history->count; run++)
         if (!usual || !(fabs(measure_of(measure, usual) - spread.median) <=
@@ -72,15 +72,15 @@ static const struct run *compare(struct forerunners *forerunners, const struct m
     return usual;
 }
 
-static char *add_difference(struct forerunners *forerunners)
+static char *add_difference(struct earlier_runs *earlier)
 {
-    forerunners->ndifferences += forerunners->ndifferences < MAX_DIFFERENCES;
-    char *text = forerunners->differences[forerunners->ndifferences - 1];
+    earlier->ndifferences += earlier->ndifferences < MAX_DIFFERENCES;
+    char *text = earlier->differences[earlier->ndifferences - 1];
     text[0] = '\0';
     return text;
 }
 
-static void note_figures(struct forerunners *forerunners, const struct figures *usual,
+static void note_figures(struct earlier_runs *earlier, const struct figures *usual,
                          const struct figures *own)
 {
     static const struct {
@@ -108,12 +108,12 @@ static void note_figures(struct forerunners *forerunners, const struct figures *
 
         if (amount_is_whole(&a) && amount_is_whole(&b) && high >= figures[i].least &&
             (metric->form == FORM_SHARE ? high - low > SHARE_CHANGE : high > CHANGE * low))
-            format_append(add_difference(forerunners), COMPARISON_NOTE_SIZE,
-                          "%s went from %s to %s.", figures[i].label, before.text, now.text);
+            format_append(add_difference(earlier), COMPARISON_NOTE_SIZE, "%s went from %s to %s.",
+                          figures[i].label, before.text, now.text);
     }
 }
 
-static int note_differences(struct forerunners *forerunners, const struct run *run,
+static int note_differences(struct earlier_runs *earlier, const struct run *run,
                             const struct profile *profile, struct error *error)
 {
     struct profile *usual = profile_load(profile->source, profile->figures.metrics,
@@ -123,15 +123,15 @@ static int note_differences(struct forerunners *forerunners, const struct run *r
 
     /* Its id may since have gone to another job. */
     if (pair && usual && usual->job->key == run->key) {
-        stpcpy(forerunners->usual_id, usual->id);
+        stpcpy(earlier->usual_id, usual->id);
         pair->a = usual;
         pair->b = profile;
         comparison_make(pair);
         for (size_t i = 0; i < pair->nnotes; i++)
-            stpcpy(add_difference(forerunners), pair->notes[i]);
-        note_figures(forerunners, &usual->figures, &profile->figures);
+            stpcpy(add_difference(earlier), pair->notes[i]);
+        note_figures(earlier, &usual->figures, &profile->figures);
         if (strcmp(usual->job->nodelist, profile->job->nodelist) != 0)
-            format_append(add_difference(forerunners), COMPARISON_NOTE_SIZE,
+            format_append(add_difference(earlier), COMPARISON_NOTE_SIZE,
                           "It ran on %.60s, not on %.60s.", profile->job->nodelist,
                           usual->job->nodelist);
     }
@@ -141,8 +141,8 @@ static int note_differences(struct forerunners *forerunners, const struct run *r
     return result;
 }
 
-int forerunners_load(struct forerunners *forerunners, const struct profile *profile,
-                     struct error *error)
+int earlier_runs_load(struct earlier_runs *earlier, const struct profile *profile,
+                      struct error *error)
 {
     const struct row *job = profile->job;
     const struct run *usual = NULL;
@@ -154,14 +154,14 @@ int forerunners_load(struct forerunners *forerunners, const struct profile *prof
     int result = history_load_named(&history, profile->figures.metrics, job->uid, job->name,
                                     job->start > LOOK_BACK_S ? job->start - LOOK_BACK_S : 0,
                                     job->start + 1, error);
-    sift(&history, job);
-    forerunners->count = history.count;
+    keep_comparable(&history, job);
+    earlier->count = history.count;
     for (size_t i = 0; result == 0 && i < MAX_DEPARTURES; i++) {
-        const struct run *run = compare(forerunners, &measures[i], &history, &profile->figures);
+        const struct run *run = compare(earlier, &measures[i], &history, &profile->figures);
         usual = usual ? usual : run;
     }
     if (usual)
-        result = note_differences(forerunners, usual, profile, error);
+        result = note_differences(earlier, usual, profile, error);
     history_clear(&history);
     return result;
 }

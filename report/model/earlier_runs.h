@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Whether a run was much slower or hungrier than the earlier runs of its job, and what differed. */
-#ifndef JOBMETER_FORERUNNERS_H
-#define JOBMETER_FORERUNNERS_H
+/* Whether a run took much more time, memory or energy than the earlier runs of its job, and what
+ * differed. */
+#ifndef JOBMETER_EARLIER_RUNS_H
+#define JOBMETER_EARLIER_RUNS_H
 
 #include "report/model/comparison.h"
 
 #define MAX_DEPARTURES 3
 #define MAX_DIFFERENCES 16
 
-struct forerunners {
+struct earlier_runs {
     size_t count; /* that completed, under the job's name, before it started */
 
     struct departure {
-        const char *word; /* "slower" or "hungrier" */
+        const char *word; /* follows "much": "slower", "more memory" or "more energy" */
         const struct metric *metric;
         double value, median;
     } departures[MAX_DEPARTURES];
@@ -24,8 +25,8 @@ struct forerunners {
     size_t ndifferences;
 };
 
-/* Fill what is all zero. A step has no forerunners, and a task's are those of earlier arrays. */
-int forerunners_load(struct forerunners *forerunners, const struct profile *profile,
-                     struct error *error);
+/* Fill what is all zero. A step has no earlier runs, and a task's are those of earlier arrays. */
+int earlier_runs_load(struct earlier_runs *earlier, const struct profile *profile,
+                      struct error *error);
 
 #endif
