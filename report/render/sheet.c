@@ -45,6 +45,8 @@ char *format_for_people(char out[FORMAT_SIZE], double number, const char *unit)
         return format_plain(out, number / 3600);
     if (strcmp(unit, "kg") == 0)
         return format_plain(out, number / 1000);
+    if (strcmp(unit, "memory") == 0)
+        return format_memory(out, number);
     if (strcmp(unit, "s") == 0)
         return format_seconds(out, number);
     return format_si(out, strcmp(unit, "Wh") == 0 ? number / 3600 : number, unit);

@@ -26,7 +26,7 @@ void sheet_text(struct sheet *sheet, const char *name, const char *heading, cons
 
 /* For people, the unit sets the form: "" a count, "CPUs" a mean count, "%" a share, "covered" a
  * coverage, "s" a time, "h" seconds as hours, "Wh" joules as watt-hours, "kg" grams as kilograms,
- * and any other gets an SI prefix. NAN is unavailable. */
+ * "memory" bytes in steps of 1024, and any other gets an SI prefix. NAN is unavailable. */
 void sheet_number(struct sheet *sheet, const char *name, const char *heading, const char *unit,
                   double number);
 

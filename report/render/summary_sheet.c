@@ -136,14 +136,12 @@ static void put_memory_waste(struct sheet *sheet, const struct ranked_job *job)
     struct amount share = {peak.value / asked.value, 1, .quality = waste->quality};
 
     begin_job_line(sheet, job->row);
+    sheet_amount(sheet, "memory_asked", "asked", "memory", asked);
+    sheet_amount(sheet, "memory_peak", "peak", "memory", peak);
     if (layout_is_for_programs(&sheet->layout)) {
-        sheet_amount(sheet, "memory_asked", NULL, "B", asked);
-        sheet_amount(sheet, "memory_peak", NULL, "B", peak);
         sheet_number(sheet, "mem_eff", NULL, "%", share.value);
         sheet_number(sheet, "wasted_byte_seconds", NULL, "", waste->unused_seconds);
     } else {
-        sheet_text(sheet, "memory_asked", "asked", format_memory(SCRATCH, asked.value));
-        sheet_text(sheet, "memory_peak", "peak", format_memory(SCRATCH, peak.value));
         sheet_amount(sheet, "mem_eff", "used", "%", share);
         sheet_amount(
             sheet, "wasted_byte_seconds", "wasted GiB-hours", "h",

@@ -91,6 +91,11 @@ advises() {
     jobmeter summary --db "$DB" -j 1-9 --waste=memory | grep -E '^1 .* 60.0 GiB +1.00 GiB +1.7% +59'
 }
 
+@test "--waste=memory marks a request that is only estimated" {
+    runs '{"s": 3600, "mib": 1024, "facts": {"nodelist": "n[1-2]", "ncpus": 3}}'
+    jobmeter summary --db "$DB" -j 1 --waste=memory | grep -E '^1 .* 30.0 GiB\^ +1.00 GiB'
+}
+
 @test "--by array tells of a task that failed" {
     runs '{"s": 60, "mib": 1, "facts": {"array_job_id": 1, "array_task_id": 0}}' \
         '{"s": 60, "mib": 1, "facts": {"array_job_id": 1, "array_task_id": 1, "state": "FAILED"}}'
