@@ -12,7 +12,7 @@
 #include "libcounters/counters.h"
 
 /* For completion. */
-#define SHIPPED_GROUPS "default FLOPS_DP FLOPS_SP MEM MEM_DP ENERGY CLOCK BRANCH L2 L3"
+#define SHIPPED_GROUPS "default FLOPS_DP FLOPS_SP MEM MEM_DP ENERGY CLOCK BRANCH L2 L3 TOPDOWN"
 
 /* In the agent's state folder. */
 #define PEAKS_FILE "peaks.json"

@@ -519,7 +519,7 @@ int metrics_find_list(struct metrics *metrics, struct metric_list *list, const c
                       const struct query *jobs, struct error *error)
 {
     size_t count = 0;
-    for (char name[WORD_SIZE]; next_word(&names, ", \t\r\n", name); count++) {
+    for (char name[WORD_SIZE]; next_word(&names, NAME_SEPARATORS, name); count++) {
         *strchrnul(name, '%') = '\0'; /* a width, as acct takes it */
         const struct metric *metric = metrics_find(metrics, name, jobs, error);
         if (!metric)

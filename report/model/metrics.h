@@ -15,6 +15,7 @@
 #include "report/nearest.h"
 
 #define MAX_LISTED 256
+#define NAME_SEPARATORS ", \t\r\n" /* in a list of fields or keys */
 
 /* The quantities by which a job or a sum is said to be whole. */
 #define MAIN_QUANTITIES (BIT(Q_CPU_TIME) | BIT(Q_FLOPS) | BIT(Q_MEM_BYTES) | BIT(Q_ENERGY))

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "common/grow.h"
+#include "libcounters/base.h"
 #include "report/format.h"
 #include "report/model/calendar.h"
 #include "report/model/rollup.h"
@@ -54,12 +55,9 @@ static int add_key(struct summary *summary, const char *name, struct error *erro
 
 int summary_set_keys(struct summary *summary, const char *list, struct error *error)
 {
-    for (const char *rest = list; *(rest += strspn(rest, ", ")); rest += strcspn(rest, ", ")) {
-        char name[NAME_SIZE];
-        snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, ", "), rest);
+    for (char name[WORD_SIZE]; next_word(&list, NAME_SEPARATORS, name);)
         if (add_key(summary, name, error) < 0)
             return -1;
-    }
     return summary->nkeys ? 0 : fail(error, "--by needs a key, such as account or month");
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/grow.h"
+#include "libcounters/base.h"
 
 #define MAX_KEYS 8
 
@@ -43,17 +44,12 @@ static struct entry *entry_at(const struct sorter *sorter, size_t index)
 static int read_keys(struct sorter *sorter, const char *list, struct error *error)
 {
     struct columns *columns = &sorter->columns;
-    for (const char *rest = list; *(rest += strspn(rest, ", "));) {
-        char name[2 * NAME_SIZE];
+    for (char name[WORD_SIZE]; next_word(&list, NAME_SEPARATORS, name);) {
         if (columns->count == MAX_KEYS)
             return fail(error, "--sort takes at most %d fields", MAX_KEYS);
-        sorter->descending[columns->count] = *rest == '-';
-        rest += *rest == '-' || *rest == '+';
-        size_t length = strcspn(rest, ", ");
-        snprintf(name, sizeof(name), "%.*s", (int)length, rest);
-        if (columns_add_one(columns, name, error) < 0)
+        sorter->descending[columns->count] = *name == '-';
+        if (columns_add_one(columns, name + (*name == '-' || *name == '+'), error) < 0)
             return -1;
-        rest += length;
     }
     return columns->count ? 0 : fail(error, "--sort needs a field, as in --sort=-energy");
 }

@@ -91,6 +91,12 @@ advises() {
     jobmeter summary --db "$DB" -j 1-9 --waste=memory | grep -E '^1 .* 60.0 GiB +1.00 GiB +1.7% +59'
 }
 
+@test "--by and --sort take lists with tabs and the ends of lines, as -o does" {
+    runs '{"s": 10, "mib": 1}' '{"s": 20, "mib": 1}'
+    holds "$(jobmeter summary --db "$DB" -j 1,2 --by $'user\tname\r' --json)" '.by == ["user", "name"]'
+    [ "$(jobmeter acct --db "$DB" -j 1,2 -Xn -o jobid --sort $'jobname\n-elapsed\r' | xargs)" = '2 1' ]
+}
+
 @test "--waste=memory marks a request that is only estimated" {
     runs '{"s": 3600, "mib": 1024, "facts": {"nodelist": "n[1-2]", "ncpus": 3}}'
     jobmeter summary --db "$DB" -j 1 --waste=memory | grep -E '^1 .* 30.0 GiB\^ +1.00 GiB'

@@ -50,6 +50,10 @@ offers() {
     ((count > 40))
 }
 
+@test "completion offers every shipped group" {
+    diff <(jobmeter help --complete groups '' | sort) <(basename -s .ini "$TOP"/groups/*.ini | sort)
+}
+
 @test "a mistyped command or option gets one line with the nearest" {
     run -2 jobmeter shwo
     [ "$output" = "jobmeter: unknown command 'shwo'; the nearest is 'show' (see 'jobmeter --help')" ]

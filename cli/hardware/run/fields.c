@@ -90,7 +90,7 @@ static int take_list(struct run_fields *fields, const struct machine *machine, c
         *groups ? machine_plan(machine, groups, COUNTERS_PLAN_TASKS, NULL) : NULL;
     int result = table_of(fields, machine, error) ? 0 : -1;
 
-    for (char name[WORD_SIZE]; result == 0 && next_word(&list, ", \t\r\n", name);) {
+    for (char name[WORD_SIZE]; result == 0 && next_word(&list, NAME_SEPARATORS, name);) {
         const struct metric *metric = NULL;
         *strchrnul(name, '%') = '\0';
         if (plan && (plan_find_metric(plan, name) >= 0 || counters_plan_find(plan, name) >= 0))
