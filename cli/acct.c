@@ -8,6 +8,7 @@
 
 #include "cli/report_options.h"
 #include "cli/selection.h"
+#include "report/model/filters.h"
 #include "report/model/job_gpus.h"
 #include "report/render/listing.h"
 
@@ -119,7 +120,7 @@ static int read_selection(struct report *report, const struct invocation *invoca
     if (selection_read(query, invocation, report->now, error) < 0)
         return -1;
     for (int i = 0; i < invocation->argc; i++)
-        if (selection_add_ids(query, invocation->argv[i], error) < 0)
+        if (filter_add_list(query, FILTER_ID, invocation->argv[i], error) < 0)
             return -1;
     query->steps = !option_given(invocation, 'X');
     query->duplicates = option_given(invocation, 'D');

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/report_options.h"
-#include "cli/selection.h"
+#include "report/model/filters.h"
 #include "report/model/profile.h"
 #include "report/render/advice_sheet.h"
 
@@ -40,7 +40,7 @@ static int advise(const struct invocation *invocation, struct report *report, st
     const char *id = invocation->argc > 0 ? invocation->argv[0] : option_value(invocation, 'j');
     struct history history = {0};
 
-    if (id && selection_add_ids(&report->query, id, error) < 0)
+    if (id && filter_add_list(&report->query, FILTER_ID, id, error) < 0)
         return usage_error(invocation, "%s", error->text);
     if (invocation->argc + option_given(invocation, 'j') + option_given(invocation, OPTION_NAME) >
             1 ||

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/report_options.h"
-#include "cli/selection.h"
+#include "report/model/filters.h"
 #include "report/render/fleet_sheet.h"
 
 enum {
@@ -28,7 +28,7 @@ static int list(const struct invocation *invocation, struct report *report, stru
     struct node_choice choice = {0};
     int result;
 
-    if (nodes && selection_add_nodes(&report->query, nodes, error) < 0)
+    if (nodes && filter_add_list(&report->query, FILTER_NODE, nodes, error) < 0)
         return usage_error(invocation, "--nodelist: %s", error->text);
     if (names && fleet_read_problems(&choice.problems, names, error) < 0)
         return usage_error(invocation, "--problem: %s", error->text);

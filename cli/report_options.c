@@ -88,13 +88,9 @@ int report_connect(struct report *report, const struct invocation *invocation, s
         return -1;
     source_set_progress(report->source, show_progress);
 
-    double co2_per_kwh = report->config->reports_co2_per_kwh;
-    option_number(invocation, OPTION_CO2, 0, 1e4, &co2_per_kwh);
-    if (!(report->metrics = metrics_create(report->source, co2_per_kwh, error)))
-        return -1;
-    metrics_set_pue(report->metrics, report->config->reports_pue);
-    metrics_set_rules(report->metrics, report->config->reports_rules);
-    return 0;
+    option_number(invocation, OPTION_CO2, 0, 1e4, &report->config->reports_co2_per_kwh);
+    report->metrics = metrics_create_for_site(report->source, report->config, error);
+    return report->metrics ? 0 : -1;
 }
 
 int report_read_fields(struct report *report, const struct invocation *invocation,

@@ -47,16 +47,6 @@ const struct command_option selection_options[] = {
     {0},
 };
 
-int selection_add_ids(struct query *query, const char *list, struct error *error)
-{
-    return filter_add_list(query, FILTER_ID, list, error);
-}
-
-int selection_add_nodes(struct query *query, const char *list, struct error *error)
-{
-    return filter_add_list(query, FILTER_NODE, list, error);
-}
-
 static int read_whole_hetjob(struct query *query, const char *value, struct error *error)
 {
     query->whole_hetjob = !value || !strcasecmp(value, "yes") || !strcasecmp(value, "y");

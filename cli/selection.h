@@ -15,10 +15,6 @@ extern const struct command_option selection_options[];
 int selection_read(struct query *query, const struct invocation *invocation, time_t now,
                    struct error *error);
 
-/* Add a list of job ids, or of nodes. */
-int selection_add_ids(struct query *query, const char *list, struct error *error);
-int selection_add_nodes(struct query *query, const char *list, struct error *error);
-
 /* Fill in sacct's defaults: whose jobs, and the window. */
 int selection_defaults(struct query *query, const struct invocation *invocation, time_t now,
                        struct error *error);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cli/report_options.h"
-#include "cli/selection.h"
 #include "common/clock.h"
+#include "report/model/filters.h"
 #include "report/nearest.h"
 #include "report/render/top.h"
 
@@ -107,7 +107,7 @@ static int watch(const struct invocation *invocation, struct report *report, str
         option_number(invocation, 'w', 0.1, 86400, &view.watch_s) < 0 ||
         parse_sort(&view.sort, invocation) != 0)
         return EXIT_USAGE;
-    if (nodes && selection_add_nodes(&report->query, nodes, error) < 0)
+    if (nodes && filter_add_list(&report->query, FILTER_NODE, nodes, error) < 0)
         return usage_error(invocation, "--nodelist: %s", error->text);
     if (report_connect(report, invocation, error) < 0 || print_once(&view, report, error) < 0)
         return command_failed(error);

@@ -7,14 +7,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "libcounters/base.h"
 #include "report/nearest.h"
 
 #define STANDARD "%FT%T"
 #define FORMS "times look like 2026-03-02T14:30, 03/02, 14:30, today or now-2days"
-#define WORD_SIZE 16
+#define KEYWORD_SIZE 16
 #define EPOCH_DIGITS 10 /* seconds since 1970 have them, and no date does */
 #define LAST_YEAR 9999
-#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 
 struct word {
     const char *name;
@@ -75,10 +75,10 @@ static int clamp(struct parser *parser, int number, int low, int high)
 }
 
 /* Copy the letters that come next, and return their number. */
-static size_t peek_word(const struct parser *parser, char word[WORD_SIZE])
+static size_t peek_word(const struct parser *parser, char word[KEYWORD_SIZE])
 {
     size_t length = 0;
-    for (; length < WORD_SIZE - 1 && isalpha((unsigned char)parser->rest[length]); length++)
+    for (; length < KEYWORD_SIZE - 1 && isalpha((unsigned char)parser->rest[length]); length++)
         word[length] = parser->rest[length];
     word[length] = '\0';
     return length;
@@ -96,11 +96,11 @@ static bool offer_word(struct parser *parser, const struct nearest *nearest)
 
 static bool take_unit(struct parser *parser, int *seconds)
 {
-    char word[WORD_SIZE];
+    char word[KEYWORD_SIZE];
     size_t length = peek_word(parser, word);
     struct nearest nearest = {.typed = word};
     *seconds = 1;
-    for (size_t i = 0; length > 0 && i < LENGTH(units); i++) {
+    for (size_t i = 0; length > 0 && i < COUNT_OF(units); i++) {
         if (strcasecmp(word, "m") != 0 && strncasecmp(word, units[i].name, length) == 0) {
             parser->rest += length;
             *seconds = units[i].value;
@@ -115,7 +115,7 @@ static bool take_unit(struct parser *parser, int *seconds)
 /* The months in "month", "mo", "years" or "y", which it takes; else 0. */
 static int take_months(struct parser *parser)
 {
-    char word[WORD_SIZE];
+    char word[KEYWORD_SIZE];
     size_t length = peek_word(parser, word);
     int months = length >= 2 && strncasecmp(word, "months", length) == 0  ? 1
                  : length >= 1 && strncasecmp(word, "years", length) == 0 ? 12
@@ -251,13 +251,13 @@ static bool take_date(struct parser *parser)
 
 static bool offer_keyword(struct parser *parser)
 {
-    char word[WORD_SIZE];
+    char word[KEYWORD_SIZE];
     struct nearest nearest = {.typed = word};
     peek_word(parser, word);
     nearest_offer(&nearest, "now");
-    for (size_t i = 0; i < LENGTH(days); i++)
+    for (size_t i = 0; i < COUNT_OF(days); i++)
         nearest_offer(&nearest, days[i].name);
-    for (size_t i = 0; i < LENGTH(hours); i++)
+    for (size_t i = 0; i < COUNT_OF(hours); i++)
         nearest_offer(&nearest, hours[i].name);
     return nearest.is_near && offer_word(parser, &nearest);
 }
@@ -271,14 +271,14 @@ static bool take_part(struct parser *parser)
     bool is_clock = after > rest && after - rest <= 2 &&
                     (*after == ':' || !strncasecmp(next, "am", 2) || !strncasecmp(next, "pm", 2));
 
-    if ((word = take_word(parser, hours, LENGTH(hours))) || is_clock) {
+    if ((word = take_word(parser, hours, COUNT_OF(hours))) || is_clock) {
         if (parser->has_clock)
             return false;
         parser->has_clock = true;
         parser->time.tm_hour = word ? word->value : 0;
         return word || take_clock(parser);
     }
-    if ((word = take_word(parser, days, LENGTH(days))) || isdigit((unsigned char)*rest)) {
+    if ((word = take_word(parser, days, COUNT_OF(days))) || isdigit((unsigned char)*rest)) {
         if (parser->has_date)
             return false;
         parser->has_date = true;

@@ -26,7 +26,7 @@ static char *target_text(const char *path, const char *query)
         return NULL;
     for (const char *c = path; *c; c++)
         if (*c == '%' || *c == '?')
-            put_url(out, (char[]){*c, '\0'});
+            fprintf(out, "%%%02X", *c);
         else
             fputc(*c, out);
     fprintf(out, "?%s", query);

@@ -33,15 +33,6 @@ void page_set_type(struct page *page, const char *type, const char *file_name)
             *c = '_';
 }
 
-void put_url(FILE *out, const char *text)
-{
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        if (isalnum(*c) || strchr("-._~,", *c))
-            fputc(*c, out);
-        else
-            fprintf(out, "%%%02X", *c);
-}
-
 static void add_argument(char href[LINK_SIZE], const struct argument *argument)
 {
     url_append(format_append(href, LINK_SIZE, strchr(href, '?') ? "&" : "?"), LINK_SIZE,
@@ -49,14 +40,17 @@ static void add_argument(char href[LINK_SIZE], const struct argument *argument)
     url_append(format_append(href, LINK_SIZE, "="), LINK_SIZE, argument->value);
 }
 
-static char *make_self(char href[LINK_SIZE], const struct page *page, va_list pairs)
+char *page_self(char href[LINK_SIZE], const struct page *page, ...)
 {
     const struct target *target = &page->target;
     struct argument changes[TARGET_MAX_ARGUMENTS];
     size_t nchanges = 0;
+    va_list pairs;
 
+    va_start(pairs, page);
     while (nchanges < TARGET_MAX_ARGUMENTS && (changes[nchanges].name = va_arg(pairs, char *)))
         changes[nchanges++].value = va_arg(pairs, char *);
+    va_end(pairs);
     snprintf(href, LINK_SIZE, "%s", page->root);
     for (size_t i = 0; i < target->nparts; i++)
         url_append(format_append(href, LINK_SIZE, "%s", i > 0 ? "/" : ""), LINK_SIZE,
@@ -73,24 +67,4 @@ static char *make_self(char href[LINK_SIZE], const struct page *page, va_list pa
         if (changes[k].value)
             add_argument(href, &changes[k]);
     return href;
-}
-
-char *page_self(char href[LINK_SIZE], const struct page *page, ...)
-{
-    va_list pairs;
-
-    va_start(pairs, page);
-    make_self(href, page, pairs);
-    va_end(pairs);
-    return href;
-}
-
-void page_put_self(struct page *page, ...)
-{
-    char href[LINK_SIZE];
-    va_list pairs;
-
-    va_start(pairs, page);
-    put_html(page->out, make_self(href, page, pairs));
-    va_end(pairs);
 }

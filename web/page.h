@@ -7,7 +7,7 @@
  *
  * The content policy allows no inline script or style, not even a style attribute: use classes, or
  * SVG's own attributes. The portal lies under any prefix, so every link is relative to page->root.
- * Text from a job or from the URL goes through put_html() or put_url(). */
+ * Text from a job or from the URL goes through put_html() or url_append(). */
 #ifndef JOBMETER_PAGE_H
 #define JOBMETER_PAGE_H
 
@@ -67,14 +67,8 @@ void page_begin(struct page *page, const char *title_format, ...) PRINTF_LIKE(2,
  * as that file. */
 void page_set_type(struct page *page, const char *type, const char *file_name);
 
-/* One part of a path, or a name or value of a query. The result is safe in a quoted attribute. */
-void put_url(FILE *out, const char *text);
-
-/* For href: this page's own URL with some arguments changed, as pairs of a name and a value that
- * end with NULL. A NULL value removes the argument. */
-void page_put_self(struct page *page, ...) __attribute__((sentinel));
-
-/* The same, not yet escaped for HTML, as a link_finder gives it. Returns href. */
+/* This page's own URL with some arguments changed, as pairs of a name and a value that end with
+ * NULL. A NULL value removes the argument. Returns href, which is not yet escaped for HTML. */
 char *page_self(char href[LINK_SIZE], const struct page *page, ...) __attribute__((sentinel));
 
 #endif

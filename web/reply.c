@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "report/render/escape.h"
 #include "web/frame.h"
 
 /* Under Open OnDemand the portal shares its origin with a shell, so no script but ours may run.
@@ -114,11 +115,8 @@ static int open_source(struct page *page, const struct portal *portal, const cha
         return -1;
     snprintf(page->viewer_name, sizeof page->viewer_name, "%s",
              source_local_name(page->source, page->viewer.uid, false));
-    if (!(page->metrics = metrics_create(page->source, page->config->reports_co2_per_kwh, error)))
-        return -1;
-    metrics_set_pue(page->metrics, page->config->reports_pue);
-    metrics_set_rules(page->metrics, page->config->reports_rules);
-    return 0;
+    page->metrics = metrics_create_for_site(page->source, page->config, error);
+    return page->metrics ? 0 : -1;
 }
 
 static int make_page(struct page *page, struct reply *reply, struct error *error)
@@ -212,11 +210,9 @@ void reply_send(const struct reply *reply, int fd, const char *form, bool is_hea
         fputs("Allow: GET, HEAD\r\n", out);
     if (*reply->file_name)
         fprintf(out, "Content-Disposition: attachment; filename=\"%s\"\r\n", reply->file_name);
-    if (reply->folder) {
-        fputs("Location: ./", out);
-        put_url(out, reply->folder);
-        fputs("/\r\n", out);
-    }
+    if (reply->folder)
+        fprintf(out, "Location: ./%s/\r\n",
+                url_append((char[LINK_SIZE]){""}, LINK_SIZE, reply->folder));
     fputs("\r\n", out);
     if (fclose(out) == 0 && send_bytes(fd, head, size) && !is_head)
         send_bytes(fd, reply->body.data, reply->body.size);

@@ -137,6 +137,18 @@ struct metrics *metrics_create(struct source *source, double co2_per_kwh, struct
     return NULL;
 }
 
+struct metrics *metrics_create_for_site(struct source *source, const struct config *config,
+                                        struct error *error)
+{
+    struct metrics *metrics = metrics_create(source, config->reports_co2_per_kwh, error);
+
+    if (metrics) {
+        metrics->pue = config->reports_pue;
+        metrics->rules_path = config->reports_rules;
+    }
+    return metrics;
+}
+
 void metrics_destroy(struct metrics *metrics)
 {
     if (!metrics)
@@ -154,11 +166,6 @@ void metrics_destroy(struct metrics *metrics)
 struct source *metrics_source(const struct metrics *metrics)
 {
     return metrics->source;
-}
-
-void metrics_set_pue(struct metrics *metrics, double pue)
-{
-    metrics->pue = pue;
 }
 
 double metrics_pue(const struct metrics *metrics)

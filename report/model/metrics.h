@@ -71,13 +71,16 @@ struct metric_list {
 
 /* The source may be NULL. co2_per_kwh is in grams, and 0 if the site gives none. */
 struct metrics *metrics_create(struct source *source, double co2_per_kwh, struct error *error);
+
+/* With the site's CO2 factor, PUE and rules. The configuration must outlast the table. */
+struct metrics *metrics_create_for_site(struct source *source, const struct config *config,
+                                        struct error *error);
 void metrics_destroy(struct metrics *metrics);
 
 struct source *metrics_source(const struct metrics *metrics);
 double metrics_co2_per_kwh(const struct metrics *metrics);
 
-/* The site's power usage effectiveness; 0 until it is set. */
-void metrics_set_pue(struct metrics *metrics, double pue);
+/* The site's power usage effectiveness; 0 if it gives none. */
 double metrics_pue(const struct metrics *metrics);
 
 /* The file of the rules, which must outlast the table. NULL or empty gives the shipped ones. They

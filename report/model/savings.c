@@ -52,7 +52,6 @@ static bool take_example(struct savings *savings, struct saving *saving, const s
     char text[VERDICT_TEXT_SIZE];
 
     row_id(figures->row, saving->example);
-    saving->example_attempt = figures->row->attempt;
     free(saving->evidence);
     free(saving->advice);
     saving->evidence = strdup(verdict_expand(text, rule->evidence, figures, &savings->marks));
@@ -100,7 +99,6 @@ static int add_job(const struct row *row, void *arg, struct error *error)
         count_as_lost(&waste, row, share);
     saving->jobs++;
     saving->killed += was_killed(row);
-    savings->scopes |= energy_scope(row->amounts);
     waste_add(&saving->sum, &waste);
     if (waste.unused_seconds + waste.unused_gpu_seconds <= saving->example_seconds)
         return 0;

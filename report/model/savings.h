@@ -28,7 +28,6 @@ struct saving {
     /* Of the job that wasted most. */
     double example_seconds;
     char example[ROW_ID_SIZE];
-    int64_t example_attempt;
     char *evidence, *advice;
 };
 
@@ -42,7 +41,6 @@ struct savings {
     size_t judged, not_judged;
     bool is_cut;    /* there were more jobs than SAVINGS_MAX_JOBS, or just as many */
     unsigned marks; /* the qualities in the texts */
-    scope_set scopes;
 };
 
 /* Judge the jobs that the query selects, in its window. */

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 
 #include "report/model/request.h"
+#include "report/timespec.h"
 
 #define MAX_NODELIST 40
 #define NAMED_NODES 3
@@ -40,9 +40,8 @@ static void describe_status(struct wording *wording)
 {
     const struct profile *profile = wording->profile;
     const struct row *job = profile->job, *subject = profile->figures.row;
-    char *line = wording->status, date[FORMAT_SIZE];
-    time_t start = subject->start > 0 ? subject->start : subject->start_ms / 1000;
-    struct tm local;
+    char *line = wording->status, date[TIME_SIZE];
+    int64_t start = subject->start > 0 ? subject->start : subject->start_ms / 1000;
 
     SAY(line, "%s", subject->state);
     if (!isnan(subject->elapsed))
@@ -59,8 +58,8 @@ static void describe_status(struct wording *wording)
             format_age(SCRATCH, (double)profile->figures.now - (double)subject->end_ms / 1000));
     if (profile->attempts > 1)
         SAY(line, ", attempt %lld of %zu", (long long)job->attempt, profile->attempts);
-    if (start > 0 && localtime_r(&start, &local) && strftime(date, sizeof(date), "%F %R", &local))
-        SAY(line, "; started %s", date);
+    if (start > 0)
+        SAY(line, "; started %s", time_format(date, start, "%F %R"));
     SAY(line, "%s by %s", start > 0 ? "" : "; submitted", job->user);
     if (*job->account && strcmp(job->account, job->user) != 0)
         SAY(line, " for %s", job->account);

@@ -19,25 +19,20 @@ static void check_link(const char *text)
 {
     static struct page page;
     static struct target again;
-    char *link = NULL;
-    size_t size;
+    static char link[LINK_SIZE];
 
     if (target_parse(&page.target, text, NULL) < 0)
         return;
     page.root = "";
-    page.out = open_memstream(&link, &size);
-    page_put_self(&page, NULL);
-    fclose(page.out);
+    page_self(link, &page, NULL);
     require(!strpbrk(link, "\"'<>\\: \r\n") && *link != '/');
-    for (char *at = link; (at = strstr(at, "&amp;"));)
-        at++, memmove(at, at + 4, strlen(at + 4) + 1);
-    if (strlen(link) <= TARGET_MAX_BYTES) {
-        require(target_parse(&again, link, NULL) == 0 && again.nparts == page.target.nparts &&
-                again.narguments == page.target.narguments);
-        for (size_t i = 0; i < again.narguments; i++)
-            require(strcmp(again.arguments[i].value, page.target.arguments[i].value) == 0);
-    }
-    free(link);
+    if (strlen(link) > TARGET_MAX_BYTES)
+        return;
+    require(target_parse(&again, link, NULL) == 0 && again.nparts == page.target.nparts &&
+            again.narguments == page.target.narguments);
+    for (size_t i = 0; i < again.narguments; i++)
+        require(strcmp(again.arguments[i].name, page.target.arguments[i].name) == 0 &&
+                strcmp(again.arguments[i].value, page.target.arguments[i].value) == 0);
 }
 
 static void knock(const struct portal *portal, const uint8_t *data, size_t size)

@@ -92,13 +92,9 @@ static bool examine_rules(struct examination *exam)
     if (!*path || access(path, R_OK) < 0)
         return false;
     struct source *source = source_open_server(exam->config, NULL);
-    struct metrics *metrics = metrics_create(source, 0, NULL);
-    bool has_fault = false;
+    struct metrics *metrics = metrics_create_for_site(source, exam->config, NULL);
+    bool has_fault = metrics && !metrics_rules(metrics, &error) && !metrics_source_failed(metrics);
 
-    if (metrics) {
-        metrics_set_rules(metrics, path);
-        has_fault = !metrics_rules(metrics, &error) && !metrics_source_failed(metrics);
-    }
     if (has_fault)
         finding(&exam->findings, FINDING_FAULT, "rules", "%s\ncorrect it, or no job gets a verdict",
                 error.text);

@@ -60,7 +60,7 @@ static struct metrics *table_of(struct run_fields *fields, const struct machine 
                                 struct error *error)
 {
     if (!fields->metrics &&
-        (fields->metrics = metrics_create(NULL, machine->config->reports_co2_per_kwh, error)))
+        (fields->metrics = metrics_create_for_site(NULL, machine->config, error)))
         metrics_load_groups(fields->metrics, NULL);
     return fields->metrics;
 }

@@ -138,9 +138,8 @@ void run_gpus_print_reasons(const struct run_gpus *gpus, FILE *out)
     if (!gpus->has_total)
         return;
     if (amount_has_value(flops) && flops->value > 0)
-        fputs("GPU FLOP assume full multiply-adds, and 16 bits on tensor cores.\n", out);
+        legend.has_gpu_flops = true;
     for (bit_set left = RUN_GPU_QUANTITIES; left; left &= left - 1)
         legend_note(&legend, quantities[first_bit(left)].name, &gpus->total.of[first_bit(left)]);
-    legend.marks = 0;
     put_legend(out, &legend);
 }
