@@ -10,6 +10,7 @@
 #include "report/model/calendar.h"
 #include "report/model/requested_ids.h"
 #include "report/render/summary_sheet.h"
+#include "report/render/waste_sheet.h"
 #include "report/timespec.h"
 
 #define MAX_TOP 100000

@@ -5,7 +5,6 @@ report_libreport_la_SOURCES = \
 	report/timespec.c report/timespec.h \
 	report/model/account_tree.c report/model/account_tree.h \
 	report/model/advice.c report/model/advice.h \
-	report/model/balance.c report/model/balance.h \
 	report/model/calendar.c report/model/calendar.h \
 	report/model/comparison.c report/model/comparison.h \
 	report/model/earlier_runs.c report/model/earlier_runs.h \
@@ -21,10 +20,15 @@ report_libreport_la_SOURCES = \
 	report/model/job_fields.c report/model/job_fields.h \
 	report/model/job_gpus.c report/model/job_gpus.h \
 	report/model/job_id.c report/model/job_id.h \
+	report/model/job_nodes.c report/model/job_nodes.h \
 	report/model/job_sample.c report/model/job_sample.h \
 	report/model/judgement.c report/model/judgement.h \
 	report/model/live.c report/model/live.h \
 	report/model/metrics.c report/model/metrics.h \
+	report/model/metrics_groups.c \
+	report/model/metrics_internal.h \
+	report/model/metrics_search.c \
+	report/model/node_index.c report/model/node_index.h \
 	report/model/node_review.c report/model/node_review.h \
 	report/model/outliers.c \
 	report/model/profile.c report/model/profile.h \
@@ -37,6 +41,8 @@ report_libreport_la_SOURCES = \
 	report/model/source.c report/model/source.h \
 	report/model/spread.c report/model/spread.h \
 	report/model/summary.c report/model/summary.h \
+	report/model/summary_keys.c \
+	report/model/summary_lines.c report/model/summary_lines.h \
 	report/model/summary_sort.c \
 	report/model/timeline.c report/model/timeline.h \
 	report/model/trend.c report/model/trend.h \
@@ -76,6 +82,7 @@ report_libreport_la_SOURCES = \
 	report/render/timechart.c \
 	report/render/top.c report/render/top.h \
 	report/render/trend_chart.c report/render/trend_chart.h \
+	report/render/waste_sheet.c report/render/waste_sheet.h \
 	report/render/wording.c report/render/wording.h
 nodist_report_libreport_la_SOURCES = report/embedded.c
 

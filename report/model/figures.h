@@ -24,7 +24,7 @@ struct peaks {
     double core_time; /* the weight of all this */
 };
 
-/* What only the rows of a job's nodes tell. report/model/balance.h works it out. */
+/* What only the rows of a job's nodes tell. report/model/job_nodes.h works it out. */
 struct node_facts {
     size_t count;
     struct peaks peaks;

@@ -4,7 +4,7 @@
 #ifndef JOBMETER_JOB_SAMPLE_H
 #define JOBMETER_JOB_SAMPLE_H
 
-#include "report/model/balance.h"
+#include "report/model/job_nodes.h"
 
 #define SAMPLE_JOBS 300
 #define SAMPLE_PEAK_NODES 32 /* the hardware of a job with more is not read */

@@ -3,9 +3,9 @@
 #ifndef JOBMETER_PROFILE_H
 #define JOBMETER_PROFILE_H
 
-#include "report/model/balance.h"
 #include "report/model/job_gpus.h"
 #include "report/model/job_id.h"
+#include "report/model/job_nodes.h"
 #include "report/model/timeline.h"
 #include "report/model/verdict.h"
 #include "report/model/window.h"

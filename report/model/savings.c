@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/grow.h"
+#include "report/model/node_index.h"
 #include "report/model/request.h"
 #include "report/model/summary.h"
 

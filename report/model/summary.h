@@ -101,14 +101,19 @@ struct summary_sort {
 int summary_read_sort(struct summary *summary, struct summary_sort *sort, const char *name,
                       struct error *error);
 
-/* Reorder the lines. Those without a value, and idle time, come last. In summary_sort.c. */
+/* Reorder the lines. Those without a value, and idle time, come last. */
 int summary_sort(struct summary *summary, const struct summary_sort *sort, struct error *error);
 
-/* Put each line of a tree after its parent's, and keep the order of siblings. Likewise. */
+/* Put each line of a tree after its parent's, and keep the order of siblings. */
 void summary_nest(struct summary *summary);
 
 /* Put the lines of a summary that has been loaded in another order. */
 void summary_reorder(struct summary *summary, enum summary_order order);
+
+bool summary_has_key(const struct summary *summary, enum summary_key key);
+
+/* Whether the hour, the day, the month or the year is a key. */
+bool summary_is_by_period(const struct summary *summary);
 
 /* The shortest period among its keys, if it has any. */
 enum calendar_unit summary_unit(const struct summary *summary);

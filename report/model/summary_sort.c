@@ -1,11 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A summary's lines in the order that the user asks for. */
+/* A summary's lines in their usual order, or in the one that the user asks for. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "report/model/summary.h"
+
+static int larger_first(double a, double b)
+{
+    return (a < b) - (a > b);
+}
+
+static int compare_sizes(const struct usage *a, const struct usage *b,
+                         const struct summary *summary)
+{
+    int order = 0;
+    if (summary->order == ORDER_WASTED_JOULES)
+        order = larger_first(a->waste.energy.value, b->waste.energy.value);
+    if (summary->order != ORDER_NATURAL && !order)
+        order = larger_first(a->waste.waste.unused_gpu_seconds, b->waste.waste.unused_gpu_seconds);
+    if (summary->order != ORDER_NATURAL)
+        return order ? order
+                     : larger_first(a->waste.waste.unused_seconds, b->waste.waste.unused_seconds);
+    if (summary->nkeys > 1 || summary->keys[0] >= BY_ARRAY)
+        return 0;
+    order = larger_first(a->of[Q_ENERGY].value, b->of[Q_ENERGY].value);
+    return order ? order : larger_first(a->cpu_seconds, b->cpu_seconds);
+}
+
+/* What has no label follows what has one, and idle time follows that. */
+static int rank_of_label(const struct summary_line *line, size_t i, const struct summary *summary)
+{
+    return line->is_idle && summary->keys[i] < BY_NODE ? 2 : !*line->labels[i];
+}
+
+static int compare_lines(const void *left, const void *right, void *arg)
+{
+    const struct summary *summary = arg;
+    const struct summary_line *a = *(struct summary_line *const *)left,
+                              *b = *(struct summary_line *const *)right;
+    int order = a->is_idle || b->is_idle ? 0 : compare_sizes(&a->usage, &b->usage, summary);
+    for (size_t i = 0; order == 0 && i < summary->nkeys; i++)
+        if ((order = rank_of_label(a, i, summary) - rank_of_label(b, i, summary)) == 0)
+            order = summary->keys[i] == BY_HOUR
+                        ? larger_first((double)b->period.start_ms, (double)a->period.start_ms)
+                        : strverscmp(a->labels[i], b->labels[i]);
+    return order;
+}
+
+void summary_reorder(struct summary *summary, enum summary_order order)
+{
+    summary->order = order;
+    if (summary->count > 0)
+        qsort_r(summary->lines, summary->count, sizeof(struct summary_line *), compare_lines,
+                summary);
+    summary_nest(summary);
+}
 
 struct ranked_line {
     struct summary_line *line;

@@ -10,7 +10,7 @@
 #define JOBMETER_USAGE_H
 
 #include "common/total.h"
-#include "report/model/balance.h"
+#include "report/model/job_nodes.h"
 #include "report/model/window.h"
 
 #define USAGE_FIELDS                                                                               \

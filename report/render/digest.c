@@ -2,6 +2,7 @@
 #include "report/render/digest.h"
 
 #include "report/render/summary_sheet.h"
+#include "report/render/waste_sheet.h"
 
 #define JOBS_LISTED 5
 #define THRESHOLD 0.5

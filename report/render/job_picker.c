@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "report/model/balance.h"
+#include "report/model/node_index.h"
 #include "report/model/verdict.h"
 #include "report/render/sorter.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/model/balance.h"
 #include "report/model/job_id.h"
+#include "report/model/node_index.h"
 #include "report/model/window.h"
 #include "report/render/escape.h"
 #include "report/render/table.h"

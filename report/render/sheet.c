@@ -4,6 +4,24 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/timespec.h"
+
+void sheet_window(struct sheet *sheet, struct period window, int64_t now_ms)
+{
+    if (window.end_ms == 1000 * window_open_end(now_ms / 1000))
+        window.end_ms = now_ms - now_ms % 1000 + 1000;
+    char start[TIME_SIZE], end[TIME_SIZE];
+    if (sheet->layout.json) {
+        emit_open(&sheet->json, NULL, '{');
+        emit_number(&sheet->json, "start", (double)window.start_ms / 1000);
+        emit_number(&sheet->json, "end", (double)window.end_ms / 1000);
+    } else if (layout_has_prose(&sheet->layout) && window.start_ms) {
+        put_prose(sheet->json.out, &sheet->layout, "From %s to %s, the end not included\n\n",
+                  time_format(start, window.start_ms / 1000, "%F %T %Z"),
+                  time_format(end, window.end_ms / 1000, "%F %T %Z"));
+    }
+}
+
 void sheet_begin_line(struct sheet *sheet, const char *name)
 {
     emit_break(&sheet->json);

@@ -4,6 +4,7 @@
 #ifndef JOBMETER_SHEET_H
 #define JOBMETER_SHEET_H
 
+#include "report/model/window.h"
 #include "report/render/emit.h"
 #include "report/render/legend.h"
 #include "report/render/table.h"
@@ -16,6 +17,9 @@ struct sheet {
     bool in_header;       /* the line only names the columns */
     struct legend legend; /* gets the marks */
 };
+
+/* Begin a report with the time that it covers. In JSON, this opens the outermost object. */
+void sheet_window(struct sheet *sheet, struct period window, int64_t now_ms);
 
 /* The first line of a table is its header, for which any values will do. JSON has none, and there
  * a line may be a member with a name. sheet_close() ends it. */

@@ -5,13 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "report/model/job_id.h"
-#include "report/model/request.h"
-#include "report/render/escape.h"
 #include "report/render/sheet.h"
-#include "report/timespec.h"
-
-#define SHOWN_NAME 20 /* columns of a job's name that a person's table has room for */
+#include "report/render/waste_sheet.h"
 
 struct writer {
     struct sheet sheet;
@@ -21,220 +16,6 @@ struct writer {
     bool has_gpus; /* some job of the summary had them */
     bool has_indented;
 };
-
-static void put_window(struct sheet *sheet, struct period window, int64_t now_ms)
-{
-    if (window.end_ms == 1000 * window_open_end(now_ms / 1000))
-        window.end_ms = now_ms - now_ms % 1000 + 1000;
-    char start[TIME_SIZE], end[TIME_SIZE];
-    if (sheet->layout.json) {
-        emit_open(&sheet->json, NULL, '{');
-        emit_number(&sheet->json, "start", (double)window.start_ms / 1000);
-        emit_number(&sheet->json, "end", (double)window.end_ms / 1000);
-    } else if (layout_has_prose(&sheet->layout) && window.start_ms) {
-        put_prose(sheet->json.out, &sheet->layout, "From %s to %s, the end not included\n\n",
-                  time_format(start, window.start_ms / 1000, "%F %T %Z"),
-                  time_format(end, window.end_ms / 1000, "%F %T %Z"));
-    }
-}
-
-/* People see the quality as a mark, and JSON has it once for all. */
-static void put_waste_figure(struct sheet *sheet, const char *name, const char *heading,
-                             const char *unit, const struct waste *waste, double number)
-{
-    if (layout_is_for_programs(&sheet->layout))
-        sheet_number(sheet, name, heading, unit, number);
-    else
-        sheet_amount(sheet, name, heading, unit,
-                     (struct amount){number, .quality = waste->quality});
-}
-
-struct waste_columns {
-    const char *held, *held_heading, *used, *wasted;
-};
-
-static void put_wasted_time(struct sheet *sheet, const struct waste *waste,
-                            const struct waste_columns *names, double held_seconds,
-                            double unused_seconds)
-{
-    double held = held_seconds > 0 ? held_seconds : NAN;
-
-    put_waste_figure(sheet, names->held, names->held_heading, "h", waste, held);
-    put_waste_figure(sheet, names->used, "busy", "%", waste, 1 - unused_seconds / held);
-    put_waste_figure(sheet, names->wasted, "wasted hours", "h", waste,
-                     isnan(held) ? NAN : unused_seconds);
-}
-
-static void put_core_waste(struct sheet *sheet, const struct waste *waste)
-{
-    static const struct waste_columns names = {"core_seconds", "core-hours", "used_share",
-                                               "wasted_core_seconds"};
-
-    put_wasted_time(sheet, waste, &names, waste->held_seconds, waste->unused_seconds);
-}
-
-static void put_gpu_waste(struct sheet *sheet, const struct waste *waste)
-{
-    static const struct waste_columns names = {"gpu_seconds", "GPU-hours", "gpu_util",
-                                               "wasted_gpu_seconds"};
-
-    put_wasted_time(sheet, waste, &names, waste->held_gpu_seconds, waste->unused_gpu_seconds);
-}
-
-/* Programs get the GPUs' columns last, so that the others stay in their places. */
-static void put_waste(struct sheet *sheet, const struct waste *waste, scope_set scopes,
-                      bool with_cores, bool with_gpus)
-{
-    bool for_programs = layout_is_for_programs(&sheet->layout);
-
-    if (with_gpus && !for_programs)
-        put_gpu_waste(sheet, waste);
-    if (with_cores || for_programs)
-        put_core_waste(sheet, waste);
-    sheet_amount(sheet, "wasted_energy", "wasted energy", "Wh", waste->energy);
-    sheet_text(sheet, "energy_scope", NULL, scope_name(SCOPE_SCRATCH, scopes));
-    if (sheet->layout.json)
-        emit_text(&sheet->json, "core_seconds_quality",
-                  quality_name(waste->held_seconds > 0 ? waste->quality : QUALITY_UNAVAILABLE));
-    if (with_gpus && for_programs)
-        put_gpu_waste(sheet, waste);
-}
-
-static void put_marks_alone(const struct sheet *sheet)
-{
-    fputc('\n', sheet->json.out);
-    legend_write(sheet->json.out, &sheet->layout, &(struct legend){.marks = sheet->legend.marks});
-}
-
-static void put_waste_legend(const struct sheet *sheet)
-{
-    put_marks_alone(sheet);
-    put_prose(
-        sheet->json.out, &sheet->layout,
-        "Wasted energy is a job's energy times the share of its cores that it left unused.\n"
-        "For a job with GPUs, those count instead. If that use is not all known, a job is not "
-        "judged.\n");
-}
-
-static void begin_job_line(struct sheet *sheet, const struct row *row)
-{
-    char id[ROW_ID_SIZE], name[4 * SHOWN_NAME];
-
-    text_shorten(name, sizeof(name), row->name, SHOWN_NAME);
-    sheet_begin_line(sheet, NULL);
-    sheet_text(sheet, "id", "job", row_id(row, id));
-    sheet_number(sheet, "job_id", NULL, "", (double)row->job_id);
-    sheet_text(sheet, "user", "user", row->user);
-    sheet_text(sheet, "account", "account", row->account);
-    sheet_text(sheet, "name", "name", layout_is_for_programs(&sheet->layout) ? row->name : name);
-}
-
-static void put_memory_waste(struct sheet *sheet, const struct ranked_job *job)
-{
-    const struct waste *waste = &job->waste;
-    struct amount asked = row_memory_asked(job->row), peak = job->row->amounts[Q_MEMORY_PEAK];
-    struct amount share = {peak.value / asked.value, 1, .quality = waste->quality};
-
-    begin_job_line(sheet, job->row);
-    sheet_amount(sheet, "memory_asked", "asked", "memory", asked);
-    sheet_amount(sheet, "memory_peak", "peak", "memory", peak);
-    if (layout_is_for_programs(&sheet->layout)) {
-        sheet_number(sheet, "mem_eff", NULL, "%", share.value);
-        sheet_number(sheet, "wasted_byte_seconds", NULL, "", waste->unused_seconds);
-    } else {
-        sheet_amount(sheet, "mem_eff", "used", "%", share);
-        sheet_amount(
-            sheet, "wasted_byte_seconds", "wasted GiB-hours", "h",
-            (struct amount){waste->unused_seconds / (1024 * MIB), .quality = waste->quality});
-    }
-    sheet_close(sheet);
-}
-
-static void put_ranked_job(struct sheet *sheet, const struct ranked_job *job, bool with_gpus)
-{
-    begin_job_line(sheet, job->row);
-    put_waste(sheet, &job->waste, energy_scope(job->row->amounts), !with_gpus, with_gpus);
-    sheet_close(sheet);
-}
-
-static void put_ranked_jobs(struct sheet *sheet, const struct ranked_jobs *jobs, bool with_gpus)
-{
-    struct row nothing;
-
-    row_init(&nothing, ROW_JOB);
-    if (!sheet->layout.json && !sheet->table)
-        put_ranked_job(sheet, &(struct ranked_job){.row = &nothing}, with_gpus); /* the header */
-    for (size_t i = 0; i < jobs->count; i++)
-        put_ranked_job(sheet, &jobs->items[i], with_gpus);
-}
-
-static void put_memory_ranking(struct sheet *sheet, const struct ranked_jobs *jobs)
-{
-    struct row nothing;
-
-    row_init(&nothing, ROW_JOB);
-    if (!sheet->layout.json)
-        put_memory_waste(sheet, &(struct ranked_job){.row = &nothing}); /* the header */
-    for (size_t i = 0; i < jobs->count; i++)
-        put_memory_waste(sheet, &jobs->items[i]);
-}
-
-/* People get a table for each kind of job, and programs one list. */
-static int put_rankings(struct sheet *sheet, const struct waste_ranking *ranking,
-                        struct error *error)
-{
-    bool has_gpus = ranking->with_gpus.count > 0,
-         is_one_list = layout_is_for_programs(&sheet->layout);
-
-    if (ranking->by_memory) {
-        put_memory_ranking(sheet, &ranking->without_gpus);
-        return 0;
-    }
-    if (has_gpus)
-        put_ranked_jobs(sheet, &ranking->with_gpus, true);
-    if (has_gpus && ranking->without_gpus.count == 0)
-        return 0;
-    if (has_gpus && !is_one_list) {
-        if (sheet_print(sheet, error) < 0)
-            return -1;
-        fputc('\n', sheet->json.out);
-    }
-    put_ranked_jobs(sheet, &ranking->without_gpus, has_gpus && is_one_list);
-    return 0;
-}
-
-int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
-                        struct error *error)
-{
-    struct sheet sheet = {*layout, .json.out = out};
-
-    put_window(&sheet, ranking->window, ranking->now_ms);
-    if (layout->json) {
-        emit_number(&sheet.json, "judged", (double)ranking->judged);
-        emit_number(&sheet.json, "not_judged", (double)ranking->not_judged);
-        emit_open(&sheet.json, "jobs", '[');
-    }
-    if (put_rankings(&sheet, ranking, error) < 0)
-        return -1;
-    if (layout->json) {
-        emit_close(&sheet.json, ']');
-        emit_end(&sheet.json);
-    } else if (sheet_print(&sheet, error) < 0) {
-        return -1;
-    } else if (layout_has_prose(layout) && ranking->by_memory) {
-        put_marks_alone(&sheet);
-        put_prose(out, layout,
-                  "Memory is of each node, and what lay above the job's peak counts as wasted.\n"
-                  "%zu judged, %zu not. 'jobmeter advise JOB' says how much to ask for.\n",
-                  ranking->judged, ranking->not_judged);
-    } else if (layout_has_prose(layout)) {
-        put_waste_legend(&sheet);
-        put_prose(out, layout, "%zu judged, %zu not. 'jobmeter show JOB' says what to try.\n",
-                  ranking->judged, ranking->not_judged);
-        legend_write(out, layout, &(struct legend){.scopes = ranking->scopes});
-    }
-    return 0;
-}
 
 static const struct usage *total_of(const struct summary *summary)
 {
@@ -403,7 +184,7 @@ static void put_line(struct writer *writer, const char *member, const struct sum
     sheet_number(sheet, "jobs", "jobs", "", (double)usage->jobs);
     figures_of_usage(&figures, summary->metrics, usage);
     if (summary->order != ORDER_NATURAL) {
-        put_waste(sheet, &waste, usage->scopes, true, writer->has_gpus);
+        sheet_waste(sheet, &waste, usage->scopes, true, writer->has_gpus);
     } else if (!writer->fields || sheet->layout.json) {
         put_usual_columns(writer, line, usage, &figures);
         put_findings(writer, line->findings);
@@ -480,7 +261,7 @@ static void put_summary_legend(FILE *out, struct writer *writer)
         put_prose(out, layout, "\nAn account's line includes those that are indented below it.\n");
     legend->scopes = shows_energy ? total_of(writer->summary)->scopes : 0;
     if (writer->summary->order != ORDER_NATURAL) {
-        put_waste_legend(&writer->sheet);
+        sheet_waste_legend(&writer->sheet);
         legend_write(out, layout, &(struct legend){.scopes = legend->scopes});
         return;
     }
@@ -556,7 +337,7 @@ int summary_write(FILE *out, const struct layout *layout, const struct summary *
 {
     struct writer writer = writer_of(out, layout, summary, fields);
 
-    put_window(&writer.sheet, summary->window, summary->now_ms);
+    sheet_window(&writer.sheet, summary->window, summary->now_ms);
     if (!layout->json)
         return put_table(&writer, summary->count, error);
     put_summary_json(&writer);

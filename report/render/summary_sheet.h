@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The reports of "jobmeter summary". */
+/* The sums of "jobmeter summary". */
 #ifndef JOBMETER_SUMMARY_SHEET_H
 #define JOBMETER_SUMMARY_SHEET_H
 
-#include "report/model/waste.h"
+#include "report/model/summary.h"
 #include "report/render/layout.h"
 
 /* A line for each of the summary's, then idle time and the total. With fields, which may be NULL,
@@ -14,8 +14,5 @@ int summary_write(FILE *out, const struct layout *layout, const struct summary *
 /* For people, the table alone, with at most so many lines: the first, or a tree's upper levels. */
 int summary_write_some(FILE *out, const struct layout *layout, const struct summary *summary,
                        size_t most, struct error *error);
-
-int waste_ranking_write(FILE *out, const struct layout *layout, const struct waste_ranking *ranking,
-                        struct error *error);
 
 #endif

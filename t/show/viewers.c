@@ -12,6 +12,7 @@
 #include "report/render/listing.h"
 #include "report/render/show.h"
 #include "report/render/summary_sheet.h"
+#include "report/render/waste_sheet.h"
 #include "t/acct/fixture.h"
 
 #define ANN 1000

@@ -4,7 +4,7 @@
 #define JOBMETER_VERIFY_PEAKS_H
 
 #include "cli/hardware/verify/trials.h"
-#include "report/model/balance.h"
+#include "report/model/job_nodes.h"
 #include "report/render/emit.h"
 
 /* Write them where the agent finds them. Fails with the reason if they are not the whole idle

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's nodes: what their hardware could do, and how they differ from each other. */
-#ifndef JOBMETER_BALANCE_H
-#define JOBMETER_BALANCE_H
+#ifndef JOBMETER_JOB_NODES_H
+#define JOBMETER_JOB_NODES_H
 
 #include "report/model/figures.h"
 
@@ -50,14 +50,5 @@ struct peaks peaks_of_node(const struct row *node);
 
 /* Take more cores into the mean, which they held for that many core-seconds. */
 void peaks_add(struct peaks *mean, const struct peaks *more, double core_time);
-
-/* The facts of each job that a query selects, for a report that then reads those jobs. */
-struct node_index *node_index_load(struct source *source, const struct query *jobs,
-                                   struct metrics *metrics, const struct needs *needs,
-                                   struct error *error);
-void node_index_destroy(struct node_index *index);
-
-/* By the key of the job's row. NULL if the index is, or if it has no such job. */
-const struct node_facts *node_index_find(const struct node_index *index, int64_t key);
 
 #endif
