@@ -14,7 +14,7 @@ enum {
 };
 
 static const struct command_option options[] = {
-    {"job", 'j', "JOB", "the job, for hands that are used to sacct", NULL},
+    {"job", 'j', "JOB", "the job, as sacct takes it", NULL},
     {"name", OPTION_NAME, "NAME", "your runs of this name, in place of a job's", NULL},
     {"json", OPTION_JSON, NULL, "JSON, in bytes and seconds", NULL},
     {0},

@@ -19,7 +19,7 @@ enum {
 };
 
 static const struct command_option options[] = {
-    {"job", 'j', "JOB", "the job, for hands that are used to sacct", NULL},
+    {"job", 'j', "JOB", "the job, as sacct takes it", NULL},
     {"steps", OPTION_STEPS, NULL, "list every step, not only the largest", NULL},
     {"nodes", OPTION_NODES, NULL, "list every node", NULL},
     {"format", 'o', "FIELDS", "these fields of 'jobmeter acct -e', in place of the usual figures",

@@ -1,14 +1,14 @@
 noinst_LTLIBRARIES += web/libweb.la
 web_libweb_la_SOURCES = \
+	web/access.c web/access.h \
 	web/cgi.c web/cgi.h \
-	web/door.c web/door.h \
 	web/frame.c web/frame.h \
 	web/listener.c web/listener.h \
 	web/page.c web/page.h \
+	web/page_queue.c web/page_queue.h \
 	web/reply.c web/reply.h \
 	web/routes.c web/routes.h \
 	web/target.c web/target.h \
-	web/turns.c web/turns.h \
 	web/worker.c web/worker.h
 nodist_web_libweb_la_SOURCES = web/embedded.c
 

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "web/door.h"
+#include "web/access.h"
 #include "web/page.h"
 #include "web/worker.h"
 
@@ -58,8 +58,8 @@ int cgi_answer(const struct portal *portal, struct error *error)
 
     if (!*method)
         return fail(error, "--cgi is for a web server to run: REQUEST_METHOD is not set");
-    if (door_check_method(method, &reply) && !*path && last_slash && last_slash[1])
-        door_add_slash(last_slash + 1, &reply);
+    if (access_check_method(method, &reply) && !*path && last_slash && last_slash[1])
+        access_add_slash(last_slash + 1, &reply);
     if (reply.status) {
         reply_send(&reply, STDOUT_FILENO, AS_CGI, request.is_head);
         free(reply.body.data);

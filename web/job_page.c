@@ -135,9 +135,9 @@ static int put_html_page(struct page *page, struct profile *profile, struct erro
 
     if (job_charts_read_arguments(&charts, page, profile, error) < 0)
         return -1;
-    struct timeline_order order = {&charts.timelines->whole, charts.timelines->rows,
-                                   charts.timelines->nrows};
-    struct judgement *judgement = judgement_make_with(profile, &order, error);
+    struct timeline_set set = {&charts.timelines->whole, charts.timelines->rows,
+                               charts.timelines->nrows};
+    struct judgement *judgement = judgement_make_with(profile, &set, error);
     struct wording *wording = judgement ? calloc(1, sizeof(*wording)) : NULL;
     int result = judgement && !wording ? fail(error, "out of memory") : -1;
 

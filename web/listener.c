@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "common/net/http_head.h"
-#include "web/door.h"
+#include "web/access.h"
 #include "web/page.h"
-#include "web/turns.h"
+#include "web/page_queue.h"
 
 #define MAX_ARRIVING 128
 #define MAX_HEAD_KIB 64 /* a site's login may bring large cookies */
@@ -26,10 +26,10 @@ struct arrival {
 };
 
 struct listener {
-    struct door door;
+    struct endpoint endpoint;
     struct event_base *base;
     struct event *acceptable;
-    struct turns *turns;
+    struct page_queue *queue;
     struct arrival arriving[MAX_ARRIVING]; /* a ring */
     size_t next;
 };
@@ -60,13 +60,13 @@ static void judge(struct arrival *arrival)
 
     if (arrival->head.size > MAX_HEAD_KIB * 1024)
         reply_refuse(&reply, HTTP_BADREQUEST, "the request's head is larger than 64 KiB");
-    if (reply.status || !door_check_peer(&listener->door, arrival->fd, &reply) ||
-        !door_check_head(&listener->door, (char *)arrival->head.data, &request, &reply)) {
+    if (reply.status || !access_check_peer(&listener->endpoint, arrival->fd, &reply) ||
+        !access_check_head(&listener->endpoint, (char *)arrival->head.data, &request, &reply)) {
         send_refusal(arrival->fd, &reply, request.is_head);
         return;
     }
     event_del(arrival->readable);
-    turns_add(listener->turns, arrival->fd, &request);
+    page_queue_add(listener->queue, arrival->fd, &request);
     arrival->fd = -1;
 }
 
@@ -129,21 +129,21 @@ static void on_stop(evutil_socket_t number, short what, void *base)
     event_base_loopbreak(base);
 }
 
-static void announce(const struct door *door)
+static void announce(const struct endpoint *endpoint)
 {
     char host[256] = "";
 
-    if (door->portal->way == PORTAL_SITE) {
-        log_line("the portal listens on %s", door->portal->socket);
+    if (endpoint->portal->way == PORTAL_SITE) {
+        log_line("the portal listens on %s", endpoint->portal->socket);
         sd_notify(false, "READY=1");
         return;
     }
-    printf("http://127.0.0.1:%u/%s/\n", door->port, door->secret);
+    printf("http://127.0.0.1:%u/%s/\n", endpoint->port, endpoint->secret);
     gethostname(host, sizeof host - 1);
     if (isatty(STDOUT_FILENO))
         printf("\nOpen that address, and keep it to yourself. Ctrl-C stops the portal.\n"
                "From another computer, first run there: ssh -N -L %u:127.0.0.1:%u %s\n",
-               door->port, door->port, host);
+               endpoint->port, endpoint->port, host);
     fflush(stdout);
 }
 
@@ -152,16 +152,17 @@ static int serve(struct listener *listener, struct error *error)
     static const int signals[] = {SIGINT, SIGTERM};
     struct event *stops[2] = {0};
     struct event_base *base = listener->base;
-    bool is_ready = (listener->turns = turns_create(base, listener->door.portal)) &&
-                    (listener->acceptable = event_new(base, listener->door.fd, EV_READ | EV_PERSIST,
-                                                      on_acceptable, listener)) &&
-                    event_add(listener->acceptable, NULL) == 0;
+    bool is_ready =
+        (listener->queue = page_queue_create(base, listener->endpoint.portal)) &&
+        (listener->acceptable = event_new(base, listener->endpoint.fd, EV_READ | EV_PERSIST,
+                                          on_acceptable, listener)) &&
+        event_add(listener->acceptable, NULL) == 0;
 
     for (size_t i = 0; i < 2; i++)
         is_ready = is_ready && (stops[i] = evsignal_new(base, signals[i], on_stop, base)) &&
                    event_add(stops[i], NULL) == 0;
     if (is_ready) {
-        announce(&listener->door);
+        announce(&listener->endpoint);
         event_base_dispatch(base);
     }
     for (size_t i = 0; i < 2 && stops[i]; i++)
@@ -170,7 +171,7 @@ static int serve(struct listener *listener, struct error *error)
         release(&listener->arriving[i]);
     if (listener->acceptable)
         event_free(listener->acceptable);
-    turns_destroy(listener->turns);
+    page_queue_destroy(listener->queue);
     return is_ready ? 0 : fail(error, "out of memory");
 }
 
@@ -179,7 +180,7 @@ int listener_run(const struct portal *portal, struct error *error)
     struct listener listener = {0};
     int rc;
 
-    if (door_open(&listener.door, portal, error) < 0)
+    if (endpoint_open(&listener.endpoint, portal, error) < 0)
         return -1;
     if ((listener.base = event_base_new())) {
         rc = serve(&listener, error);
@@ -187,6 +188,6 @@ int listener_run(const struct portal *portal, struct error *error)
     } else {
         rc = fail(error, "out of memory");
     }
-    door_close(&listener.door);
+    endpoint_close(&listener.endpoint);
     return rc;
 }

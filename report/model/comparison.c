@@ -114,7 +114,7 @@ static void take_notes(struct comparison *pair)
 
 static void add_further_fields(struct metric_list *fields, const struct figures *figures)
 {
-    for (bit_set left = further_quantities() | BIT(telling_flops(figures->of)); left;
+    for (bit_set left = further_quantities() | BIT(flops_to_show(figures->of)); left;
          left &= left - 1)
         if (amount_has_value(&figures->of[first_bit(left)]))
             metric_list_add(fields,

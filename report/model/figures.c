@@ -99,7 +99,7 @@ void figures_of_row(struct figures *figures, struct metrics *metrics, const stru
     }
 }
 
-enum quantity telling_flops(const struct amount of[NQUANTITIES])
+enum quantity flops_to_show(const struct amount of[NQUANTITIES])
 {
     enum quantity one =
         of[Q_FLOPS_SP].value > of[Q_FLOPS_DP].value || !amount_has_value(&of[Q_FLOPS_DP])

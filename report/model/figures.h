@@ -78,9 +78,9 @@ double row_cpu_seconds(const struct row *row);
 struct amount row_core_seconds(const struct row *row);
 double row_smt_seconds(const struct row *row);
 
-/* The FLOP that tell most: all of them, unless only one precision was counted, or far more of it.
+/* The FLOP that a report shows: all, unless only one precision was counted, or far more of it.
  */
-enum quantity telling_flops(const struct amount of[NQUANTITIES]);
+enum quantity flops_to_show(const struct amount of[NQUANTITIES]);
 
 /* The counts and the traffic that are estimated, because they were shared with other work and could
  * only be split by time. Unlike other estimates, they can be off many times over. */

@@ -163,7 +163,7 @@ int job_nodes_compare(struct job_nodes *nodes, struct metrics *metrics, struct e
             amount_has_value(&node.core_seconds) ? node.core_seconds.value / node.seconds : NAN;
         if (amount_is_whole(&hz) && figures_read(&node, busy_share, NULL).value >= BUSY_ENOUGH)
             clocks[i] = hz.value;
-        flops = flops == Q_FLOPS ? telling_flops(node.of) : flops;
+        flops = flops == Q_FLOPS ? flops_to_show(node.of) : flops;
     }
     nodes->facts.flops = compare_work(nodes, flops, cores);
     nodes->facts.cpu_time = compare_work(nodes, Q_CPU_TIME, cores);

@@ -238,10 +238,10 @@ static void judge_phases(struct judgement *judgement, const struct rules *rules,
 }
 
 static int judge(struct judgement *judgement, struct profile *profile, struct phases *phases,
-                 const struct timeline_order *also, struct error *error)
+                 const struct timeline_set *also, struct error *error)
 {
-    struct timeline_order orders[2];
-    size_t norders = 0;
+    struct timeline_set sets[2];
+    size_t nsets = 0;
     const struct rules *rules = metrics_rules(profile->figures.metrics, error);
     double seconds = (double)(profile->job->end_ms - profile->job->start_ms) / 1000;
     bool is_job = profile_is_of_job(profile);
@@ -249,10 +249,10 @@ static int judge(struct judgement *judgement, struct profile *profile, struct ph
     profile_start_timeline(profile, NULL, &phases->timeline,
                            (size_t)fmax(1, fmin(MOST_BINS, seconds / LEAST_BIN_SECONDS)));
     if (is_job)
-        orders[norders++] = (struct timeline_order){.whole = &phases->timeline};
+        sets[nsets++] = (struct timeline_set){.whole = &phases->timeline};
     if (also)
-        orders[norders++] = *also;
-    if (!rules || profile_load_timelines(profile, orders, norders, error) < 0)
+        sets[nsets++] = *also;
+    if (!rules || profile_load_timelines(profile, sets, nsets, error) < 0)
         return -1;
     profile->memory_growth = memory_growth(&phases->timeline);
     profile->figures.memory_growth = &profile->memory_growth;
@@ -275,7 +275,7 @@ struct judgement *judgement_make(struct profile *profile, struct error *error)
     return judgement_make_with(profile, NULL, error);
 }
 
-struct judgement *judgement_make_with(struct profile *profile, const struct timeline_order *also,
+struct judgement *judgement_make_with(struct profile *profile, const struct timeline_set *also,
                                       struct error *error)
 {
     struct judgement *judgement = calloc(1, sizeof(*judgement));

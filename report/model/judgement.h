@@ -33,7 +33,7 @@ struct judgement {
 struct judgement *judgement_make(struct profile *profile, struct error *error);
 
 /* The same, and fill those timelines too: reading the series is most of a wide job's report. */
-struct judgement *judgement_make_with(struct profile *profile, const struct timeline_order *also,
+struct judgement *judgement_make_with(struct profile *profile, const struct timeline_set *also,
                                       struct error *error);
 
 /* Bytes a second at the end, if the levels rise steadily from first to last; else 0. They are of

@@ -414,14 +414,14 @@ static void add_series_to_each(const char *node, const struct series *series, in
         add_series(&readers->items[i], node, series, start_ms);
 }
 
-int profile_load_timelines(const struct profile *profile, const struct timeline_order *orders,
+int profile_load_timelines(const struct profile *profile, const struct timeline_set *sets,
                            size_t count, struct error *error)
 {
     struct series_readers readers = {.count = count};
 
     for (size_t i = 0; i < count; i++)
-        readers.items[i] = (struct series_reader){profile, orders[i].whole, orders[i].nodes,
-                                                  orders[i].nnodes, .name = ""};
+        readers.items[i] = (struct series_reader){profile, sets[i].whole, sets[i].nodes,
+                                                  sets[i].nnodes, .name = ""};
     int result = count > 0 ? profile_each_series(profile, add_series_to_each, &readers, error) : 0;
     for (size_t i = 0; i < count; i++)
         end_node(&readers.items[i]);
@@ -431,6 +431,5 @@ int profile_load_timelines(const struct profile *profile, const struct timeline_
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error)
 {
-    return profile_load_timelines(profile, &(struct timeline_order){whole, nodes, nnodes}, 1,
-                                  error);
+    return profile_load_timelines(profile, &(struct timeline_set){whole, nodes, nnodes}, 1, error);
 }

@@ -60,14 +60,14 @@ int profile_each_series(const struct profile *profile, series_visitor *visit, vo
 int profile_load_timeline(const struct profile *profile, struct timeline *whole,
                           struct node_timeline *nodes, size_t nnodes, struct error *error);
 
-struct timeline_order {
+struct timeline_set {
     struct timeline *whole;
     struct node_timeline *nodes;
     size_t nnodes;
 };
 
 /* The same for up to two such sets, in one reading of the series. */
-int profile_load_timelines(const struct profile *profile, const struct timeline_order *orders,
+int profile_load_timelines(const struct profile *profile, const struct timeline_set *sets,
                            size_t count, struct error *error);
 
 /* Lay bins over the job's time, or over a part of it unless zoom is NULL, with edges where its

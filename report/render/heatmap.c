@@ -284,7 +284,7 @@ static void put_panel(FILE *out, const struct profile *profile, const struct lay
 }
 
 /* Busy GPUs, or else FLOP, unless memory is far nearer to its peak or there are none. */
-static enum quantity most_telling(const struct figures *figures)
+static enum quantity first_rate_shown(const struct figures *figures)
 {
     if (amount_has_value(&figures->of[Q_GPU_BUSY_TIME]))
         return Q_GPU_BUSY_TIME;
@@ -314,7 +314,7 @@ void chart_heat_map(FILE *out, const struct profile *profile, const struct chart
         present[i] = lowest && !(TIMELINE_DETAILS & BIT(drawn[i]));
         for (size_t k = 0; lowest && k < nrows; k++)
             present[i] |= timeline_shows(&rows[k].timeline, drawn[i]);
-        if (present[i] && (first == count || drawn[i] == most_telling(&profile->figures)))
+        if (present[i] && (first == count || drawn[i] == first_rate_shown(&profile->figures)))
             first = i;
     }
     if (first == count) {

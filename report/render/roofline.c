@@ -84,7 +84,7 @@ static void fit_axes(struct plot *plot, const struct point *points, size_t npoin
 /* A point of one precision alone says so in its label. */
 static bool find_cpu_point(struct point *point, const struct figures *figures, const char *name)
 {
-    enum quantity flops = telling_flops(figures->of);
+    enum quantity flops = flops_to_show(figures->of);
     bool is_double = flops == Q_FLOPS_DP;
     struct amount intensity = figures_get(figures, flops == Q_FLOPS ? "intensity"
                                                    : is_double      ? "dp_intensity"
@@ -281,7 +281,7 @@ void chart_roofline(FILE *out, const struct profile *profile)
         {{"DP", figures_number(figures, "peak_dp")}, {"SP", figures_number(figures, "peak_sp")}},
         .bandwidth = figures_number(figures, "peak_bandwidth")};
 
-    if (!draw(out, &plot, profile, "Roofline", telling_flops(figures->of), Q_MEM_BYTES))
+    if (!draw(out, &plot, profile, "Roofline", flops_to_show(figures->of), Q_MEM_BYTES))
         return;
     if (isnan(plot.roofs->peak))
         put_note(out, "note", "There are no roofs: %s.", figures_get(figures, "peak_dp").reason);

@@ -131,7 +131,7 @@ static void emit_nodes(struct emitter *json, const struct profile *profile)
                       NULL, NULL);
     if (profile_has_gpus(profile))
         metrics_find_list(metrics, &list, "gpu_util gpu_flop_rate gpu_mem_bw", NULL, NULL);
-    for (bit_set left = further_quantities() | BIT(telling_flops(profile->figures.of)); left;
+    for (bit_set left = further_quantities() | BIT(flops_to_show(profile->figures.of)); left;
          left &= left - 1)
         metric_list_add(&list, metrics_get(metrics, quantities[first_bit(left)].name));
     emit_open(json, "nodes", '[');

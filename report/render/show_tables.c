@@ -35,7 +35,7 @@ static const char *const gpu_node_columns[MAX_COLUMNS][2] = {
 static void add_columns(struct table *table, struct metric_list *list, const struct figures *job,
                         const char *const columns[][2])
 {
-    enum quantity flops = telling_flops(job->of);
+    enum quantity flops = flops_to_show(job->of);
     for (list->count = 0; columns[list->count][0];) {
         const char *heading = columns[list->count][0], *name = columns[list->count][1];
         if (flops != Q_FLOPS && strcmp(name, "flop_rate") == 0) {

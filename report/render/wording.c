@@ -156,7 +156,7 @@ enum presence {
     IF_SLOW,
 };
 
-/* A line that has a quantity of FLOP is there only if those are the ones that tell most. */
+/* A line that has a quantity of FLOP is there only if those are the flops_to_show(). */
 static const struct line_form {
     const char *label, *figure, *share;
     const char *details[MAX_DETAILS];
@@ -250,7 +250,7 @@ static void add_usual_line(struct wording *wording, const struct line_form *form
     double share = form->share ? figures_number(figures, form->share) : NAN;
     struct amount amount;
 
-    if ((form->flops && form->flops != telling_flops(figures->of)) ||
+    if ((form->flops && form->flops != flops_to_show(figures->of)) ||
         (form->presence == IF_KNOWN && isnan(figures_number(figures, form->figure))) ||
         (form->presence == IF_BYTES_NOTABLE &&
          !(figures_number(figures, form->figure) >= NOTABLE_BYTES)) ||
@@ -326,7 +326,7 @@ static size_t list_shortfalls(const struct figures *figures, unsigned list[NQUAN
     for (bit_set left = energy_domains(); left && figures->gpus > 0; left &= left - 1)
         devices |= quantities[first_bit(left)].scope == SCOPE_DEVICE ? BIT(first_bit(left)) : 0;
     const bit_set sets[] = {MAIN_QUANTITIES | BIT(Q_INSTRUCTIONS) | BIT(Q_CYCLES) |
-                                BIT(telling_flops(figures->of)) | devices,
+                                BIT(flops_to_show(figures->of)) | devices,
                             amount_has_value(&figures->of[Q_MEMORY_PEAK]) ? BIT(Q_MEMORY_PEAK) : 0};
     for (size_t i = 0; i < 2; i++)
         for (bit_set left = sets[i]; left; left &= left - 1)

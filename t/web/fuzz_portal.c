@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the portal reads of a request before a page runs: the head at either door, and the URL. */
+/* What the portal reads of a request before a page runs: the head at either socket, and the URL. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "web/door.h"
+#include "web/access.h"
 #include "web/page.h"
 
 #define SECRET "0123456789abcdef0123456789abcdef"
@@ -35,14 +35,14 @@ static void check_link(const char *text)
                 strcmp(again.arguments[i].value, page.target.arguments[i].value) == 0);
 }
 
-static void knock(const struct portal *portal, const uint8_t *data, size_t size)
+static void check_head(const struct portal *portal, const uint8_t *data, size_t size)
 {
-    struct door door = {portal, .secret = SECRET};
+    struct endpoint endpoint = {portal, .secret = SECRET};
     char *head = strndup((const char *)data, size);
     struct page_request request;
     struct reply reply = {0};
 
-    if (door_check_head(&door, head, &request, &reply)) {
+    if (access_check_head(&endpoint, head, &request, &reply)) {
         require(portal->way == PORTAL_SITE ? request.user && *request.user
                                            : memmem(data, size, SECRET, strlen(SECRET)) != NULL);
         check_link(request.target);
@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct config config = {.portal_hosts = "portal.test, localhost"};
 
-    knock(&(struct portal){&config, .way = PORTAL_LOOPBACK}, data, size);
-    knock(&(struct portal){&config, .way = PORTAL_SITE}, data, size);
+    check_head(&(struct portal){&config, .way = PORTAL_LOOPBACK}, data, size);
+    check_head(&(struct portal){&config, .way = PORTAL_SITE}, data, size);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "web/door.h"
+#include "web/access.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -16,21 +16,21 @@
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define LOOPBACK_HOSTS "127.0.0.1 localhost [::1]"
 
-static int open_loopback(struct door *door, struct error *error)
+static int open_loopback(struct endpoint *endpoint, struct error *error)
 {
     struct sockaddr_in address = {
-        AF_INET, htons(door->portal->port), {htonl(INADDR_LOOPBACK)}, {0}};
+        AF_INET, htons(endpoint->portal->port), {htonl(INADDR_LOOPBACK)}, {0}};
     unsigned char secret[SECRET_BYTES];
 
-    if ((door->fd = socket(AF_INET, SOCKET_TYPE, 0)) < 0 ||
-        setsockopt(door->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(door->fd, &address, sizeof address) < 0 || listen(door->fd, SOMAXCONN) < 0 ||
-        getsockname(door->fd, &address, &(socklen_t){sizeof address}) < 0)
+    if ((endpoint->fd = socket(AF_INET, SOCKET_TYPE, 0)) < 0 ||
+        setsockopt(endpoint->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(endpoint->fd, &address, sizeof address) < 0 || listen(endpoint->fd, SOMAXCONN) < 0 ||
+        getsockname(endpoint->fd, &address, &(socklen_t){sizeof address}) < 0)
         return fail(error, "cannot listen on port %u of 127.0.0.1: %s; choose another with --port",
-                    door->portal->port, strerror(errno));
-    door->port = ntohs(address.sin_port);
+                    endpoint->portal->port, strerror(errno));
+    endpoint->port = ntohs(address.sin_port);
     randombytes_buf(secret, sizeof secret);
-    sodium_bin2hex(door->secret, sizeof door->secret, secret, sizeof secret);
+    sodium_bin2hex(endpoint->secret, sizeof endpoint->secret, secret, sizeof secret);
     return 0;
 }
 
@@ -48,16 +48,16 @@ static void remove_dead_socket(const struct sockaddr_un *address)
     close(fd);
 }
 
-static int open_site(struct door *door, struct error *error)
+static int open_site(struct endpoint *endpoint, struct error *error)
 {
-    const struct config *config = door->portal->config;
+    const struct config *config = endpoint->portal->config;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const char *path = door->portal->socket;
+    const char *path = endpoint->portal->socket;
 
     if (!*config->portal_proxy_user || !*config->portal_hosts)
         return fail(error, "a site's portal needs proxy_user and hosts in the [portal] section of "
                            "jobmeter.conf");
-    if (auth_find_user("proxy_user", config->portal_proxy_user, &door->proxy_uid, error) < 0)
+    if (auth_find_user("proxy_user", config->portal_proxy_user, &endpoint->proxy_uid, error) < 0)
         return -1;
     if (!*path || strlen(path) >= sizeof address.sun_path)
         return fail(error, "the socket's path must have 1 to %zu bytes",
@@ -65,28 +65,29 @@ static int open_site(struct door *door, struct error *error)
     memcpy(address.sun_path, path, strlen(path));
     remove_dead_socket(&address);
     /* The file's mode cannot name the proxy, whose group we are not in. The peer's uid decides. */
-    if ((door->fd = socket(AF_UNIX, SOCKET_TYPE, 0)) < 0 ||
-        bind(door->fd, &address, sizeof address) < 0 || chmod(path, 0666) < 0 ||
-        listen(door->fd, SOMAXCONN) < 0)
+    if ((endpoint->fd = socket(AF_UNIX, SOCKET_TYPE, 0)) < 0 ||
+        bind(endpoint->fd, &address, sizeof address) < 0 || chmod(path, 0666) < 0 ||
+        listen(endpoint->fd, SOMAXCONN) < 0)
         return fail(error, "cannot listen on %s: %s", path, strerror(errno));
     return 0;
 }
 
-int door_open(struct door *door, const struct portal *portal, struct error *error)
+int endpoint_open(struct endpoint *endpoint, const struct portal *portal, struct error *error)
 {
-    *door = (struct door){.portal = portal, .fd = -1};
-    if ((portal->way == PORTAL_SITE ? open_site(door, error) : open_loopback(door, error)) == 0)
+    *endpoint = (struct endpoint){.portal = portal, .fd = -1};
+    if ((portal->way == PORTAL_SITE ? open_site(endpoint, error)
+                                    : open_loopback(endpoint, error)) == 0)
         return 0;
-    if (door->fd >= 0)
-        close(door->fd);
+    if (endpoint->fd >= 0)
+        close(endpoint->fd);
     return -1;
 }
 
-void door_close(struct door *door)
+void endpoint_close(struct endpoint *endpoint)
 {
-    if (door->portal->way == PORTAL_SITE)
-        unlink(door->portal->socket);
-    close(door->fd);
+    if (endpoint->portal->way == PORTAL_SITE)
+        unlink(endpoint->portal->socket);
+    close(endpoint->fd);
 }
 
 static bool refuse(struct reply *reply, int status, const char *why)
@@ -95,23 +96,23 @@ static bool refuse(struct reply *reply, int status, const char *why)
     return false;
 }
 
-bool door_check_peer(const struct door *door, int fd, struct reply *reply)
+bool access_check_peer(const struct endpoint *endpoint, int fd, struct reply *reply)
 {
     struct ucred peer;
 
-    return door->portal->way != PORTAL_SITE ||
+    return endpoint->portal->way != PORTAL_SITE ||
            (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-            peer.uid == door->proxy_uid) ||
+            peer.uid == endpoint->proxy_uid) ||
            refuse(reply, HTTP_FORBIDDEN, "only proxy_user of jobmeter.conf may use this socket");
 }
 
-bool door_check_method(const char *method, struct reply *reply)
+bool access_check_method(const char *method, struct reply *reply)
 {
     return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||
            refuse(reply, HTTP_BADMETHOD, "the portal only shows: use GET or HEAD");
 }
 
-void door_add_slash(const char *folder, struct reply *reply)
+void access_add_slash(const char *folder, struct reply *reply)
 {
     reply_refuse(reply, HTTP_MOVETEMP, "the address ends with a slash");
     reply->folder = folder;
@@ -133,25 +134,27 @@ static bool is_listed(const char *host, const char *list)
     return false;
 }
 
-static bool take_secret(const struct door *door, struct page_request *request, struct reply *reply)
+static bool take_secret(const struct endpoint *endpoint, struct page_request *request,
+                        struct reply *reply)
 {
     size_t length = strcspn(request->target, "/?");
 
-    if (length != strlen(door->secret) || sodium_memcmp(request->target, door->secret, length) != 0)
+    if (length != strlen(endpoint->secret) ||
+        sodium_memcmp(request->target, endpoint->secret, length) != 0)
         return refuse(reply, HTTP_FORBIDDEN,
                       "open the whole address that jobmeter web printed; it changes at each start");
     if (request->target[length] != '/') {
-        door_add_slash(door->secret, reply);
+        access_add_slash(endpoint->secret, reply);
         return false;
     }
     request->target += length + 1;
     return true;
 }
 
-bool door_check_head(const struct door *door, char *head, struct page_request *request,
-                     struct reply *reply)
+bool access_check_head(const struct endpoint *endpoint, char *head, struct page_request *request,
+                       struct reply *reply)
 {
-    bool is_site = door->portal->way == PORTAL_SITE;
+    bool is_site = endpoint->portal->way == PORTAL_SITE;
     const char *name, *value, *host = NULL, *user = NULL;
     size_t nhosts = 0, nusers = 0;
     struct request_line line;
@@ -170,16 +173,16 @@ bool door_check_head(const struct door *door, char *head, struct page_request *r
     }
     if (more < 0)
         return refuse(reply, HTTP_BADREQUEST, error.text);
-    if (!door_check_method(line.method, reply))
+    if (!access_check_method(line.method, reply))
         return false;
     /* Another site's page can point a name of its own at this address. */
     if (nhosts != 1 ||
-        !is_listed(host, is_site ? door->portal->config->portal_hosts : LOOPBACK_HOSTS))
+        !is_listed(host, is_site ? endpoint->portal->config->portal_hosts : LOOPBACK_HOSTS))
         return refuse(reply, HTTP_FORBIDDEN,
                       is_site ? "the Host header is none of the hosts in jobmeter.conf"
                               : "the Host header must be 127.0.0.1 or localhost");
     if (!is_site)
-        return take_secret(door, request, reply);
+        return take_secret(endpoint, request, reply);
     if (nusers != 1 || !*user)
         return refuse(reply, HTTP_FORBIDDEN,
                       "the proxy must log the user in, and send the name in one " USER_HEADER
