@@ -23,6 +23,18 @@ gpus() {
     (($(grep -c '^gpu,[0-2],.*,gpu_mem_bytes,[0-9]' <<<"$output") == 3))
 }
 
+@test "a field of run holds only the CPUs' FLOP against their energy, with GPUs or without" {
+    fields=(-a --fields 'flop_per_joule,energy_scope,all_flops,gpu_flop_per_joule')
+    of_cpus='.quantities as $of | .metrics | .energy_scope.value == "package+dram" and
+        (.flop_per_joule.value | near($of.flops.value / $of.energy.value; 1e-6))'
+    node icx '[agent]' "nvml_library = $BUILD/t/model/bin/libnvidia-ml.so"
+    holds "$(measure "${fields[@]}" -- model-dgemm 0.1)" "$of_cpus"' and .all_flops.value == $of.flops.value'
+    model-gpu create "$NODE" 1
+    holds "$(measure "${fields[@]}" -- model-gpu gemm 0.3)" "$of_cpus"' and
+        (.all_flops.value | near($of.flops.value + $of.gpu_flops.value; 1e-6)) and
+        (.gpu_flop_per_joule.value | near($of.gpu_flops.value / $of.energy_gpu.value; 1e-6))'
+}
+
 @test "run keeps a GPU on which its command worked too briefly to be seen" {
     gpus 3
     holds "$(measure -- sh -c 'CUDA_VISIBLE_DEVICES=0 model-gpu gemm 0.6; CUDA_VISIBLE_DEVICES=1 model-gpu gemm 0.02

@@ -107,7 +107,17 @@ static void figures_of_reading(struct figures *figures, const struct reading *re
     figures->node_facts = &fields->node_facts;
     figures->seconds = reading->seconds;
     figures->nodes = 1;
+    if (reading->scope == READING_TOTAL && !reading->gpus)
+        figures->gpus = 0;
     figures->nominal_hz = fields->nominal_hz;
+}
+
+/* A run's energy is that of the CPUs and their memory. So a figure that rests on it has nothing of
+ * the GPUs: their FLOP over that energy would be many times too high. */
+static void leave_out_gpus(struct figures *figures)
+{
+    for (bit_set left = RUN_GPU_QUANTITIES; left; left &= left - 1)
+        figures->own.of[first_bit(left)] = amount_not_applicable("a run's energy has no GPUs");
 }
 
 /* False if the groups' metrics, or the quantities, have shown it already. */
@@ -126,6 +136,8 @@ static bool fill_field(struct item *item, const struct reading *reading,
     } else if (metric) {
         *item = (struct item){metric->name, metric->unit, .form = metric->form};
         figures_of_reading(&figures, reading, fields);
+        if (metric->needs.quantities & BIT(Q_ENERGY))
+            leave_out_gpus(&figures);
         item->amount = figures_read(&figures, metric, &item->cell);
     } else {
         *item = (struct item){fields->items[index].name, "",
