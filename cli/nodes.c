@@ -57,10 +57,8 @@ const struct command nodes_command = {
         "Holds the agents' reports against Slurm's own list of nodes, and names each node that has "
         "no agent, a silent one, no plugin, a dead energy meter, a failed or missing self-check, "
         "records waiting or an old version, or that was slower or drew more power than similar "
-        "nodes "
-        "in the last day. Each problem comes with its fix. A node that Slurm has powered down has "
-        "none, "
-        "and one that it has removed is left out.\n"
+        "nodes in the last day. Each problem comes with its fix. A node that Slurm has powered "
+        "down has none, and one that it has removed is left out.\n"
         "Only admins may ask. With --csv, --json, -p or -P there is always a line for each node.",
     .options = {options, layout_options, source_options},
     .examples =

@@ -110,9 +110,9 @@ const struct command show_command = {
     .operands = "[JOB]",
     .description =
         "Judge one job or step, running or ended, on one screen: what it asked for and used, a "
-        "verdict with its evidence and "
-        "advice, the use of cores, arithmetic and memory against their peaks, energy, a timeline "
-        "and the steps. A number that is partial or unavailable never leads to a verdict.\n"
+        "verdict with its evidence and advice, the use of cores, arithmetic and memory against "
+        "their peaks, energy, a timeline and the steps. A number that is partial or unavailable "
+        "never leads to a verdict.\n"
         "JOB is an id as sacct takes it: 1234, 1234_7, 1234+1, 1234.0 or 1234.batch. Without it, "
         "the job is the one that you are in, or else the last that you started.",
     .options = {options, source_options},

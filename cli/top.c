@@ -133,9 +133,8 @@ const struct command top_command = {
         "List nodes, or the running jobs that you may see, by their FLOP/s, memory bandwidth and "
         "watts in the last sample. Only admins see single nodes: other users get the sums of the "
         "whole cluster, and their jobs. CPUs are those that jobs hold, and Busy how many were at "
-        "work. "
-        "Age is the time since the reading. A node that has missed three reports is silent, and "
-        "its old rates are not shown.\n"
+        "work. Age is the time since the reading. A node that has missed three reports is silent, "
+        "and its old rates are not shown.\n"
         "Where there are GPUs they have columns too, and those that a job holds and leaves idle "
         "are named.",
     .options = {options, layout_options, source_options},

@@ -185,7 +185,6 @@ const struct command db_command = {
         "Run this on the server's host, as root or as the server's user. The server may go on, "
         "except for restore. Each action can be stopped with Ctrl-C, and given again.\n"
         "backup FILE copies one state of the database to a new file, which reports read with --db. "
-        ""
         "In a folder, the file is named by the time. "
         "check looks for damage, and for totals that do not agree with their records. "
         "restore FILE checks a backup and puts it in the database's place; the old one is kept "

@@ -397,9 +397,8 @@ const struct command topology_command = {
     .name = "topology",
     .summary = "show this node's sockets, cores, caches, memory and GPUs",
     .description = "Show the CPU, its caches, its NUMA nodes, its GPUs, and its domains: the sets "
-                   "of CPUs that "
-                   "share memory counters and energy meters. CPUs and NUMA nodes have the kernel's "
-                   "numbers; cores, sockets and caches are numbered in order, from 0.",
+                   "of CPUs that share memory counters and energy meters. CPUs and NUMA nodes have "
+                   "the kernel's numbers; cores, sockets and caches are numbered in order, from 0.",
     .options = {options},
     .examples =
         (const struct command_example[]){{"An overview", "jobmeter topology"},

@@ -46,7 +46,7 @@ static void examine_nodes(struct findings *findings, const json_t *nodes)
     if (silent)
         finding(
             findings, FINDING_WARNING, "nodes",
-            "%lld of %lld have gone silent\nfind them with 'jobmeter top', and run doctor there",
+            "%lld of %lld have gone silent\nfind them with 'jobmeter nodes', and run doctor there",
             silent, known);
     else if (known)
         finding(findings, FINDING_OK, "nodes", "%lld reporting", known);

@@ -178,8 +178,7 @@ const struct command doctor_command = {
     .description =
         "Give each quantity's source, or why it is missing and the fix; then check Slurm's "
         "configuration, jobmeter.conf, the plugins, this node's agent and the server. It changes "
-        "no setting. "
-        "Run it as root, to see what jobmeterd sees.\n"
+        "no setting. Run it as root, to see what jobmeterd sees.\n"
         "The exit status is 1 if there is a fault: jobs go unmeasured, numbers would be wrong, or "
         "Slurm is at risk. A warning means that less is measured than could be.",
     .choices = "hardware slurm agent server",
