@@ -35,10 +35,13 @@ agent_libagent_la_SOURCES = \
 	agent/hooks/serve.c agent/hooks/serve.h \
 	agent/host/cgroup.c agent/host/cgroup.h \
 	agent/host/inventory.c agent/host/inventory.h \
+	agent/host/link.c agent/host/link.h \
 	agent/host/list.c agent/host/list.h \
 	agent/host/process_scan.c agent/host/process_scan.h \
 	agent/host/processes.c agent/host/processes.h \
+	agent/host/random.h \
 	agent/host/task_usage.c agent/host/task_usage.h \
+	agent/host/thread.h \
 	agent/host/timer.h \
 	agent/host/watch.c agent/host/watch.h \
 	agent/jobs/checkpoint.c agent/jobs/checkpoint.h \
@@ -102,5 +105,6 @@ agent_libself_check_la_LIBADD = common/verify/libverify.la
 AGENT_LIBS = agent/libagent.la agent/libdelivery.la libcounters/libcounters.la common/libcommon.la
 
 sbin_PROGRAMS += jobmeterd
-jobmeterd_SOURCES = agent/main.c agent/settings.c agent/settings.h
+jobmeterd_SOURCES = agent/main.c agent/config_test.c agent/config_test.h agent/settings.c \
+	agent/settings.h
 jobmeterd_LDADD = agent/libself_check.la $(AGENT_LIBS) $(SYSTEMD_LIBS)

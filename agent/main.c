@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
+#include "agent/config_test.h"
 #include "agent/hooks/listener.h"
 #include "agent/hooks/notes.h"
 #include "agent/host/timer.h"
@@ -235,33 +236,6 @@ static int run(struct agent *agent, struct error *error)
     return rc;
 }
 
-static int check_group(const struct config *config, struct plans *plans, struct error *error)
-{
-    struct policy policy;
-
-    if (policy_decide(&policy, config, "", plans_find_group, plans) == 0)
-        return 0;
-    return fail(error, "%s: there is no group \"%s\"; \"jobmeter groups\" lists them",
-                config->path ? config->path : "jobmeter.conf", config->jobs_group);
-}
-
-static int check(const struct config *config, bool only_warn, struct error *error)
-{
-    size_t mistakes =
-        config_log_mistakes(config, only_warn ? MISTAKES_AS_QUICK_WARNINGS : MISTAKES_AS_ERRORS);
-    struct plans *plans = plans_create(config, error);
-    int rc = plans ? check_group(config, plans, error) : -1;
-
-    for (size_t i = 0; rc == 0 && i < config->npartitions; i++)
-        rc = check_group(config->partitions[i].config, plans, error);
-    if (rc == 0 && plans_problems(plans) > 0)
-        rc = fail(error, "correct or remove the files above");
-    if (rc == 0 && mistakes > 0 && !only_warn)
-        rc = fail(error, "correct or remove the settings above");
-    plans_destroy(plans);
-    return rc;
-}
-
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -301,7 +275,7 @@ int main(int argc, char **argv)
     setenv("HWLOC_PLUGINS_PATH", "", 1);
     agent.config = settings_load_first(&agent.settings, &error);
     int rc = !agent.config ? -1
-             : only_check  ? check(agent.config, only_warn, &error)
+             : only_check  ? config_test(agent.config, only_warn, &error)
                            : run(&agent, &error);
 
     if (rc < 0)

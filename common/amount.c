@@ -34,7 +34,7 @@ enum quality quality_with_number(unsigned number)
     return quality;
 }
 
-enum quality quality_with_name(const char *name)
+static enum quality quality_with_name(const char *name)
 {
     enum quality quality = QUALITY_MEASURED;
 

@@ -23,11 +23,10 @@ enum quality {
 
 const char *quality_name(enum quality quality);
 
-/* The permanent numbers, which are also those of libcounters' enum counters_quality. A number or a
- * name that is not known gives QUALITY_UNAVAILABLE. */
+/* The permanent numbers, which are also those of libcounters' enum counters_quality. A number
+ * that is not known gives QUALITY_UNAVAILABLE. */
 unsigned quality_number(enum quality quality);
 enum quality quality_with_number(unsigned number);
-enum quality quality_with_name(const char *name);
 
 #define REASON_SIZE INTERN_SIZE
 #define AMOUNT_MAX 1e30 /* beyond any machine, and no sum of such values overflows */

@@ -25,6 +25,18 @@ static const char *find(const struct entry *entry, const char *text)
     return entry ? entry->text : NULL;
 }
 
+static char ascii_of(char byte)
+{
+    return (char)(byte < ' ' || byte > '~' ? '?' : byte);
+}
+
+char *make_ascii(char *text)
+{
+    for (char *byte = text; *byte; byte++)
+        *byte = ascii_of(*byte);
+    return text;
+}
+
 const char *intern(const char *text)
 {
     char clean[INTERN_SIZE];
@@ -32,9 +44,7 @@ const char *intern(const char *text)
     size_t length = 0;
 
     for (; length < INTERN_SIZE - 1 && text[length]; length++) {
-        clean[length] = text[length];
-        if (text[length] < ' ' || text[length] > '~')
-            clean[length] = '?';
+        clean[length] = ascii_of(text[length]);
         hash = hash * 33 + (unsigned char)clean[length];
     }
     clean[length] = '\0';

@@ -7,8 +7,12 @@
 #define INTERN_SIZE 160
 #define INTERN_MAX_TEXTS 24576
 
-/* The lasting copy of a text, cut to INTERN_SIZE - 1 bytes and with '?' for any byte that is not
- * printable ASCII. NULL once INTERN_MAX_TEXTS different ones are kept. Thread-safe. */
+/* Put '?' for each byte that is not printable ASCII, so that JSON can hold the text even if it is
+ * not UTF-8, or was cut within a character. Returns the text. */
+char *make_ascii(char *text);
+
+/* The lasting copy of a text, cut to INTERN_SIZE - 1 bytes and then
+ * as make_ascii() leaves it. NULL once INTERN_MAX_TEXTS different ones are kept. Thread-safe. */
 const char *intern(const char *text);
 
 #endif

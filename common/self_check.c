@@ -93,13 +93,10 @@ static bool lists(const json_t *array, const char *name)
     return false;
 }
 
-/* Cutting a text must not leave half a character, which no JSON could hold. */
 static void copy_ascii(char *to, size_t size, const char *text)
 {
     snprintf(to, size, "%s", text ? text : "");
-    for (; *to; to++)
-        if (*to < ' ' || *to > '~')
-            *to = '?';
+    make_ascii(to);
 }
 
 int self_check_from_json(struct self_check *check, const json_t *json)

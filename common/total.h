@@ -77,12 +77,6 @@ void total_add(struct total *total, const struct amounts *part, double weight);
  * not to apply to this one. */
 void total_add_gap(struct total *total, const char *reason, double weight);
 
-/* The weight with which the total is a part of a larger one. */
-static inline double total_weight(const struct total *total)
-{
-    return total->weight + total->gaps.weight;
-}
-
 /* Leaves the quantities outside the set as they are. */
 void total_result(const struct total *total, struct amounts *result);
 

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -14,6 +13,7 @@
 
 #include "agent/delivery/peaks.h"
 #include "agent/delivery/sender.h"
+#include "agent/host/thread.h"
 #include "common/clock.h"
 
 /* What may pile up in memory while the thread waits for a disk that hangs. */
@@ -241,7 +241,6 @@ static int open_outbox(struct delivery *delivery, const char *folder, struct err
 
 static int start(struct delivery *delivery, const struct config *config, struct error *error)
 {
-    sigset_t all, before;
     int code;
 
     if ((delivery->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
@@ -251,10 +250,7 @@ static int start(struct delivery *delivery, const struct config *config, struct 
     if (open_outbox(delivery, config->agent_state_dir, error) < 0)
         return -1;
     json_object_seed(0);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    code = pthread_create(&delivery->thread, NULL, run, delivery);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    code = thread_start(&delivery->thread, run, delivery);
     delivery->started = code == 0;
     return code ? fail(error, "cannot start delivery: %s", strerror(code)) : 0;
 }

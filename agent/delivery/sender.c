@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
+#include "agent/host/random.h"
 #include "common/clock.h"
 
 /* Steps that end in quick succession share a batch. */
@@ -97,13 +97,10 @@ static void self_check_acknowledged(struct sender *sender, unsigned number)
 /* At random between half and all of a doubling pause, so that nodes do not come back together. */
 static double backoff(int failures)
 {
-    uint16_t luck = 0;
+    double pause = fmin(failures < LONG_OUTAGE_FAILURES ? SHORT_BACKOFF_S : LONG_BACKOFF_S,
+                        ldexp(FIRST_BACKOFF_S, failures - 1));
 
-    if (getrandom(&luck, sizeof luck, GRND_NONBLOCK) < 0)
-        luck = UINT16_MAX;
-    return fmin(failures < LONG_OUTAGE_FAILURES ? SHORT_BACKOFF_S : LONG_BACKOFF_S,
-                ldexp(FIRST_BACKOFF_S, failures - 1)) *
-           (1 + (double)luck / UINT16_MAX) / 2;
+    return random_between(pause / 2, pause);
 }
 
 static void note_failure(struct sender *sender, const struct error *error, bool busy)

@@ -16,6 +16,7 @@
 
 #include "agent/hooks/pid_namespace.h"
 #include "agent/hooks/request.h"
+#include "agent/host/link.h"
 
 #define PAUSE_MICROSECONDS 100000
 
@@ -41,11 +42,8 @@ struct listener {
 
 static void close_connection(struct connection *connection)
 {
-    int fd = event_get_fd(connection->event);
-
     LIST_REMOVE(connection, link);
-    event_free(connection->event);
-    close(fd);
+    link_close(&connection->event);
     free(connection);
 }
 

@@ -9,7 +9,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,7 @@
 #include <unistd.h>
 
 #include "agent/host/cgroup.h"
+#include "agent/host/thread.h"
 #include "common/clock.h"
 #include "common/grow.h"
 
@@ -292,20 +292,10 @@ static void on_done(evutil_socket_t fd, short what, void *arg)
     free(families);
 }
 
-static bool start_thread(struct process_scan *scan)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    scan->has_thread = pthread_create(&scan->thread, NULL, run, scan) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return scan->has_thread;
-}
-
 int process_scan_begin(struct process_scan *scan, struct scanned_family *families, size_t count)
 {
-    if (!scan->has_thread && !start_thread(scan)) {
+    scan->has_thread = scan->has_thread || thread_start(&scan->thread, run, scan) == 0;
+    if (!scan->has_thread) {
         free(families);
         return -1;
     }

@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/host/link.h"
 #include "common/file.h"
 
 /* The driver's set-up of a hardware event. Unlike a tracepoint on the system call, a kprobe there
@@ -237,16 +238,6 @@ struct watch *watch_create(struct event_base *base, const struct counters_hardwa
     return watch;
 }
 
-static void close_event(struct event *event)
-{
-    if (!event)
-        return;
-    int fd = event_get_fd(event);
-
-    event_free(event);
-    close(fd);
-}
-
 void watch_destroy(struct watch *watch)
 {
     if (!watch)
@@ -254,9 +245,9 @@ void watch_destroy(struct watch *watch)
     for (int cpu = 0; cpu < watch->ncpus; cpu++) {
         if (watch->cpus[cpu].ring)
             munmap(watch->cpus[cpu].ring, 2 * watch->page_size);
-        close_event(watch->cpus[cpu].event);
+        link_close(&watch->cpus[cpu].event);
     }
-    close_event(watch->inotify);
+    link_close(&watch->inotify);
     if (watch->probe_defined)
         write_probes(watch, "-:" PROBE_NAME "\n");
     free(watch);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/host/link.h"
 #include "agent/host/timer.h"
 #include "common/file.h"
 #include "common/verify/known_work.h"
@@ -39,17 +39,6 @@ struct child {
     size_t used;
     char text[1024];
 };
-
-static void close_link(struct child *child)
-{
-    if (!child->link)
-        return;
-    int fd = event_get_fd(child->link);
-
-    event_free(child->link);
-    child->link = NULL;
-    close(fd);
-}
 
 static void reap(evutil_socket_t fd, short what, void *arg)
 {
@@ -76,7 +65,7 @@ static void on_output(evutil_socket_t fd, short what, void *arg)
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size <= 0) {
-        close_link(child);
+        link_close(&child->link);
         reap(fd, what, child);
         return;
     }
@@ -91,39 +80,18 @@ static void on_output(evutil_socket_t fd, short what, void *arg)
         child->used = 0;
 }
 
-static int spawn(struct child *child, const char *const *arguments, int fd)
+int child_start(struct child *child, const char *const *arguments)
 {
     char *argv[CHILD_MAX_ARGUMENTS + 3] = {"jobmeterd", KNOWN_WORK_OPTION};
-    posix_spawn_file_actions_t actions;
-    int code = posix_spawn_file_actions_init(&actions);
 
-    if (code != 0)
+    if (child->pid)
         return -1;
     for (size_t i = 0; i < CHILD_MAX_ARGUMENTS && arguments[i]; i++)
         argv[i + 2] = (char *)arguments[i];
-    for (int stream = STDIN_FILENO; code == 0 && stream <= STDERR_FILENO; stream++)
-        code = posix_spawn_file_actions_adddup2(&actions, fd, stream);
-    if (code == 0)
-        code = posix_spawn(&child->pid, "/proc/self/exe", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (code != 0)
-        child->pid = 0;
-    return code == 0 ? 0 : -1;
-}
-
-int child_start(struct child *child, const char *const *arguments)
-{
-    int fds[2];
-
-    if (child->pid || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0)
-        return -1;
     child->used = 0;
     child->is_killed = false;
-    if (!(child->link = event_new(child->base, fds[0], EV_READ | EV_PERSIST, on_output, child)))
-        close(fds[0]);
-    else if (event_add(child->link, NULL) < 0 || spawn(child, arguments, fds[1]) < 0)
-        close_link(child);
-    close(fds[1]);
+    child->link =
+        link_spawn(child->base, SOCK_STREAM, STDERR_FILENO, argv, on_output, child, &child->pid);
     return child->link ? 0 : -1;
 }
 
@@ -148,7 +116,7 @@ void child_kill(struct child *child)
         return;
     kill(child->pid, SIGKILL);
     child->is_killed = true;
-    close_link(child);
+    link_close(&child->link);
     timer_arm(child->timer, REAP_SECONDS);
 }
 

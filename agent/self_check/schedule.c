@@ -16,9 +16,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "agent/attribute/by_socket.h"
+#include "agent/host/random.h"
 #include "agent/host/timer.h"
 #include "agent/jobs/job_table.h"
 #include "agent/self_check/trials.h"
@@ -69,15 +69,6 @@ struct schedule {
     struct event *ask_timer;
     double ask_seconds;
 };
-
-static double random_between(double least, double most)
-{
-    uint16_t luck = 0;
-
-    if (getrandom(&luck, sizeof luck, GRND_NONBLOCK) < 0)
-        luck = (uint16_t)(steady_seconds() * 1e3);
-    return least + (most - least) * luck / UINT16_MAX;
-}
 
 static void enter(struct schedule *schedule, enum stage stage, double seconds)
 {

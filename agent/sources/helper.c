@@ -15,7 +15,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,6 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/host/link.h"
 #include "agent/host/timer.h"
 #include "common/clock.h"
 #include "common/record.h"
@@ -70,11 +70,7 @@ void helper_stop(struct helper *helper)
     helper->asks_again = false;
     if (!helper->link)
         return;
-    int fd = event_get_fd(helper->link);
-
-    event_free(helper->link);
-    helper->link = NULL;
-    close(fd);
+    link_close(&helper->link);
     kill(helper->pid, SIGKILL);
     helper->killed_at = steady_seconds();
     helper->earlier_cpu_time += helper->cpu_time;
@@ -173,37 +169,14 @@ static void on_packet(evutil_socket_t fd, short what, void *arg)
     json_decref(json);
 }
 
-static int spawn(struct helper *helper, int fd)
+static int start(struct helper *helper)
 {
     char *argv[] = {"jobmeterd", HELPER_OPTION, (char *)helper->source->name, helper->setting,
                     NULL};
-    posix_spawn_file_actions_t actions;
-    int code = posix_spawn_file_actions_init(&actions);
 
-    if (code != 0)
-        return -1;
-    if ((code = posix_spawn_file_actions_adddup2(&actions, fd, STDIN_FILENO)) == 0)
-        code = posix_spawn(&helper->pid, "/proc/self/exe", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return code == 0 ? 0 : -1;
-}
-
-static int start(struct helper *helper)
-{
-    int fds[2];
-
-    if (!helper->setting || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
-        return -1;
-    struct event *link = event_new(helper->base, fds[0], EV_READ | EV_PERSIST, on_packet, helper);
-
-    if (link && event_add(link, NULL) == 0 && spawn(helper, fds[1]) == 0) {
-        helper->link = link;
-    } else {
-        if (link)
-            event_free(link);
-        close(fds[0]);
-    }
-    close(fds[1]);
+    if (helper->setting)
+        helper->link = link_spawn(helper->base, SOCK_SEQPACKET, STDIN_FILENO, argv, on_packet,
+                                  helper, &helper->pid);
     return helper->link ? 0 : -1;
 }
 

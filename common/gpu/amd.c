@@ -80,7 +80,7 @@ static bool find_folder(int minor, char folder[PATH_MAX])
 {
     char link[PATH_MAX];
 
-    snprintf(link, sizeof link, DEVICE_FOLDER, gpu_sysroot(), minor);
+    snprintf(link, sizeof link, DEVICE_FOLDER, file_sysroot(), minor);
     return realpath(link, folder);
 }
 
@@ -98,7 +98,7 @@ bool gpus_in_sysfs(void)
     glob_t found = {0};
     bool any = false;
 
-    snprintf(pattern, sizeof pattern, "%s/sys/class/drm/renderD*/device", gpu_sysroot());
+    snprintf(pattern, sizeof pattern, "%s/sys/class/drm/renderD*/device", file_sysroot());
     glob(pattern, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc && !any; i++)
         any = is_amd_gpu(found.gl_pathv[i]);

@@ -18,9 +18,6 @@ struct gpu_driver {
 
 extern const struct gpu_driver nvidia_driver, amd_driver;
 
-/* The root of /sys and /proc, as libcounters has it. */
-const char *gpu_sysroot(void);
-
 /* How a driver knows a GPU. */
 struct gpu_identity {
     unsigned order; /* among all of the driver's GPUs */

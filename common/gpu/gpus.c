@@ -29,18 +29,11 @@ struct gpus {
     void *self;
 };
 
-const char *gpu_sysroot(void)
-{
-    const char *root = secure_getenv("JOBMETER_SYSROOT");
-
-    return root ? root : "";
-}
-
 static bool pci_file_starts(const char *device, const char *file, const char *start)
 {
     char text[16];
 
-    if (file_read(text, sizeof text, "%s" PCI_FOLDER "/%s/%s", gpu_sysroot(), device, file) < 0)
+    if (file_read(text, sizeof text, "%s" PCI_FOLDER "/%s/%s", file_sysroot(), device, file) < 0)
         return false;
     return strncmp(text, start, strlen(start)) == 0;
 }
@@ -51,7 +44,7 @@ static unsigned count_on_bus(const char *vendor, const char *class)
     unsigned count = 0;
     DIR *dir;
 
-    snprintf(path, sizeof path, "%s" PCI_FOLDER, gpu_sysroot());
+    snprintf(path, sizeof path, "%s" PCI_FOLDER, file_sysroot());
     if (!(dir = opendir(path)))
         return 0;
     for (const struct dirent *entry; (entry = readdir(dir));)

@@ -46,7 +46,7 @@ static int numa_node(const struct nvml *nvml, const struct card *card)
 
     if (NVML(nvml, pci, card->handle, &pci) != NVML_SUCCESS ||
         file_read(text, sizeof text, "%s/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
-                  gpu_sysroot(), pci.domain, pci.bus, pci.device) < 0)
+                  file_sysroot(), pci.domain, pci.bus, pci.device) < 0)
         return -1;
     return (int)strtol(text, NULL, 10);
 }
@@ -95,7 +95,7 @@ static int access_minor(int card_minor, unsigned gpu_instance, unsigned compute_
     int minor = -1;
     FILE *file;
 
-    snprintf(path, sizeof path, "%s" MIG_MINORS, gpu_sysroot());
+    snprintf(path, sizeof path, "%s" MIG_MINORS, file_sysroot());
     snprintf(wanted, sizeof wanted, "gpu%d/gi%u/ci%u/access ", card_minor, gpu_instance,
              compute_instance);
     if (!(file = fopen(path, "re")))

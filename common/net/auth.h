@@ -26,10 +26,9 @@ struct signer {
 char *auth_new_key(const struct config *config, uid_t reader, const uid_t *viewer,
                    struct seal_key *key, struct error *error);
 
-#define AUTH_INVALID (-1)
 #define AUTH_UNAVAILABLE (-2) /* munged did not answer */
 
-/* Who made the credential, and its key. */
+/* Who made the credential, and its key. Returns 0, -1 if it is not valid, or AUTH_UNAVAILABLE. */
 int auth_open(const struct config *config, const char *credential, struct seal_key *key,
               struct signer *signer, struct error *error);
 

@@ -95,9 +95,7 @@ static int parse_head(struct batch *batch, json_t *json, struct error *error)
 /* A reason may quote the item, and be cut in the middle of a character. */
 static int reject(struct batch *batch, const char *kind, json_t *item, struct error why)
 {
-    for (char *c = why.text; *c; c++)
-        if (*c < ' ' || *c > '~')
-            *c = '?';
+    make_ascii(why.text);
     return json_array_append_new(batch->rejected, json_pack("{s:s, s:s, s:O}", "kind", kind,
                                                             "reason", why.text, "item", item));
 }

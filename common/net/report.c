@@ -63,10 +63,7 @@ static json_t *printable(const char *text)
     char copy[2 * NAME_SIZE];
 
     snprintf(copy, sizeof copy, "%s", text);
-    for (char *c = copy; *c; c++)
-        if (*c < ' ' || *c > '~')
-            *c = '?';
-    return json_string(copy);
+    return json_string(make_ascii(copy));
 }
 
 static double or_zero(double peak)
