@@ -68,6 +68,8 @@ agent_libagent_la_SOURCES = \
 	agent/sources/gpfs.c \
 	agent/sources/gpus.c \
 	agent/sources/helper.c agent/sources/helper.h \
+	agent/sources/helper_main.c \
+	agent/sources/helper_packet.c agent/sources/helper_packet.h \
 	agent/sources/lustre.c \
 	agent/sources/memory.c \
 	agent/sources/network.c \

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The agent starts its own program again, with one end of a packet socket as standard input. For
- * each request that it sends, the helper answers with a packet of JSON for each reading, and then
- * one that ends the round. A helper whose source does not open says why, and exits.
+ * each request that it sends, the helper (helper_main.c) answers with a packet for each reading,
+ * and then one that ends the round. A helper whose source does not open says why, and exits.
  *
  * What must stay true:
  *
@@ -13,19 +13,17 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/host/link.h"
 #include "agent/host/timer.h"
+#include "agent/sources/helper_packet.h"
 #include "common/clock.h"
-#include "common/record.h"
 
 /* A driver that nobody kept loaded takes some seconds for each GPU to start. */
 #define FIRST_ROUND_SECONDS 60
@@ -34,7 +32,6 @@
 /* A round that is asked for while the last process dies waits for that, but only so long. */
 #define DYING_SECONDS 1.0
 #define DYING_POLL_SECONDS 0.005
-#define PACKET_SIZE 16384
 
 struct helper {
     const struct source *source;
@@ -113,60 +110,32 @@ static void end_round(struct helper *helper)
     helper->calls->done(NULL, helper->arg);
 }
 
-static double real_in(const json_t *json, const char *key)
-{
-    const json_t *member = json_object_get(json, key);
-
-    return member ? json_number_value(member) : NAN;
-}
-
-static void take_reading(struct helper *helper, json_t *json)
-{
-    struct device_figures figures;
-    struct reading reading = {0};
-    struct device *device = &reading.device;
-    struct gpu_meter *meter = &device->meter;
-    int is_new, includes_cpu;
-
-    if (device_from_json(&figures, json, NULL) < 0 || !(device->kind = intern(figures.kind)) ||
-        !(device->name = intern(figures.name)) || !(device->model = intern(figures.model)) ||
-        json_unpack(json, "{s[iiFbbi]}", "gpu", &device->gpu, &meter->card, &meter->share, &is_new,
-                    &includes_cpu, &meter->numa_node) < 0 ||
-        device->gpu >= MAX_GPUS)
-        return;
-    device->peaks = figures.peaks;
-    meter->joules = real_in(json, "joules");
-    meter->watts = real_in(json, "watts");
-    meter->is_new = is_new;
-    meter->includes_cpu = includes_cpu;
-    for (int q = 0; q < NQUANTITIES; q++)
-        if (json_object_get(json_object_get(json, "quantities"), quantities[q].name))
-            reading_put(&reading, (enum quantity)q, figures.amounts.of[q]);
-    helper->calls->reading(&reading, real_in(json, "at"), helper->arg);
-}
-
 static void on_packet(evutil_socket_t fd, short what, void *arg)
 {
     struct helper *helper = arg;
-    char text[PACKET_SIZE];
+    char text[HELPER_PACKET_SIZE];
     ssize_t size = recv(fd, text, sizeof text, MSG_DONTWAIT);
-    json_t *json = size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
-    struct amount lack;
+    struct helper_packet packet;
 
     (void)what;
     /* A helper that exits with a request unread gives ECONNRESET once, ahead of its packets. */
     if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
         return;
-    helper->cpu_time = fmax(helper->cpu_time, json_number_value(json_object_get(json, "cpu_time")));
-    if (!json)
+    if (size <= 0) {
         fail_because(helper, "has died");
-    else if (amount_from_json(&lack, json_object_get(json, "lack"), NULL) == 0)
-        fail_round(helper, lack);
-    else if (json_object_get(json, "quantities"))
-        take_reading(helper, json);
+        return;
+    }
+    if (helper_packet_parse(&packet, text, (size_t)size) < 0) {
+        fail_because(helper, "gave an answer that cannot be true");
+        return;
+    }
+    helper->cpu_time = fmax(helper->cpu_time, packet.cpu_time);
+    if (packet.kind == PACKET_READING)
+        helper->calls->reading(&packet.reading, packet.at, helper->arg);
+    else if (packet.kind == PACKET_FAILURE)
+        fail_round(helper, packet.lack);
     else
         end_round(helper);
-    json_decref(json);
 }
 
 static int start(struct helper *helper)
@@ -283,85 +252,4 @@ void helper_destroy(struct helper *helper)
     event_free(helper->timer);
     free(helper->setting);
     free(helper);
-}
-
-static void send_packet(json_t *json)
-{
-    char text[PACKET_SIZE];
-    size_t size;
-
-    json_object_set_new(json, "cpu_time", json_real(clock_seconds(CLOCK_PROCESS_CPUTIME_ID)));
-    if ((size = json_dumpb(json, text, sizeof text, JSON_COMPACT)) <= sizeof text)
-        send(STDIN_FILENO, text, size, MSG_NOSIGNAL);
-    json_decref(json);
-}
-
-static void send_reading(struct sink *sink)
-{
-    const struct reading *reading = &sink->reading;
-    const struct device *device = &reading->device;
-    const struct gpu_meter *meter = &device->meter;
-    struct device_figures figures = {device->kind, device->name, device->model, reading->amounts,
-                                     device->peaks};
-    json_t *json = device_to_json(&figures, reading->set);
-
-    json_object_set_new(json, "gpu",
-                        json_pack("[iifbbi]", device->gpu, meter->card, meter->share, meter->is_new,
-                                  meter->includes_cpu, meter->numa_node));
-    /* JSON has no NAN, so these are then left out. */
-    json_object_set_new(json, "joules", json_real(meter->joules));
-    json_object_set_new(json, "watts", json_real(meter->watts));
-    json_object_set_new(json, "at", json_real(steady_seconds()));
-    send_packet(json);
-}
-
-/* Returns false once the agent has gone. */
-static bool await_request(const struct source *source, void *self, void *request)
-{
-    struct pollfd link = {STDIN_FILENO, POLLIN, 0};
-    double seconds;
-
-    do
-        seconds = source->poll ? source->poll(self) : INFINITY;
-    while (poll(&link, 1, isinf(seconds) ? -1 : (int)ceil(1000 * seconds)) <= 0);
-    return recv(STDIN_FILENO, request, HELPER_MAX_REQUEST, 0) > 0;
-}
-
-static void send_lack(const struct amount *lack)
-{
-    send_packet(json_pack("{so}", "lack", amount_to_json(lack)));
-}
-
-int helper_main(const char *source_name, const char *setting)
-{
-    const struct source *const *source = sources;
-    _Alignas(max_align_t) char request[HELPER_MAX_REQUEST] = {0};
-    struct sink sink = {.take = send_reading, .request = request};
-    void *self;
-
-    while (*source && !((*source)->is_slow && strcmp((*source)->name, source_name) == 0))
-        source++;
-    if (!*source)
-        return EXIT_FAILURE;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "jobmeter-helper");
-    /* It is woken just as a step is launched, and is not to take the CPU from that. */
-    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
-    /* A service manager signals all of a unit's processes. The agent still wants a last round. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
-    if (!(self = (*source)->open(&(struct target){.setting = setting}, &sink.lack))) {
-        send_lack(&sink.lack);
-        return EXIT_SUCCESS;
-    }
-    while (!sink.has_failed && await_request(*source, self, request)) {
-        (*source)->read(self, &sink);
-        if (sink.has_failed)
-            send_lack(&sink.lack);
-        else
-            send_packet(json_object());
-    }
-    (*source)->close(self);
-    return EXIT_SUCCESS;
 }

@@ -9,6 +9,7 @@
 #include "agent/sources/node_files.h"
 #include "agent/sources/traffic.h"
 #include "common/file.h"
+#include "common/grow.h"
 
 /* Process 1's, since a service manager may hide /home from the agent. */
 #define MOUNTS "/proc/1/mountinfo"
@@ -22,34 +23,61 @@ static FILE *open_file(const char *name)
     return fopen(path, "re");
 }
 
+struct mounts {
+    struct mount {
+        char number[16];
+        char *point;
+    } * all;
+    size_t count;
+};
+
 /* Mounts of one superblock repeat its counts, under whatever source they were mounted from. They
- * have the same device number, for which mountinfo is searched by mount point. */
-static void find_device(const char *point, char number[16])
+ * have the same device number, which only mountinfo tells. */
+static struct mounts read_mounts(void)
 {
     FILE *file = open_file(MOUNTS);
-    char *line = NULL, found[16], at[1024];
+    struct mounts mounts = {0};
+    struct mount mount, *more;
+    char *line = NULL;
     size_t size = 0;
 
-    number[0] = '\0';
     while (file && getline(&line, &size, file) > 0) {
-        if (strstr(line, " - nfs") && sscanf(line, "%*s %*s %15s %*s %1023s", found, at) == 2 &&
-            strcmp(at, point) == 0)
-            memcpy(number, found, sizeof found);
+        if (!strstr(line, " - nfs") ||
+            sscanf(line, "%*s %*s %15s %*s %ms", mount.number, &mount.point) != 2)
+            continue;
+        if ((more = grow(mounts.all, mounts.count, sizeof *more)))
+            (mounts.all = more)[mounts.count++] = mount;
+        else
+            free(mount.point);
     }
     free(line);
     if (file)
         fclose(file);
+    return mounts;
 }
 
-static void put_mount(struct traffic *traffic, const char *source, const char *point,
+static void release_mounts(struct mounts *mounts)
+{
+    for (size_t i = 0; i < mounts->count; i++)
+        free(mounts->all[i].point);
+    free(mounts->all);
+}
+
+/* Of the last mount on that point, or NULL. */
+static const char *device_number(const struct mounts *mounts, const char *point)
+{
+    for (size_t i = mounts->count; i-- > 0;)
+        if (strcmp(mounts->all[i].point, point) == 0)
+            return mounts->all[i].number;
+    return NULL;
+}
+
+static void put_mount(struct traffic *traffic, const char *source, const char *device,
                       const char *numbers)
 {
-    char number[16];
     uint64_t read = 0, written = 0;
-    struct byte_counts counts = {"mount", source, "NFS", .began_at_zero = true};
+    struct byte_counts counts = {"mount", source, "NFS", device, .began_at_zero = true};
 
-    find_device(point, number);
-    counts.identity = number[0] ? number : NULL;
     if (sscanf(numbers, "%" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64, &counts.in, &counts.out,
                &read, &written) != 4)
         counts.problem = "an NFS mount's statistics have an unknown layout";
@@ -66,15 +94,18 @@ static const char *list_mounts(struct traffic *traffic)
 
     if (!file)
         return STATISTICS " cannot be read";
+    struct mounts mounts = read_mounts();
+
     while (getline(&line, &size, file) > 0) {
         if (strncmp(line, "device ", 7) == 0) {
             if (sscanf(line, "device %1023s mounted on %1023s with fstype %15s", source, point,
                        type) != 3)
                 type[0] = '\0';
         } else if (strncmp(type, "nfs", 3) == 0 && strncmp(line, "\tbytes:", 7) == 0) {
-            put_mount(traffic, source, point, line + 7);
+            put_mount(traffic, source, device_number(&mounts, point), line + 7);
         }
     }
+    release_mounts(&mounts);
     free(line);
     fclose(file);
     return NULL;

@@ -135,6 +135,21 @@ set_ports() {
     holds "$output" '[.devices[] | .model] | sort == ["GPFS", "Lustre", "NFS"]'
 }
 
+@test "an NFS export is counted once, whatever its name and however often it is mounted" {
+    local export=$'a:/caf\xe9'
+    put proc/fs/nfsfs/volumes '' proc/1/mountinfo "40 1 0:52 / /home rw - nfs4 $export rw
+41 1 0:53 / /home2 rw - nfs4 a:/other rw
+42 1 0:52 / /again rw - nfs4 $export/sub rw"
+    statistics() {
+        put proc/1/mountstats "$(printf 'device %s mounted on %s with fstype nfs4\n\tbytes:\t%s 0 0 0\n' \
+            "$export" /home "$1" a:/other /home2 "$2" "$export/sub" /again "$1")"
+    }
+    statistics 0 0
+    start_with fs_read_bytes
+    run -0 during 1 statistics 5000000 2000000
+    moved "$output" 7000000 0 fs_read_bytes fs_write_bytes
+}
+
 @test "a file system that hangs costs only its own bytes, and an unknown layout is no zero" {
     set_ports 1
     put usr/lpp/mmfs/bin/mmpmon "#!/bin/sh
