@@ -29,9 +29,11 @@ struct origin node_origin(const struct node *node, uint32_t job_id, uint32_t uid
     return origin;
 }
 
+_Static_assert(MAX_SAMPLE_SECONDS <= COUNTERS_READ_INTERVAL, "samples must see each meter wrap");
+
 double node_sample_interval(const struct node *node)
 {
-    return fmin(fmax(node->config->agent_sample_interval, 0.01), COUNTERS_READ_INTERVAL);
+    return fmin(fmax(node->config->agent_sample_interval, 0.01), MAX_SAMPLE_SECONDS);
 }
 
 /* The parts that depend on the hardware. New ones are made before the old are given up. */

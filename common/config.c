@@ -217,6 +217,7 @@ static int take_value(struct loader *loader, size_t k, const char *value, struct
         char *text;
         bool truth;
     } trial = {0};
+    struct error note;
     const char *why;
 
     if (config_value_set(&trial, keys[k].type, value, loader->node, error) < 0)
@@ -224,10 +225,16 @@ static int take_value(struct loader *loader, size_t k, const char *value, struct
     why = absurdity(&keys[k], trial.number);
     config_value_free(&trial, keys[k].type);
     if (why) {
-        struct error note;
-
         fail(&note, "%s = %s is ignored: %s", keys[k].name, value, why);
         return add_note(loader, NOTE_IGNORED, note.text, error);
+    }
+    if (IS_KEY(&keys[k], agent_sample_interval) && trial.number > MAX_SAMPLE_SECONDS) {
+        fail(&note,
+             "%s = %s is taken for %d seconds, as energy meters could wrap unseen; write that or "
+             "less",
+             keys[k].name, value, MAX_SAMPLE_SECONDS);
+        if (add_note(loader, NOTE_IGNORED, note.text, error) < 0)
+            return -1;
     }
     for (size_t i = 0; i < loader->ncurrent; i++)
         if (set_in_layer(loader, loader->current[i], k, value, error) < 0)

@@ -50,6 +50,9 @@
     X(reports, mail_program, PATH, "/bin/mail")                                                    \
     X(reports, rules, PATH, "")
 
+/* A longer sample_interval is taken for this, or energy meters could wrap unseen. */
+#define MAX_SAMPLE_SECONDS 30
+
 typedef char *CONFIG_TEXT;
 typedef char *CONFIG_PATH;
 typedef bool CONFIG_BOOL;
@@ -63,7 +66,7 @@ struct config_partition {
     struct config *config;
 };
 
-/* A [node NAMES] or [partition NAMES] header, or a setting that was left out. */
+/* A [node NAMES] or [partition NAMES] header, or a setting that is not followed. */
 struct config_note {
     enum {
         NOTE_NODES,
@@ -71,7 +74,7 @@ struct config_note {
         NOTE_IGNORED
     } kind;
     char *place; /* "FILE:LINE", or empty */
-    char *text;  /* the names, or why it was left out */
+    char *text;  /* the names, or why it is not followed */
 };
 
 struct config {

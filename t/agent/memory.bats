@@ -54,7 +54,7 @@ make_memory_cgroup() {
 }
 
 @test "without a memory cgroup, they are partial if no sample saw them" {
-    agent_configure 'sample_interval = 60'
+    agent_configure 'sample_interval = 30'
     agent_start
     hold_hogs 1
     release 1 0
@@ -63,7 +63,7 @@ make_memory_cgroup() {
 
 @test "a cgroup measures a peak that no sample saw" {
     make_memory_cgroup
-    agent_configure 'sample_interval = 60'
+    agent_configure 'sample_interval = 30'
     agent_start
     step 1 0 0 dd if=/dev/zero of=/dev/null bs=200M count=1
     peak_is 1 200 measured

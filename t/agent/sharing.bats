@@ -269,7 +269,7 @@ signal_step() {
 }
 
 @test "a meter that dies in the agent's last interval leaves the idle line partial" {
-    agent_setup icx 'sample_interval = 60'
+    agent_setup icx 'sample_interval = 30'
     agent_start
     step 1 0 0 true
     record 1 0
@@ -279,7 +279,7 @@ signal_step() {
 }
 
 @test "the idle line has a record from the agent's start, so that a crash leaves a gap" {
-    agent_setup icx 'sample_interval = 60'
+    agent_setup icx 'sample_interval = 30'
     agent_start
     holds "$(record 0 0)" '.elapsed < 60 and .quantities.energy.quality == "measured"'
 }

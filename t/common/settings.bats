@@ -37,6 +37,7 @@ named() {
 @test "right settings pass in silence" {
     touch rules
     printf '%s\n' '[node fat[01-02],cn1,made-later]' '[partition debug,short]' 'measure = no' \
+        '[agent]' 'sample_interval = 30' \
         '[reports]' "rules = $PWD/rules" '[server]' "admin_group = $(id -gn), 4242" >conf.d/site.conf
     run -0 jobmeterd -t
     [ -z "$output" ]
@@ -65,6 +66,7 @@ named() {
 
 @test "a value or a file that can serve no purpose is named" {
     named '[agent]\noutbox_size = 64' 'site.conf:2: outbox_size = 64 is ignored.*64M'
+    named '[agent]\nsample_interval = 1min' 'site.conf:2: sample_interval = 1min is taken for 30 seconds'
     named '[reports]\npue = 0.2' 'pue = 0.2 is ignored'
     named '[cluster]\nserver = http://a:6831, http://b:6831' 'a cluster has one server'
     named '[cluster]\nserver = http://a:6831 http://b:6831' 'a cluster has one server'
