@@ -27,6 +27,7 @@
 
 #define PROTOCOL_SOCKET "/run/jobmeter/agent.sock"
 #define PROTOCOL_NOTE_INFIX ".step."
+#define PROTOCOL_FACTS_INFIX ".job." /* of the files that the prolog leaves: plugin/prolog.h */
 #define PROTOCOL_REGISTER_SUFFIX ".notes"
 #define PROTOCOL_MAX_GOODBYE_NOTES 1024
 #define PROTOCOL_MAGIC 0x6a6d7472U
@@ -101,7 +102,7 @@ struct request {
     int64_t max_rss_bytes;
 
     char options[128];  /* the user's text after --jobmeter= */
-    char partition[64]; /* Slurm's word in a batch step, else the user's */
+    char partition[64]; /* Slurm's word in a batch or extern step, else the user's */
     char gpus[256];     /* Slurm's numbers: "0,2" */
     char cores[2048];   /* Slurm's abstract core numbers: "0-3,8" */
     int32_t pids[PROTOCOL_MAX_TASKS];

@@ -8,7 +8,8 @@ plugin_libchannel_la_SOURCES = plugin/channel.c plugin/channel.h common/protocol
 
 pkglib_LTLIBRARIES += plugin/jobmeter.la
 plugin_jobmeter_la_SOURCES = plugin/spank.c plugin/gpus.c plugin/gpus.h plugin/note.c plugin/note.h \
-	plugin/option.c plugin/option.h plugin/step_name.c plugin/step_name.h
+	plugin/option.c plugin/option.h plugin/prolog.c plugin/prolog.h plugin/step_name.c \
+	plugin/step_name.h
 plugin_jobmeter_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 plugin_jobmeter_la_LIBADD = plugin/libchannel.la
 plugin_jobmeter_la_LDFLAGS = $(PLUGIN_LDFLAGS) -Wl,--version-script=$(srcdir)/plugin/jobmeter.map

@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/gpus.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <slurm/slurm.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* /dev/nvidiactl and the like, which gres.conf may list beside a GPU's own file. */
 #define NVIDIA_FIRST_CONTROL_MINOR 254
@@ -24,12 +19,6 @@ struct slurm_device {
     int index;
     int is_allocated;
     uint32_t major, minor;
-};
-
-/* What the prolog leaves. */
-struct note {
-    char gpus[sizeof((struct request *)NULL)->gpus];
-    uint32_t parts;
 };
 
 #pragma weak slurm_list_iterator_create
@@ -133,75 +122,20 @@ static void read_environment(spank_t spank, struct request *request)
         request->gpu_parts = number_in(spank, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
 }
 
-static char *note_path(char path[PATH_MAX], const char *socket, uint32_t job_id)
-{
-    snprintf(path, PATH_MAX, "%s.gpus.%u", socket, job_id);
-    return path;
-}
-
-static bool read_note(const char *socket, struct request *request)
-{
-    char path[PATH_MAX];
-    struct note note;
-    int fd = open(note_path(path, socket, request->job_id), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    bool is_read = fd >= 0 && read(fd, &note, sizeof note) == sizeof note;
-
-    if (fd >= 0)
-        close(fd);
-    if (is_read) {
-        memcpy(request->gpus, note.gpus, sizeof request->gpus - 1);
-        request->gpu_parts = note.parts;
-    }
-    return is_read;
-}
-
-void gpus_describe(spank_t spank, const char *socket, struct request *request)
+void gpus_describe(spank_t spank, const struct job_facts *facts, struct request *request)
 {
     if (!is_resource("gpu"))
         return;
-    if (request->step_id != SLURM_EXTERN_CONT)
+    if (request->step_id != SLURM_EXTERN_CONT) {
         read_environment(spank, request);
-    else if (!read_note(socket, request) && find_files(request))
+    } else if (facts) {
+        memcpy(request->gpus, facts->gpus, sizeof request->gpus - 1);
+        request->gpu_parts = facts->gpu_parts;
+    } else if (find_files(request)) {
         request->gpu_hold = GPU_HOLD_UNKNOWN;
+    }
     if (!request->gpus[0])
         return;
     find_files(request);
     request->gpu_hold = request->gpu_parts > 0 ? GPU_HOLD_PART : GPU_HOLD_WHOLE;
-}
-
-/* The slurmstepd that slurmd starts for the prolog may have only some of the configuration. */
-bool gpus_need_prolog(void)
-{
-    return strcmp(program_invocation_short_name, "slurmstepd") == 0 ||
-           (is_resource("gpu") && slurm_conf.prolog_flags & PROLOG_FLAG_CONTAIN);
-}
-
-void gpus_note_for_extern(spank_t spank, const char *socket)
-{
-    const char *gpus = getenv("SLURM_JOB_GPUS"), *parts = getenv("SLURM_SHARDS_ON_NODE");
-    struct note note = {0};
-    char path[PATH_MAX];
-    uint32_t job_id;
-
-    if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
-        return;
-    snprintf(note.gpus, sizeof note.gpus, "%s", gpus ? gpus : "");
-    if (parts || (parts = getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE")))
-        note.parts = (uint32_t)strtoul(parts, NULL, 10);
-    int fd = open(note_path(path, socket, job_id),
-                  O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
-
-    if (fd < 0)
-        return;
-    if (write(fd, &note, sizeof note) != sizeof note)
-        unlink(path);
-    close(fd);
-}
-
-void gpus_remove_note(const char *socket, const struct request *request)
-{
-    char path[PATH_MAX];
-
-    if (request->step_id == SLURM_EXTERN_CONT && is_resource("gpu"))
-        unlink(note_path(path, socket, request->job_id));
 }

@@ -17,6 +17,7 @@
 #include "plugin/gpus.h"
 #include "plugin/note.h"
 #include "plugin/option.h"
+#include "plugin/prolog.h"
 #include "plugin/step_name.h"
 
 SPANK_PLUGIN(jobmeter, 1)
@@ -169,6 +170,7 @@ static uint32_t count_cores(const char *list)
 static int describe_step(spank_t spank, struct request *request)
 {
     char *cores = NULL, *job_cores = NULL;
+    struct job_facts facts;
     char nodes[16];
     uid_t uid;
 
@@ -196,14 +198,19 @@ static int describe_step(spank_t spank, struct request *request)
     }
     get_variable(spank, "SLURM_JOB_NUM_NODES", nodes, sizeof(nodes));
     request->job_nodes = (uint32_t)strtoul(nodes, NULL, 10);
-    gpus_describe(spank, step.address.sun_path, request);
+    bool has_facts = request->step_id == SLURM_EXTERN_CONT &&
+                     prolog_read_facts(step.address.sun_path, request->job_id, &facts);
+
+    if (has_facts)
+        memcpy(request->partition, facts.partition, sizeof(request->partition) - 1);
+    gpus_describe(spank, has_facts ? &facts : NULL, request);
     return 0;
 }
 
 static int job_prolog(spank_t spank, int argc, char **argv)
 {
     if (read_arguments(argc, argv) == 0)
-        gpus_note_for_extern(spank, step.address.sun_path);
+        prolog_leave_facts(spank, step.address.sun_path);
     return ESPANK_SUCCESS;
 }
 
@@ -211,7 +218,7 @@ static int job_prolog(spank_t spank, int argc, char **argv)
  * only where it is needed: dlsym() asks this function. */
 __attribute__((used)) static spank_f *find_job_prolog(void)
 {
-    return gpus_need_prolog() ? job_prolog : NULL;
+    return prolog_is_needed() ? job_prolog : NULL;
 }
 
 int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
@@ -254,7 +261,8 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
         return ESPANK_SUCCESS;
 
     option_get(spank, request->options, sizeof(request->options));
-    get_variable(spank, "SLURM_JOB_PARTITION", request->partition, sizeof(request->partition));
+    if (request->step_id != SLURM_EXTERN_CONT)
+        get_variable(spank, "SLURM_JOB_PARTITION", request->partition, sizeof(request->partition));
     clock_gettime(CLOCK_REALTIME, &now);
     request->start_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
     if (tell_agent(REQUEST_START, &reply) == 0)
@@ -322,7 +330,8 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
         if (tell_agent(REQUEST_GOODBYE, NULL) < 0)
             note_leave(step.address.sun_path, &step.request);
     }
-    gpus_remove_note(step.address.sun_path, &step.request);
+    if (step.request.step_id == SLURM_EXTERN_CONT)
+        prolog_remove_facts(step.address.sun_path, step.request.job_id);
     if (step.fd >= 0)
         close(step.fd);
     if (step.register_fd >= 0)

@@ -12,6 +12,9 @@
 #include "agent/hooks/pid_namespace.h"
 #include "agent/hooks/request.h"
 #include "agent/jobs/lifecycle.h"
+#include "common/clock.h"
+
+#define FACTS_SECONDS 3600
 
 /* Fails for a note that is still being written, or is for an agent of another version. */
 static int read_note(const char *path, struct request *note)
@@ -64,12 +67,35 @@ static bool take_note(struct node *node, struct request *note, int register_fd)
     return note->type == REQUEST_START && !step && writer_lives(note) && step_start(node, note);
 }
 
+/* A prolog's file is read as the job's extern step starts. Where there is no such step to remove
+ * it, the prolog still runs if another plugin has one, and its files would fill the memory. */
+static void remove_old_facts(const char *socket)
+{
+    static double next_at;
+    char pattern[PATH_MAX];
+    struct stat status;
+    glob_t files;
+
+    if (steady_seconds() < next_at)
+        return;
+    next_at = steady_seconds() + FACTS_SECONDS;
+    snprintf(pattern, sizeof(pattern), "%s" PROTOCOL_FACTS_INFIX "[0-9]*", socket);
+    if (glob(pattern, GLOB_NOSORT, NULL, &files) != 0)
+        return;
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        if (lstat(files.gl_pathv[i], &status) == 0 && time(NULL) - status.st_mtime > FACTS_SECONDS)
+            unlink(files.gl_pathv[i]);
+    }
+    globfree(&files);
+}
+
 bool take_notes(struct node *node)
 {
     char path[PATH_MAX];
     glob_t notes;
     bool any = false;
 
+    remove_old_facts(node->config->agent_socket);
     snprintf(path, sizeof(path), "%s" PROTOCOL_NOTE_INFIX "*", node->config->agent_socket);
     if (glob(path, 0, NULL, &notes) != 0)
         return false;

@@ -5,7 +5,8 @@
 
 #include "agent/node.h"
 
-/* Act on them, and remove them. Returns whether a step has started or ended. */
+/* Act on them and remove them, and also what prologs left long ago. Returns whether a step has
+ * started or ended. */
 bool take_notes(struct node *node);
 
 #endif

@@ -74,7 +74,8 @@ static void decide_policy(struct node *node, struct step *step, const struct req
 {
     char *partition = step->job->partition;
 
-    if (request->step_id == STEP_BATCH)
+    if ((request->step_id == STEP_BATCH || request->step_id == STEP_EXTERN) &&
+        request->partition[0])
         snprintf(partition, NAME_SIZE, "%s", request->partition);
     const struct config *config =
         config_for_partition(node->config, partition[0] ? partition : request->partition);

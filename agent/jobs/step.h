@@ -166,7 +166,7 @@ struct job {
     uint32_t next_step;      /* above every numbered step so far */
     uint32_t recorded_steps; /* so far, by which the server knows that a record is missing */
     uint64_t gpus;
-    char partition[NAME_SIZE]; /* from the batch step, where Slurm vouches for it */
+    char partition[NAME_SIZE]; /* from the batch or extern step, where Slurm vouches for it */
 
     /* attribute/, while it ranks the owners of one CPU or GPU */
     int top_rank;

@@ -90,7 +90,7 @@ t_agent_libnvml_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 
 check_LTLIBRARIES += t/agent/future.la
 t_agent_future_la_SOURCES = plugin/spank.c plugin/note.c plugin/option.c plugin/step_name.c \
-	plugin/channel.c plugin/gpus.c t/agent/future.h
+	plugin/channel.c plugin/gpus.c plugin/prolog.c t/agent/future.h
 t_agent_future_la_CPPFLAGS = $(PLUGIN_CPPFLAGS) -include t/agent/future.h
 t_agent_future_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
 

@@ -31,6 +31,24 @@ teardown() {
     holds "$(record 1 0)" '.group == "default"'
 }
 
+@test "a step cannot claim another partition than the prolog has told its extern step" {
+    agent_setup icx '[partition strict]' 'opt_out = no'
+    agent_start
+    { printf strict && head -c 1000 /dev/zero; } >"$SOCKET.job.1"
+    hold 1 extern 0
+    SLURM_JOB_PARTITION=other SLURM_JOBMETER=off step 1 0 0 true
+    holds "$(record 1 0)" '.group == "default"'
+}
+
+@test "what a prolog left for an extern step that never came is removed" {
+    agent_setup icx
+    touch -d '2 hours ago' "$SOCKET.job.1"
+    touch "$SOCKET.job.2"
+    agent_start
+    [ ! -e "$SOCKET.job.1" ]
+    [ -e "$SOCKET.job.2" ]
+}
+
 @test "the off switch closes every counter and records nothing, until it is turned back" {
     agent_setup icx
     agent_start

@@ -1,12 +1,13 @@
 #!/usr/bin/env bats
 # Under "measure = no" nothing of a job's use is stored under the job, and the meters still add up.
+# shellcheck disable=SC2016 # the jobs' variables
 load ../lib
 load ../server/lib
 
 setup_file() {
     need_root
     cluster_start --model icx --gpus 2 --slurm-conf PrologFlags=Contain --plugin-args timeout=5000 \
-        --jobmeter-conf '[jobs]' --jobmeter-conf 'measure = no' \
+        --jobmeter-conf '[partition main]' --jobmeter-conf 'measure = no' \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 0.3' --jobmeter-conf 'report_interval = 0.3'
 }
 
@@ -62,6 +63,12 @@ not_measured() {
     daemon_start agent-n1
     wait_until sql_is 'SELECT count(*) > 1 FROM idle WHERE revision > 0' 1
     holds "$(energy)" "near($before; 1e-9) and . > 0.8 * $(jq .energy left) and . < 2 * $(jq .energy left)"
+}
+
+@test "an allocation that runs no step is not measured either" {
+    id=$(salloc -Q sh -c 'echo $SLURM_JOB_ID; sleep 0.5')
+    holds "$(job_json "$id" '.steps | length == 1 and all(.running == false)')" \
+        'all(.steps[].quantities[]; .value == null)'
 }
 
 @test "the extern step follows its job, and nothing of a GPU is kept but its energy on that line" {

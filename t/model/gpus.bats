@@ -25,13 +25,13 @@ teardown_file() {
 
 @test "an allocation that runs no step has its GPUs from its start, and leaves no file" {
     job=$(salloc --no-shell --gres=gpu:3 2>&1 | sed -n 's/.*Granted job allocation //p')
-    wait_until test -s "$CLUSTER/run/agent-n1.sock.gpus.$job"
+    wait_until test -s "$CLUSTER/run/agent-n1.sock.job.$job"
     sleep 3
     scancel "$job"
     holds "$(job_json "$job" '.steps != [] and (.steps[0].state | test("RUNNING") | not)')" 'step("extern") |
         .elapsed as $s | .quantities | (.energy_gpu.value | near(360 * $s; 0.05)) and
         (.gpu_time.value | near(3 * $s; 0.01)) and .gpu_busy_time.value == 0'
-    wait_until test ! -e "$CLUSTER/run/agent-n1.sock.gpus.$job"
+    wait_until test ! -e "$CLUSTER/run/agent-n1.sock.job.$job"
 }
 
 @test "a job without GPUs has none, although the node has" {
