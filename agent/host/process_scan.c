@@ -80,10 +80,13 @@ static bool list_processes(struct process_scan *scan, struct processes *users)
         const struct process *known = find(&scan->kernel_threads, pid);
         struct process process;
 
-        if (known)
+        /* Kernel threads come and go. A process that has inherited the id has another inode. */
+        if (known && known->inode == entry->d_ino) {
             append(&kernel, known);
-        else if (process_read(&process, pid) == 0)
+        } else if (process_read(&process, pid) == 0) {
+            process.inode = entry->d_ino;
             is_whole = append(process.kernel ? &kernel : users, &process) && !scan->is_ending;
+        }
     }
     if (proc)
         closedir(proc);

@@ -32,6 +32,7 @@ int process_read(struct process *process, pid_t pid)
     double hz = (double)sysconf(_SC_CLK_TCK);
 
     process->pid = pid;
+    process->inode = 0;
     process->kernel = flags & PF_KTHREAD;
     process->own = (struct process_times){ticks[0] / hz, ticks[1] / hz};
     process->reaped = (struct process_times){ticks[2] / hz, ticks[3] / hz};

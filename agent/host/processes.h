@@ -19,6 +19,7 @@ struct process {
     char state;
     bool kernel;
     uint64_t birth; /* tells it from a later process with its id */
+    ino_t inode;    /* of its folder in /proc; set only by a scan of all processes */
     struct process_times own;
     struct process_times reaped; /* of the children that it has waited for */
 };

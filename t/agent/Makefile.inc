@@ -113,6 +113,19 @@ t_agent_pressure_t_SOURCES = t/agent/pressure.c
 t_agent_pressure_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_pressure_t_LDADD = $(FAKE_LIBS)
 
+check_LTLIBRARIES += t/agent/libfake_proc.la
+t_agent_libfake_proc_la_SOURCES = t/agent/fake_proc.c t/agent/fake_proc.h
+t_agent_libfake_proc_la_CFLAGS = $(TEST_CFLAGS)
+FAKE_PROC_LIBS = t/agent/libfake_proc.la t/libinput_files.la $(AGENT_LIBS)
+FAKE_PROC_LINK = $(AM_LDFLAGS) -Wl,--wrap=open,--wrap=fopen,--wrap=opendir
+
+check_PROGRAMS += t/agent/process_scan.t
+TESTS += t/agent/process_scan.t
+t_agent_process_scan_t_SOURCES = t/agent/process_scan.c
+t_agent_process_scan_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_process_scan_t_LDADD = $(FAKE_PROC_LIBS) $(CMOCKA_LIBS)
+t_agent_process_scan_t_LDFLAGS = $(FAKE_PROC_LINK)
+
 check_PROGRAMS += t/agent/fuzz_sources
 t_agent_fuzz_sources_CFLAGS = $(TEST_CFLAGS)
 t_agent_fuzz_sources_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(AGENT_LIBS)
