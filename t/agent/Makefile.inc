@@ -128,7 +128,13 @@ t_agent_process_scan_t_LDFLAGS = $(FAKE_PROC_LINK)
 
 check_PROGRAMS += t/agent/fuzz_sources
 t_agent_fuzz_sources_CFLAGS = $(TEST_CFLAGS)
-t_agent_fuzz_sources_LDADD = $(FUZZ_MAIN) t/libinput_files.la $(AGENT_LIBS)
+t_agent_fuzz_sources_LDADD = $(FUZZ_MAIN) $(FAKE_PROC_LIBS)
+t_agent_fuzz_sources_LDFLAGS = $(FAKE_PROC_LINK)
+
+check_PROGRAMS += t/agent/fuzz_gres
+t_agent_fuzz_gres_SOURCES = t/agent/fuzz_gres.c plugin/gpus.c
+t_agent_fuzz_gres_CFLAGS = $(TEST_CFLAGS) $(SLURM_CFLAGS)
+t_agent_fuzz_gres_LDADD = $(FUZZ_MAIN)
 
 check_PROGRAMS += t/agent/fuzz_amd
 t_agent_fuzz_amd_CFLAGS = $(TEST_CFLAGS)

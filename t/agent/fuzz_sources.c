@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The files of a node's ports, file systems and power meters, and of a step's cgroup. Whatever they
- * hold, a source gives a number that could be true, or none. */
+/* The files of a node's ports, file systems and power meters, those of a step's cgroup and
+ * processes, and a helper's packets. Whatever they hold, a source gives a number that could be
+ * true, or none, and a reading reaches the agent as it was. */
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,10 +10,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/sources/source.h"
+#include "agent/hooks/pid_namespace.h"
+#include "agent/sources/helper_packet.h"
+#include "common/file.h"
+#include "t/agent/fake_proc.h"
 #include "t/input_files.h"
 
 #define MAX_SOURCES 32
+#define TASK 11 /* a child of FAKE_STEPD */
 #define RDMA "sys/class/infiniband/mlx5_0/ports/1/"
 #define ETHERNET "sys/class/net/eth0/"
 #define ACPI "sys/bus/acpi/devices/ACPI000D:00/"
@@ -51,6 +56,26 @@ static const char *const paths[] = {
     "memory.usage_in_bytes",
     "memory.max_usage_in_bytes",
     "memory.oom_control",
+    "cgroup.events",
+    "cgroup.procs",
+    "freezer.state",
+    "cpuset.cpus",
+    "cpuset.cpus.effective",
+    "proc/self/cgroup",
+    "proc/self/mountinfo",
+    "proc/10/stat",
+    "proc/10/status",
+    "proc/10/io",
+    "proc/10/task/10/io",
+    "proc/10/task/10/children",
+    "proc/11/cgroup",
+    "proc/11/stat",
+    "proc/11/statm",
+    "proc/11/status",
+    "proc/11/io",
+    "proc/11/task/11/stat",
+    "proc/11/task/11/schedstat",
+    "packet",
     NULL,
 };
 
@@ -68,10 +93,15 @@ static void provide_mmpmon(void)
     }
 }
 
-static void check(struct sink *sink)
+struct readers {
+    void *states[MAX_SOURCES];
+    struct fake_scan scan;
+};
+
+static void check(const struct reading *reading)
 {
-    for (bit_set left = sink->reading.set; left; left &= left - 1) {
-        const struct amount *amount = &sink->reading.amounts.of[first_bit(left)];
+    for (bit_set left = reading->set; left; left &= left - 1) {
+        const struct amount *amount = &reading->amounts.of[first_bit(left)];
 
         if (amount_has_value(amount) ? !isfinite(amount->value) || amount->value < 0
                                      : !amount->reason)
@@ -79,45 +109,96 @@ static void check(struct sink *sink)
     }
 }
 
-static void read_step(const struct source *source, bool is_version_2)
+static void send_to_agent(struct sink *sink)
 {
-    struct step_tasks tasks = {.ncpus = 4, .elapsed = 10};
+    struct helper_packet sent = {PACKET_READING, .reading = sink->reading}, taken;
+    char text[HELPER_PACKET_SIZE];
+
+    check(&sent.reading);
+    if (helper_packet_parse(&taken, text, helper_packet_write(&sent, text)) < 0 ||
+        taken.kind != PACKET_READING || taken.reading.set != sent.reading.set)
+        abort();
+    for (bit_set left = sent.reading.set; left; left &= left - 1)
+        if (taken.reading.amounts.of[first_bit(left)].value !=
+            sent.reading.amounts.of[first_bit(left)].value)
+            abort();
+}
+
+static void read_packet(void)
+{
+    struct helper_packet packet;
+    char text[HELPER_PACKET_SIZE];
+
+    if (file_read(text, sizeof text, "%s/packet", input_folder()) < 0 ||
+        helper_packet_parse(&packet, text, strlen(text)) < 0)
+        return;
+    check(&packet.reading);
+    if (packet.reading.device.gpu >= MAX_GPUS ||
+        (packet.kind == PACKET_FAILURE && !packet.lack.reason))
+        abort();
+}
+
+/* What the agent looks up as a step starts. */
+static void find_step(void)
+{
+    struct request request = {.type = REQUEST_START, .stepd_pid = 1, .ntasks = 1, .pids = {2}};
+    struct cgroup cgroup;
+
+    pid_namespace_translate(&request, FAKE_STEPD);
+    cgroup_find(&cgroup, TASK);
+    cgroup_release(&cgroup);
+}
+
+/* A version of 0 is a step without a cgroup. */
+static void read_step(struct fake_scan *scan, int cgroup_version)
+{
+    const struct scanned_family *found = fake_scan(scan, cgroup_version == 2 ? input_folder() : "");
+    struct step_tasks tasks = {.family = found->family, .ncpus = 4, .elapsed = 10, .cpu_time = 5};
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
     struct sink sink;
 
     for (int c = 0; c < NCONTROLLERS; c++)
-        if ((c == CGROUP_UNIFIED) == is_version_2)
+        if (cgroup_version == (c == CGROUP_UNIFIED ? 2 : 1))
             tasks.cgroup.folders[c] = strdup(input_folder());
-    source_read(source, &tasks, &sink);
-    check(&sink);
+    cgroup_cpuset(&tasks.cgroup, cpus);
+    step_usage_take_scan(&tasks, &found->usage, found->seconds,
+                         cgroup_is_frozen(&tasks.cgroup) || family_is_stopped(&tasks.family));
+    for (size_t i = 0; sources[i]; i++)
+        if (sources[i]->scope == SCOPE_STEP)
+            check(source_read(sources[i], &tasks, &sink));
     cgroup_release(&tasks.cgroup);
+    hwloc_bitmap_free(cpus);
 }
 
 static void read_sources(void *arg)
 {
-    void **states = arg;
+    struct readers *readers = arg;
+    void **states = readers->states;
     struct amount lack;
 
     provide_mmpmon();
+    read_packet();
+    find_step();
+    for (int cgroup_version = 0; cgroup_version <= 2; cgroup_version++)
+        read_step(&readers->scan, cgroup_version);
     for (size_t i = 0; sources[i]; i++) {
         const struct source *source = sources[i];
 
-        if (source->scope == SCOPE_STEP) {
-            read_step(source, false);
-            read_step(source, true);
-        } else if (source->scope == SCOPE_NODE && source->is_present() &&
-                   (states[i] || (states[i] = source->open(&(struct target){0}, &lack)))) {
-            source->read(states[i], &(struct sink){.take = check});
-        }
+        if (source->scope == SCOPE_NODE && source->is_present() &&
+            (states[i] || (states[i] = source->open(&(struct target){0}, &lack))))
+            source->read(states[i], &(struct sink){.take = send_to_agent});
     }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    void *states[MAX_SOURCES] = {0};
+    struct readers readers = {0};
 
-    input_files_play(data, size, paths, read_sources, states);
+    fake_scan_open(&readers.scan);
+    input_files_play(data, size, paths, read_sources, &readers);
+    fake_scan_close(&readers.scan);
     for (size_t i = 0; sources[i]; i++)
-        if (states[i])
-            sources[i]->close(states[i]);
+        if (readers.states[i])
+            sources[i]->close(readers.states[i]);
     return 0;
 }
