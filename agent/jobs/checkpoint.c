@@ -54,6 +54,7 @@ static const struct member job_members[] = {
     MEMBER(job, "start_ms", NUMBER, origin.start_ms),
     MEMBER(job, "over", NUMBER, is_over),
     MEMBER(job, "has_policy", NUMBER, has_policy),
+    MEMBER(job, "unmeasured", NUMBER, is_unmeasured),
     MEMBER(job, "next_step", NUMBER, next_step),
     MEMBER(job, "recorded_steps", NUMBER, recorded_steps),
     MEMBER(job, "gpus", NUMBER, gpus),

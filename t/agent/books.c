@@ -300,6 +300,18 @@ static void restart(double downtime, void (*spoil)(unsigned char *data, size_t *
     free(saved.data);
 }
 
+/* Its series, which began while the extern step was alone, must not be sent after all. */
+static void a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart(void **state)
+{
+    fake_start(&a, 1, STEP_EXTERN, "0");
+    fake_pass(1);
+    fake.config.jobs_measure = false;
+    fake_start(&b, 1, STEP_BATCH, "0");
+    assert_true(first_job(fake.node->jobs)->is_unmeasured);
+    restart(1, NULL);
+    assert_true(first_job(fake.node->jobs)->is_unmeasured);
+}
+
 static void a_restart_costs_a_marked_gap_and_nothing_that_was_learnt(void **state)
 {
     struct live_rates live;
@@ -591,6 +603,7 @@ int main(void)
         FAKE_TEST(a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt),
         FAKE_TEST(an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work),
         FAKE_TEST(a_restart_costs_a_marked_gap_and_nothing_that_was_learnt),
+        FAKE_TEST(a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart),
         FAKE_TEST(a_restart_keeps_a_groups_extras_by_their_names),
         FAKE_TEST(unknown_names_in_a_checkpoint_cost_nothing_else),
         FAKE_TEST(a_corrupt_checkpoint_is_refused_whole),
