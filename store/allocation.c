@@ -67,6 +67,18 @@ static double suspension_of_job(const struct grant *job, const struct extent *ex
     return fmax(or_zero(job->suspended), extent->suspended);
 }
 
+/* Slurm starts and ends the extern steps of a job's nodes a moment apart, and each node counts for
+ * just that long. So the totals belong to the average node's time. */
+static double on_average_node(const struct grant *job, const struct extent *extent, double seen)
+{
+    double mean = extent->node_seconds / fmax(1, (double)extent->nodes);
+
+    if (!job->has_ended || extent->nodes < 2 || extent->nodes_with_script != job->nodes ||
+        extent->nodes != job->nodes || seen - mean > LAUNCH_SECONDS)
+        return seen;
+    return fmin(seen, fmax(mean, extent->longest_tasks - extent->suspended));
+}
+
 static void set_seconds(struct allocation *allocation, const struct grant *job,
                         const struct extent *extent)
 {
@@ -86,7 +98,7 @@ static void set_seconds(struct allocation *allocation, const struct grant *job,
                     fmin(job->now, (double)extent->end_ms / 1000) - (double)job->start - suspended);
     if (isnan(told) || (!job->has_ended && extent->nodes_with_script > 0) ||
         (extent->nodes > 0 && fabs(told - seen) <= ROUNDING_SECONDS)) {
-        allocation->seconds = seen;
+        allocation->seconds = on_average_node(job, extent, seen);
         return;
     }
     /* Slurm may take seconds to end the extern step of a job that is over. */

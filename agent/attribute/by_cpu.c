@@ -162,6 +162,7 @@ static void note_activity(const struct node *node, const struct cpu *cpu, struct
     for (enum activity a = 0; a < NACTIVITIES; a++)
         on_socket->activity[a] += activity[a];
     on_socket->core_seconds += core_time.value;
+    on_socket->held_seconds += cores > 0 ? cpu->core_share * share->seconds : 0;
     on_socket->any = true;
     on_socket->is_guess |= share->is_guess;
     on_socket->is_job_guess |= share->is_job_guess;

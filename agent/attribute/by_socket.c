@@ -29,8 +29,8 @@ struct socket {
     void *meters; /* of socket_source */
     struct ledger ledger;
     double split_at;
-    double untaken_joules; /* of its package, for sockets_take_joules() */
-    double read_at;        /* when the reading for that was over */
+    double untaken_joules;        /* of its package, for sockets_take_joules() */
+    double read_from, read_until; /* its meters were last read between these times */
     struct meter_watch watches[NMETERS];
     struct unproven idle_shares[NMETERS];
     bool is_overwritten; /* another program has written MSRs there since the meters were opened */
@@ -98,9 +98,10 @@ void sockets_start(struct node *node, double now)
     for (size_t s = 0; s < node->sockets->count; s++) {
         node->sockets->all[s].split_at = now;
         node->sockets->all[s].ledger.pinned_watts = node->config->agent_static_power;
+        node->sockets->all[s].read_from = steady_seconds();
         if (node->counting)
             open_meters(node, s);
-        node->sockets->all[s].read_at = steady_seconds();
+        node->sockets->all[s].read_until = steady_seconds();
     }
 }
 
@@ -167,7 +168,8 @@ struct socket_split {
     struct claimant {
         struct step *step;
         bool is_guess, is_job_guess;
-    } * claimants; /* of each claim */
+        double weight; /* of the interval in the step's coverage */
+    } * claimants;     /* of each claim */
     size_t count;
 };
 
@@ -253,7 +255,7 @@ static void gather_claims(const struct node *node, size_t socket, struct socket_
             claim->cores = done->core_seconds / split->interval.seconds;
             memcpy(claim->activity, done->activity, sizeof(claim->activity));
             split->claimants[split->count++] =
-                (struct claimant){step, done->is_guess, done->is_job_guess};
+                (struct claimant){step, done->is_guess, done->is_job_guess, done->held_seconds};
             *done = (struct socket_activity){0};
         }
     }
@@ -287,7 +289,7 @@ static void add_others_traffic(const struct socket_split *split, size_t first, s
         struct amount share =
             amount_share(&split->meters[METER_MEM], others * claim->cores / cores, whole, whole);
         amount_mark_estimated(&share, false, claim->job_guessed[METER_MEM]);
-        add_share(split, METER_MEM, &share, claim->cores * split->interval.seconds,
+        add_share(split, METER_MEM, &share, split->claimants[i].weight,
                   &step->tallies[Q_MEM_OTHERS_BYTES], &step->sockets[split->index].others_bytes);
     }
 }
@@ -304,8 +306,7 @@ static void add_to_steps(const struct socket_split *split)
 
             amount_mark_estimated(&share, claim->guessed[meter] || by->is_guess,
                                   claim->job_guessed[meter] || by->is_job_guess);
-            add_share(split, meter, &share, claim->cores * split->interval.seconds,
-                      &by->step->tallies[meter_quantities[meter]],
+            add_share(split, meter, &share, by->weight, &by->step->tallies[meter_quantities[meter]],
                       &by->step->sockets[split->index].shares[meter]);
         }
         if (i + 1 == split->count || claim[1].job != claim->job) {
@@ -381,6 +382,18 @@ double sockets_take_joules(const struct node *node, hwloc_const_bitmap_t cpus)
     return joules;
 }
 
+/* The meters have just been read, from that time on. */
+static void time_reading(struct socket *socket, struct interval *interval, double from)
+{
+    double until = steady_seconds();
+    double least = from - socket->read_until, most = until - socket->read_from;
+
+    interval->extra_seconds = (least + most) / 2 - interval->seconds;
+    interval->doubt_seconds = (most - least) / 2;
+    socket->read_from = from;
+    socket->read_until = until;
+}
+
 void by_socket_split(struct node *node, size_t index, double now)
 {
     struct socket *socket = &node->sockets->all[index];
@@ -397,15 +410,15 @@ void by_socket_split(struct node *node, size_t index, double now)
     split.claimants = reallocarray(NULL, room, sizeof(struct claimant));
     if (split.interval.seconds > 0 && split.claims && split.claimants) {
         bool in_use = has_msr_writer(node, socket);
+        double from = steady_seconds();
 
-        split.interval.late_start = fmax(0, socket->read_at - socket->split_at);
         socket->split_at = now;
         socket->is_overwritten |= in_use;
         read_meters(node, socket, &split);
         socket->untaken_joules += fmax(0, split.interval.meters[METER_PACKAGE]);
         if (socket->is_overwritten && !in_use)
             open_meters(node, index);
-        socket->read_at = steady_seconds();
+        time_reading(socket, &split.interval, from);
         gather_claims(node, index, &split);
         run_ledger(node, index, &split, idle);
         add_to_steps(&split);

@@ -25,7 +25,8 @@ enum phase {
 struct socket_activity {
     bool any;
     bool is_guess, is_job_guess; /* its counts came from a split by CPU time; with another job */
-    double core_seconds;
+    double core_seconds;         /* its share of its cores, which other jobs may hold too */
+    double held_seconds;         /* those cores in full */
     double activity[NACTIVITIES];
 };
 

@@ -120,7 +120,7 @@ static void the_first_interval_after_an_upgrade_is_split_by_the_stored_fit(void 
 
     (void)state;
     ledger_split(&(struct ledger){0}, &interval, claims, 2, idle);
-    assert_true(claims[1].shares[METER_PACKAGE] < 0.9 * 256);
+    assert_true(fabs(claims[1].shares[METER_PACKAGE] - 256) > 0.1 * 256);
     adopt(stored);
     ledger_split(&sockets[0], &interval, claims, 2, idle);
     assert_near(claims[1].shares[METER_PACKAGE], 256, 0.01);

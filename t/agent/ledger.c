@@ -182,7 +182,11 @@ static void a_new_ledger_takes_the_lowest_power_for_static_and_the_rest_by_cycle
 
 static void a_meter_that_was_read_late_does_not_lower_the_static_power(void **state)
 {
-    struct interval late = {0.4, CORES, {NAN, NAN, 0, STATIC_WATTS * 0.3, NAN}, .late_start = 0.1};
+    struct interval late = {0.4,
+                            CORES,
+                            {NAN, NAN, 0, STATIC_WATTS * 0.3, NAN},
+                            .extra_seconds = -0.05,
+                            .doubt_seconds = 0.05};
     struct claim claims[] = {claim_of(1, CORES / 2.0, 0, 0, 0), claim_of(2, CORES / 2.0, 1, 0, 0)};
     struct ledger ledger = {0};
     double idle[NMETERS];
@@ -191,6 +195,36 @@ static void a_meter_that_was_read_late_does_not_lower_the_static_power(void **st
     ledger_split(&ledger, &late, NULL, 0, idle);
     split(&ledger, 0, STATIC_WATTS * 10 + dynamic_joules(&claims[1]), claims, 2, idle);
     assert_float_equal(claims[0].shares[METER_PACKAGE], STATIC_WATTS * 5, STATIC_WATTS * 0.1);
+}
+
+static void static_power_of_the_time_by_which_a_meter_was_late_goes_by_cores(void **state)
+{
+    struct claim claims[] = {claim_of(1, 1, 0.1, 0, 0), claim_of(2, 1, 0, 0, 0)};
+    double joules = 1.5 * dynamic_joules(&claims[0]);
+    struct interval late = {
+        10, CORES, {NAN, NAN, 0, STATIC_WATTS * 13 + joules, NAN}, .extra_seconds = 3};
+    struct ledger ledger = {0};
+    double idle[NMETERS];
+
+    (void)state;
+    split(&ledger, 0, STATIC_WATTS * 10, NULL, 0, idle);
+    ledger_split(&ledger, &late, claims, 2, idle);
+    assert_near(claims[0].shares[METER_PACKAGE], STATIC_WATTS * 13 / CORES + joules, 0.001);
+    assert_near(claims[1].shares[METER_PACKAGE], STATIC_WATTS * 13 / CORES, 0.001);
+}
+
+static void a_small_job_on_a_socket_never_seen_at_rest_does_not_get_half_its_power(void **state)
+{
+    struct claim claim = claim_of(1, 1, 1, 0, 0);
+    struct ledger ledger = {0};
+    double idle[NMETERS];
+
+    (void)state;
+    for (int i = 0; i < 30; i++) {
+        split(&ledger, 0, STATIC_WATTS * 10 + dynamic_joules(&claim), &claim, 1, idle);
+        assert_near(claim.shares[METER_PACKAGE], STATIC_WATTS * 10 / CORES + dynamic_joules(&claim),
+                    0.2);
+    }
 }
 
 static void static_power_that_the_admin_has_pinned_wins_over_the_fit(void **state)
@@ -374,6 +408,8 @@ int main(void)
         cmocka_unit_test(a_power_sensor_teaches_nothing_of_an_interval_in_which_work_began),
         cmocka_unit_test(a_new_ledger_takes_the_lowest_power_for_static_and_the_rest_by_cycles),
         cmocka_unit_test(a_meter_that_was_read_late_does_not_lower_the_static_power),
+        cmocka_unit_test(static_power_of_the_time_by_which_a_meter_was_late_goes_by_cores),
+        cmocka_unit_test(a_small_job_on_a_socket_never_seen_at_rest_does_not_get_half_its_power),
         cmocka_unit_test(static_power_that_the_admin_has_pinned_wins_over_the_fit),
         cmocka_unit_test(a_sleeping_job_is_not_charged_for_what_the_system_does_beside_it),
         cmocka_unit_test(a_neighbour_without_counters_takes_none_of_a_jobs_traffic),

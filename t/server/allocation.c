@@ -128,9 +128,19 @@ static void nodes_whose_clocks_differ_hold_the_job_once(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 8);
     put_record(sample_record(1, STEP_EXTERN, "n1", T0 - 100, 10.2));
-    put_record(sample_record(1, STEP_EXTERN, "n2", T0 + 200, 10.1));
+    put_record(sample_record(1, STEP_EXTERN, "n2", T0 + 200, 10.2));
     assert_rows(GIVEN "jobs", "10.2|81.6|81.6");
-    assert_amount("jobs", Q_ENERGY, 2030, "measured", 100);
+    assert_amount("jobs", Q_ENERGY, 2040, "measured", 100);
+}
+
+/* Each node draws 100 W, so the job's power is 200 W only over 6.2 s. */
+static void extern_steps_that_end_a_moment_apart_give_the_job_their_mean_time(void **state)
+{
+    put_job(SOURCE_SACCT, 6, 2, 8);
+    put_record(sample_record(1, STEP_EXTERN, "n1", T0, 6.4));
+    put_record(sample_record(1, STEP_EXTERN, "n2", T0, 6));
+    assert_rows(GIVEN "jobs", "6.2|49.6|49.6");
+    assert_amount("jobs", Q_ENERGY, 1240, "measured", 100);
 }
 
 static void two_busy_threads_are_one_busy_core(void **state)
@@ -487,6 +497,7 @@ int main(void)
         store_fixture_test(a_step_of_the_wall_clock_changes_no_time),
         store_fixture_test(a_record_without_a_steady_clock_is_not_held_against_one_with_it),
         store_fixture_test(nodes_whose_clocks_differ_hold_the_job_once),
+        store_fixture_test(extern_steps_that_end_a_moment_apart_give_the_job_their_mean_time),
         store_fixture_test(two_busy_threads_are_one_busy_core),
         store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
         store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),

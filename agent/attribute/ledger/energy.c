@@ -11,6 +11,7 @@
  * - A claim that did nothing gets its cores' static share and no more.
  * - The fit learns nothing from a quiet socket, which may sleep below its static power, nor from an
  *   interval that the meter did not cover. */
+#include <float.h>
 #include <string.h>
 
 #include "agent/attribute/ledger/split.h"
@@ -65,14 +66,44 @@ static bool is_pinned(const struct ledger *ledger, enum meter meter)
     return meter == METER_PACKAGE && ledger->pinned_watts > 0;
 }
 
-/* The lowest power seen; half of it on a socket that has never been seen at rest. */
-static double guess_static_watts(const struct ledger *ledger, enum meter meter)
+static double default_joules(enum meter meter, const double terms[NTERMS])
+{
+    int index = (int)meter - FIRST_ENERGY_METER;
+
+    return default_costs[index].joules * terms[default_costs[index].term];
+}
+
+/* The lowest power seen. On a socket that has never been seen at rest, that includes some work. The
+ * guess is then what the default cost of the present work leaves of the present power, but at least
+ * half of the lowest. */
+static double guess_static_watts(const struct ledger *ledger, enum meter meter, double joules,
+                                 const double terms[NTERMS])
 {
     const struct calibration *calibration = &ledger->calibration;
+    double seconds = fmax(terms[TERM_STATIC], DBL_EPSILON);
+    double lowest = calibration->seen[meter] > 0 ? calibration->lowest[meter] : joules / seconds;
 
     if (is_pinned(ledger, meter))
         return ledger->pinned_watts;
-    return calibration->lowest[meter] * (calibration->quiet[meter] > 0 ? 1 : 0.5);
+    if (calibration->quiet[meter] > 0)
+        return lowest;
+    return fmin(lowest, fmax(lowest / 2, (joules - default_joules(meter, terms)) / seconds));
+}
+
+/* Add the interval's terms to a sum. Returns whether some were guessed. */
+static bool add_terms(const struct split *split, const struct fit *fit, double sum[NTERMS])
+{
+    bool guessed = false;
+
+    for (size_t i = 0; i < split->nclaims; i++) {
+        double terms[NTERMS];
+
+        guessed |= terms_of(&split->claims[i], fit, terms);
+        for (int term = 0; term < NTERMS; term++)
+            sum[term] += terms[term];
+    }
+    sum[TERM_STATIC] += metered_seconds(split->interval);
+    return guessed;
 }
 
 struct power_model {
@@ -92,10 +123,11 @@ static struct power_model power_model_of(const struct split *split, enum meter m
         memcpy(model.joules, model.fit->joules, sizeof(model.joules));
         model.rel_stddev = fitted_stddev;
     } else {
-        model.joules[TERM_STATIC] = guess_static_watts(ledger, meter);
-        if (ledger->calibration.seen[meter] == 0)
-            model.joules[TERM_STATIC] =
-                split->interval->meters[meter] / split->interval->seconds / 2;
+        double terms[NTERMS] = {0};
+
+        add_terms(split, model.fit, terms);
+        model.joules[TERM_STATIC] =
+            guess_static_watts(ledger, meter, split->interval->meters[meter], terms);
         model.joules[default_costs[index].term] = default_costs[index].joules;
     }
     if (is_pinned(ledger, meter)) {
@@ -123,7 +155,7 @@ double energy_weigh(struct split *split, enum meter meter)
 {
     const struct interval *interval = split->interval;
     struct power_model model = power_model_of(split, meter);
-    double static_joules = model.joules[TERM_STATIC] * interval->seconds;
+    double static_joules = model.joules[TERM_STATIC] * metered_seconds(interval);
     double dynamic = 0;
     double weights = 0;
     double weight;
@@ -134,7 +166,9 @@ double energy_weigh(struct split *split, enum meter meter)
         weights += weight;
     }
     double excess = interval->meters[meter] - static_joules - dynamic;
-    double variance = pow(model.rel_stddev.of_static * static_joules, 2) + weights * dynamic;
+    double variance = pow(model.rel_stddev.of_static * static_joules, 2) +
+                      pow(model.joules[TERM_STATIC] * interval->doubt_seconds, 2) +
+                      weights * dynamic;
     double correction = variance > 0 ? excess * dynamic / variance : 0;
 
     /* The static part is what the corrected dynamic parts leave of the meter. */
@@ -182,20 +216,13 @@ void energy_learn(struct split *split, enum meter meter)
 
     if (!can_learn_from(split, meter, window))
         return;
-    for (size_t i = 0; i < split->nclaims; i++) {
-        double terms[NTERMS];
-
-        window->guessed |= terms_of(&split->claims[i], fit, terms);
-        for (int term = 0; term < NTERMS; term++)
-            window->terms[term] += terms[term];
-    }
-    window->terms[TERM_STATIC] += split->interval->seconds;
+    window->guessed |= add_terms(split, fit, window->terms);
     window->joules += split->interval->meters[meter];
     if (window->terms[TERM_STATIC] < WINDOW_SECONDS)
         return;
     fit_add(fit, window->terms, window->joules, window->guessed ? GUESSED_WEIGHT : 1);
     if (fit_is_trusted(fit))
-        fit_solve(fit, guess_static_watts(ledger, meter), is_pinned(ledger, meter),
-                  default_costs[index].term);
+        fit_solve(fit, guess_static_watts(ledger, meter, window->joules, window->terms),
+                  is_pinned(ledger, meter), default_costs[index].term);
     *window = (struct window){.last_watts = window->last_watts, .last_hz = window->last_hz};
 }

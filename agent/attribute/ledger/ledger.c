@@ -137,7 +137,7 @@ static double add_reads_and_writes(struct split *split, const double idle[NMETER
 static void learn_lowest(struct split *split, enum meter meter)
 {
     struct calibration *calibration = &split->ledger->calibration;
-    double seconds = split->interval->seconds - split->interval->late_start;
+    double seconds = metered_seconds(split->interval) - split->interval->doubt_seconds;
     double rate = split->interval->meters[meter] / seconds;
 
     if (seconds < MIN_RATE_SECONDS || split->interval->partial[meter] ||

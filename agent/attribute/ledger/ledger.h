@@ -40,7 +40,10 @@ struct interval {
     double meters[NMETERS]; /* NAN if not counted */
     bool partial[NMETERS];  /* the meter missed some of the interval */
     bool sampled[NMETERS];  /* one reading of a power sensor stands for the whole interval */
-    double late_start;      /* the meters were first read up to this many seconds late */
+
+    /* The agent can be held up between reading the cores and reading the meters. */
+    double extra_seconds; /* that the meters cover beyond seconds; may be negative */
+    double doubt_seconds; /* by which that may be off, as a reading takes time */
 };
 
 /* One step's part in one interval of one socket. */

@@ -24,6 +24,11 @@ static inline double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
+static inline double metered_seconds(const struct interval *interval)
+{
+    return fmax(0, interval->seconds + interval->extra_seconds);
+}
+
 static inline double cycles_of(const struct claim *claim)
 {
     double cycles = claim->activity[ACTIVITY_CYCLES];

@@ -68,7 +68,8 @@ static struct totals sum_claims(const struct split *split, enum meter meter)
     double at_rest = calibration->quiet[meter] > 0 ? calibration->lowest[meter] : 0;
     struct totals totals = {
         .with_writes = all_count_writes(split),
-        .metered = fmax(0, split->interval->meters[meter] - at_rest * split->interval->seconds),
+        .metered =
+            fmax(0, split->interval->meters[meter] - at_rest * metered_seconds(split->interval)),
     };
 
     for (size_t i = 0; i < split->nclaims; i++) {
