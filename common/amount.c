@@ -2,6 +2,7 @@
 #include "common/amount.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define NO_REASON "no reason was kept"
@@ -88,6 +89,26 @@ void amount_limit(struct amount *amount, double coverage, const char *reason)
 {
     amount_weaken(amount, QUALITY_PARTIAL, reason);
     amount->coverage = fmin(amount->coverage, coverage);
+}
+
+#define ESTIMATE_NOTE "; the rest is estimated"
+
+bool amount_is_estimate(const struct amount *amount, bool for_job)
+{
+    if (amount->quality == QUALITY_PARTIAL)
+        return amount->reason && strstr(amount->reason, ESTIMATE_NOTE);
+    return (for_job ? amount->job_quality : amount->quality) == QUALITY_ESTIMATED;
+}
+
+void amount_note_estimate(struct amount *amount)
+{
+    char reason[REASON_SIZE];
+
+    if (amount->quality != QUALITY_PARTIAL || amount_is_estimate(amount, false))
+        return;
+    snprintf(reason, sizeof reason, "%.*s" ESTIMATE_NOTE,
+             (int)(sizeof reason - sizeof ESTIMATE_NOTE), amount->reason);
+    amount->reason = intern(reason);
 }
 
 void amount_vet(struct amount *amount)

@@ -68,6 +68,13 @@ void amount_weaken(struct amount *amount, enum quality quality, const char *reas
 /* Make the amount partial, and its coverage at most that. */
 void amount_limit(struct amount *amount, double coverage, const char *reason);
 
+/* A partial value does not show that it is an estimate too, so its reason has to. This has it say
+ * so, and leaves other values alone. */
+void amount_note_estimate(struct amount *amount);
+
+/* By its quality or by that note. */
+bool amount_is_estimate(const struct amount *amount, bool for_job);
+
 /* A partial 0 that covers under half says nothing: make it unavailable, for the same reason. */
 void amount_vet(struct amount *amount);
 

@@ -104,6 +104,10 @@ void derive_energy(struct amount of[NQUANTITIES])
         tally_add(&tally, domain, size > 0 ? known * size / sum : 1, false);
     }
     of[Q_ENERGY] = tally_result(&tally);
+    for (bit_set left = energy_domains(); left; left &= left - 1) {
+        if (amount_is_estimate(&of[first_bit(left)], false))
+            amount_note_estimate(&of[Q_ENERGY]);
+    }
 }
 
 bit_set total_inputs(bit_set wanted)
@@ -116,6 +120,7 @@ void total_init(struct total *total, bit_set wanted)
     total->set = total_inputs(wanted);
     total->is_of_one_job = false;
     total->weight = 0;
+    total->estimates = total->job_estimates = 0;
     total->gaps = (struct tally){0};
     memset(total->of, 0, sizeof total->of);
     total->nextras = 0;
@@ -147,6 +152,12 @@ static struct extra_tally *tally_of_extra(struct total *total, const struct extr
 void total_add(struct total *total, const struct amounts *part, double weight)
 {
     total_add_quantities(total, part->of, weight);
+    for (bit_set left = total->is_of_one_job ? total->set : 0; left; left &= left - 1) {
+        unsigned q = first_bit(left);
+
+        total->estimates |= amount_is_estimate(&part->of[q], false) ? BIT(q) : 0;
+        total->job_estimates |= amount_is_estimate(&part->of[q], true) ? BIT(q) : 0;
+    }
     weight = fmax(weight, LEAST_WEIGHT);
     for (const struct extra *e = part->extras; e < part->extras + part->nextras; e++) {
         struct extra_tally *extra = tally_of_extra(total, e);
@@ -204,4 +215,14 @@ void total_result(const struct total *total, struct amounts *result)
         result->extras[i] =
             (struct extra){extra.name, extra.is_max, result_with_gaps(total, extra.tally)};
     }
+}
+
+void total_note_estimates(const struct total *total, bool for_job, struct amounts *result)
+{
+    bit_set estimates = for_job ? total->job_estimates : total->estimates;
+
+    if (estimates & energy_domains())
+        estimates |= BIT(Q_ENERGY);
+    for (bit_set left = estimates; left; left &= left - 1)
+        amount_note_estimate(&result->of[first_bit(left)]);
 }

@@ -54,6 +54,7 @@ struct total {
     bool is_of_one_job; /* set it after total_init() */
     double weight;      /* of the parts, without the gaps */
     struct tally gaps;
+    bit_set estimates, job_estimates; /* what total_add() was given an estimate of */
     struct tally of[NQUANTITIES];
     size_t nextras;
     struct extra_tally {
@@ -79,5 +80,9 @@ void total_add_gap(struct total *total, const char *reason, double weight);
 
 /* Leaves the quantities outside the set as they are. */
 void total_result(const struct total *total, struct amounts *result);
+
+/* Once the result of a step or a job is final, have its partial values tell of estimates in them.
+ */
+void total_note_estimates(const struct total *total, bool for_job, struct amounts *result);
 
 #endif

@@ -42,7 +42,9 @@ static void put_names(struct store *store, const struct facts *facts)
                VALUES(INT(facts->gid), TEXT(facts->group)));
 }
 
-/* squeue shows only the latest attempt, whose submission is when the one before it ended. */
+/* squeue shows only the latest attempt, whose submission is when the one before it ended. If that
+ * one ran and was seen only waiting, its CPUs are those that it asked for, not those that it got.
+ */
 static void end_earlier_attempts(struct store *store, const struct facts *facts)
 {
     int64_t job;
@@ -54,6 +56,7 @@ static void end_earlier_attempts(struct store *store, const struct facts *facts)
         sql_do(&store->sql,
                "UPDATE jobs SET time_end = ?1, slurm_elapsed = coalesce(slurm_elapsed,"
                " max(0, ?1 - time_start - coalesce(suspended, 0))),"
+               " ncpus = iif(time_start IS NULL AND start_ms > 0, NULL, ncpus),"
                " state = ?2, awaited = NULL WHERE id = ?3",
                VALUES(INT(facts->time_submit), TEXT(facts->restarts > 0 ? "REQUEUED" : "UNKNOWN"),
                       INT(job)));

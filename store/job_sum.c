@@ -187,6 +187,7 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     if (sum->lost_work && extent->suspended > 0 &&
         sum->counted.weight > MOST_FILL * allocation->core_seconds)
         withhold_sums(result, sum->reasons.reason);
+    total_note_estimates(&sum->counted, true, result);
 }
 
 void amounts_without_steps(struct amount of[NQUANTITIES])

@@ -122,21 +122,17 @@ static void mark_losses(const struct step *step, enum scope scope, struct amount
     mark_end(step, amount);
 }
 
-/* For counts and shares that may hold others' work. A partial value does not show that it is an
- * estimate too, so its reason has to. */
+/* For counts and shares that may hold others' work. */
 static void mark_estimate(const struct step *step, enum scope scope, const struct tally *tally,
                           struct amount *amount)
 {
     /* The socket's meters are split by counts, which were then not all the step's own. */
     bool is_mixed = step->took_unseen_work || (step->was_mixed_up && scope == SCOPE_SOCKET);
-    char reason[REASON_SIZE];
 
     if (is_mixed)
         amount_weaken(amount, QUALITY_ESTIMATED, NULL);
-    if (amount->quality != QUALITY_PARTIAL || !(is_mixed || tally->quality == QUALITY_ESTIMATED))
-        return;
-    snprintf(reason, sizeof reason, "%s; the rest is estimated", amount->reason);
-    amount->reason = amount_unavailable(reason).reason;
+    if (is_mixed || tally->quality == QUALITY_ESTIMATED)
+        amount_note_estimate(amount);
 }
 
 static struct amount amount_of_quantity(const struct node *node, const struct step *step,

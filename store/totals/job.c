@@ -8,7 +8,8 @@
 #include "store/totals/internal.h"
 
 /* A job is COMPLETING from its last record until Slurm tells how it ended, or is given up on. And
- * slurmdbd hears of a start only seconds after it. */
+ * slurmdbd hears of a start only seconds after it. Until then its CPUs are those that the job asked
+ * for, which may be fewer than it got. */
 static void infer_job_facts(const struct job *job, const struct extent *extent)
 {
     const char *state = job->grant.has_ended ? "UNKNOWN"
@@ -24,7 +25,7 @@ static void infer_job_facts(const struct job *job, const struct extent *extent)
     else if (!job->grant.has_ended && extent->running > 0)
         sql_do(&job->store->sql,
                "UPDATE jobs SET state = 'RUNNING', time_start = start_ms / 1000,"
-               " nodelist = NULL WHERE id = ? AND time_start IS NULL",
+               " nodelist = NULL, ncpus = NULL WHERE id = ? AND time_start IS NULL",
                VALUES(INT(job->id)));
 }
 

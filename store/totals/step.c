@@ -195,6 +195,7 @@ void totals_add_step(struct job *job, struct step *step)
         return;
     total_result(&step->sum, &total);
     limit_by_lag(&total, lag);
+    total_note_estimates(&step->sum, false, &total);
     totals_write_step(job, step, any ? &given : NULL, any ? &total : NULL);
     infer_step_facts(job, step);
 }

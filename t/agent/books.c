@@ -132,6 +132,21 @@ static void a_meter_that_stops_also_loses_the_interval_in_which_it_did(void **st
     assert_float_equal(fake_step_amount(&a, Q_ENERGY_PACKAGE).coverage, 0.7, 1e-6);
 }
 
+static void a_core_that_another_job_holds_too_counts_in_full_in_the_coverage(void **state)
+{
+    struct request first = {0}, second = {0};
+
+    fake_start(&first, 1, 0, "0");
+    for (int second_of_run = 0; second_of_run < 10; second_of_run++) {
+        fake.has_stuck_meter = second_of_run >= 5;
+        if (second_of_run == 5)
+            fake_start(&second, 2, 0, "0");
+        fake_pass(1);
+        fake_step_amount(&first, Q_ENERGY_PACKAGE);
+    }
+    assert_near(fake_step_amount(&first, Q_ENERGY_PACKAGE).coverage, 0.4, 0.01);
+}
+
 static void a_step_that_opts_out_frees_its_counters_and_keeps_its_energy(void **state)
 {
     strcpy(b.options, "off");
@@ -593,6 +608,7 @@ int main(void)
         FAKE_TEST(traffic_that_a_job_causes_on_another_socket_is_its_own),
         FAKE_TEST(steps_on_one_cpu_share_its_counts_which_stay_measured_for_their_job),
         FAKE_TEST(a_meter_that_stops_also_loses_the_interval_in_which_it_did),
+        FAKE_TEST(a_core_that_another_job_holds_too_counts_in_full_in_the_coverage),
         FAKE_TEST(a_step_that_opts_out_frees_its_counters_and_keeps_its_energy),
         FAKE_TEST(a_steps_own_group_gives_extras_and_its_batch_step_the_counters_back),
         FAKE_TEST(a_job_that_writes_the_counters_gets_them_and_its_neighbour_stays_measured),

@@ -95,7 +95,7 @@ def judge($what; $name; $factor; $truth; $slack):
         {$what, quality} + if .value == null and .reason != null then {} else {wrong: "has a value, or no reason"} end
     elif .quality == "partial" then
         (.coverage // 1) as $coverage
-        | (if $truth.shares_cpus and $name != "cpu_time" then infinite
+        | (if ($truth.shares_cpus and $name != "cpu_time") or (.reason | contains("the rest is estimated")) then infinite
            else TOLERANCE[if $name | IN("mem_bytes", "energy") then "apportioned" else "scaled" end] end) as $tolerance
         | outcome($what; .value * $factor;
             ($truth | part_of($name; $coverage - COVERAGE_TOLERANCE; 1)) * ([0, 1 - $tolerance] | max) - $edge;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "store/job_sum.h"
+
 #define GIVEN "SELECT round(elapsed, 1), round(cpu_seconds, 1), round(core_seconds, 1) FROM "
 
 static struct facts with_cpus(struct facts facts, int64_t cpus)
@@ -48,6 +50,19 @@ static void time_without_a_step_is_idle_and_lacks_its_energy(void **state)
     assert_amount("jobs", Q_CPU_TIME, 8, "measured", 100);
     assert_amount("jobs", Q_ENERGY, 200, "partial", 17);
     assert_amount("steps", Q_ENERGY, 200, "measured", 100);
+}
+
+static void a_partial_total_tells_of_an_estimate_in_it(void **state)
+{
+    struct record record = sample_record(1, 0, "n1", T0 + 6, 2);
+
+    amount_weaken(&record.amounts.of[Q_ENERGY_PACKAGE], QUALITY_ESTIMATED, NULL);
+    put_job(SOURCE_SQUEUE, 12, 1, 4);
+    put_record(record);
+    assert_amount("jobs", Q_ENERGY, 200, "partial", 17);
+    assert_string_equal(amount_in("jobs", Q_ENERGY).reason,
+                        NO_STEP_REASON "; the rest is estimated");
+    assert_string_equal(amount_in("jobs", Q_CORE_TIME).reason, NO_STEP_REASON);
 }
 
 static void so_are_cores_without_a_step(void **state)
@@ -490,6 +505,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         store_fixture_test(time_without_a_step_is_idle_and_lacks_its_energy),
+        store_fixture_test(a_partial_total_tells_of_an_estimate_in_it),
         store_fixture_test(so_are_cores_without_a_step),
         store_fixture_test(only_sacct_can_tell_that_a_node_or_a_job_ran_no_step),
         store_fixture_test(the_nodes_refine_slurms_seconds),

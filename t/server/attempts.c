@@ -143,6 +143,18 @@ static void squeue_ends_an_attempt_when_it_shows_the_next(void **state)
     assert_rows(JOBS, "0|1|REQUEUED|40.0;1|1|PENDING|4.0");
 }
 
+static void an_attempt_that_squeue_saw_only_waiting_has_the_cpus_that_it_got(void **state)
+{
+    struct facts waiting = job_facts(SOURCE_SQUEUE, 7, 0, OPEN, OPEN, 1);
+    struct facts again = job_facts(SOURCE_SQUEUE, 7, 10, OPEN, OPEN, 1);
+
+    waiting.ncpus = again.ncpus = again.restarts = 1;
+    put_facts(waiting);
+    put_record(sample_record(7, STEP_BATCH, "n1", T0, 10));
+    put_facts(again);
+    assert_rows("SELECT coalesce(ncpus, cpus), mean_cpus FROM jobs WHERE attempt = 0", "4|4.0");
+}
+
 static void an_attempt_that_squeue_missed_is_unknown(void **state)
 {
     struct facts again = job_facts(SOURCE_SQUEUE, 7, 10, 16, 17, 1);
@@ -324,6 +336,7 @@ int main(void)
         store_fixture_test(a_step_that_root_runs_in_a_users_job_is_that_jobs),
         store_fixture_test(roots_own_job_stays_apart_from_one_that_slurm_never_ended),
         store_fixture_test(squeue_ends_an_attempt_when_it_shows_the_next),
+        store_fixture_test(an_attempt_that_squeue_saw_only_waiting_has_the_cpus_that_it_got),
         store_fixture_test(an_attempt_that_squeue_missed_is_unknown),
         store_fixture_test(an_ended_job_is_not_reopened_by_a_source_that_lags),
         store_fixture_test(a_job_that_slurm_forgets_ends_once_its_nodes_are_quiet_too),
