@@ -146,6 +146,15 @@ static double busy_per_cpu(const struct step *step)
     return step->cpus_held > 0 ? step->use.busy / step->cpus_held : 0;
 }
 
+/* A step that is not counted is taken to work until its CPU time has been read. Were it taken to
+ * rest, its neighbours would be charged for its traffic. */
+static double busy_share(const struct step *step, const struct share *share)
+{
+    if (step->use.is_suspended)
+        return 0;
+    return share->reading || step->use.knows_busy ? busy_per_cpu(step) : 1;
+}
+
 static void note_activity(const struct node *node, const struct cpu *cpu, struct step *step,
                           const struct share *share, double cores)
 {
@@ -155,7 +164,7 @@ static void note_activity(const struct node *node, const struct cpu *cpu, struct
 
     for (enum activity a = 0; a < NACTIVITIES; a++)
         activity[a] = share->reading ? share->reading->activity[a] * share->fraction : NAN;
-    activity[ACTIVITY_CPU_TIME] = step->use.is_suspended ? 0 : busy_per_cpu(step) * share->seconds;
+    activity[ACTIVITY_CPU_TIME] = busy_share(step, share) * share->seconds;
     if (share->reading)
         note_remote_traffic(node, cpu, step, activity,
                             share->reading->remote_bytes * share->fraction);
@@ -200,6 +209,7 @@ struct sharers {
     bool several_jobs;
     const struct job *first; /* of those that have the strongest claim */
     bool is_of_several_jobs;
+    bool passes_over_suspended; /* an owner whose claim is CLAIM_SUSPENDED */
 };
 
 static bool is_sharer(const struct sharers *sharers, const struct owner *owner)
@@ -219,8 +229,10 @@ static struct sharers find_sharers(const struct cpu *cpu)
             sharers.strongest = claim_of(owner);
     }
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
-        if (!is_sharer(&sharers, owner))
+        if (!is_sharer(&sharers, owner)) {
+            sharers.passes_over_suspended |= claim_of(owner) == CLAIM_SUSPENDED;
             continue;
+        }
         sharers.several_steps |= job != NULL;
         sharers.several_jobs |= job && job != owner->step->job;
         job = owner->step->job;
@@ -326,6 +338,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
             share_by_time(&share, &sharers, owner);
         else
             continue;
+        step->use.was_beside_suspended |= sharers.passes_over_suspended;
         if (mixed.nknown > 0 && claim_of(owner) == CLAIM_RUNNING) {
             share.reading = mixed_reading_part(&mixed, &step->mix, share.fraction, &part);
             share.fraction = 1;

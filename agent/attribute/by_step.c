@@ -79,8 +79,10 @@ static double take_cpu_time(struct step *step, double at)
 
     if (use->is_suspended)
         paused += fmax(0, at - fmax(use->switched_at, use->read_at));
-    if (paused == 0 || at - use->read_at - paused >= MIN_PROC_SECONDS)
+    if (paused == 0 || at - use->read_at - paused >= MIN_PROC_SECONDS) {
         use->busy = used / (at - use->read_at - paused);
+        use->knows_busy = true;
+    }
     if (paused > 0 && !step->tasks.cgroup.gave_times)
         use->unseen += fmax(0, used - (at - use->read_at - paused + UNSEEN_SLACK_SECONDS) *
                                           hwloc_bitmap_weight(step->placement.reach));

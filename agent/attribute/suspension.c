@@ -22,6 +22,11 @@ static const struct pace {
     double least_per_step; /* bounds the cost on a node of many steps */
 } taking_turns = {0.001, 0.02, 0.005}, sharing = {0.05, 0.02, 0.01}, alone = {0.05, 0.25, 0.05};
 
+/* No CPU runs faster. */
+#define MOST_HZ 6e9
+/* The CPU time that a change of turns may put into the wrong step's counts. */
+#define SWITCH_SECONDS 0.05
+
 static bool is_watched(const struct step *step)
 {
     return step->phase == PHASE_RUNNING && step->is_placed;
@@ -121,6 +126,15 @@ void suspension_mark_unseen_work(struct node *node)
         }
         step->use.unseen = 0;
     }
+}
+
+bool suspension_took_others_work(const struct step *step)
+{
+    double most_cycles = MOST_HZ * (step->tallies[Q_CPU_TIME].value + SWITCH_SECONDS);
+
+    return step->took_unseen_work ||
+           (step->use.was_beside_suspended && step->phase != PHASE_RUNNING &&
+            step->tallies[Q_CYCLES].value > most_cycles);
 }
 
 double suspension_look_interval(const struct node *node, double now)

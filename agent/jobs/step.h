@@ -111,6 +111,7 @@ struct step {
         double read_at; /* when it had this CPU time */
         double cpu_time;
         double busy;          /* CPUs, between the last two readings and while not suspended */
+        bool knows_busy;      /* there have been two */
         bool was_still;       /* it used none then */
         uint64_t scan_mark;   /* for cgroup_is_still(), as of the last scan */
         int still_scans;      /* in a row, that began with that mark unchanged */
@@ -123,6 +124,8 @@ struct step {
         double checked_at;  /* when a look last found no change */
         double paused;      /* seconds of the suspensions that have ended since read_at */
         double unseen;      /* CPU time used while it seemed suspended, until it is marked */
+        bool
+            was_beside_suspended; /* it shared a CPU with a step that seemed so, without a cgroup */
     } use;
     struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
         double value, counted;

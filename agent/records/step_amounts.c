@@ -7,6 +7,7 @@
 #include "agent/attribute/attribute.h"
 #include "agent/attribute/by_device.h"
 #include "agent/attribute/by_node.h"
+#include "agent/attribute/suspension.h"
 #include "agent/jobs/step_gpus.h"
 #include "common/unmeasured.h"
 
@@ -127,7 +128,8 @@ static void mark_estimate(const struct step *step, enum scope scope, const struc
                           struct amount *amount)
 {
     /* The socket's meters are split by counts, which were then not all the step's own. */
-    bool is_mixed = step->took_unseen_work || (step->was_mixed_up && scope == SCOPE_SOCKET);
+    bool is_mixed =
+        suspension_took_others_work(step) || (step->was_mixed_up && scope == SCOPE_SOCKET);
 
     if (is_mixed)
         amount_weaken(amount, QUALITY_ESTIMATED, NULL);

@@ -161,6 +161,19 @@ static void a_step_that_opts_out_frees_its_counters_and_keeps_its_energy(void **
     assert_amount(fake_job_amount(&c, Q_FLOPS), 2 * FAKE_FLOPS, "measured");
 }
 
+static void
+a_neighbour_is_not_charged_for_a_step_that_opts_out_before_its_cpu_time_is_read(void **state)
+{
+    snprintf(a.options, sizeof a.options, "off");
+    fake_start(&a, 1, 0, "0");
+    fake_start(&b, 2, 0, "1");
+    set_busy(0, 3, true);
+    fake_pass(1);
+    double bytes = fake_step_amount(&b, Q_MEM_BYTES).value;
+
+    assert_near(bytes, fake.metered[METER_MEM] / 2, 0.05);
+}
+
 static void a_steps_own_group_gives_extras_and_its_batch_step_the_counters_back(void **state)
 {
     struct record record;
@@ -278,6 +291,20 @@ static void a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt(v
     fake_pass(7.8);
     assert_int_equal(fake_step_amount(&a, Q_FLOPS).quality, QUALITY_PARTIAL);
     assert_near(fake_step_amount(&a, Q_FLOPS).coverage, 0.8, 1e-6);
+}
+
+static void
+more_cycles_than_a_steps_cpu_time_can_hold_are_those_of_one_that_seemed_suspended(void **state)
+{
+    struct step *stopped = fake_start(&a, 1, 0, "0");
+
+    fake_start(&b, 2, 0, "0");
+    by_step_switch(stopped, steady_seconds());
+    set_busy(0, 0, true);
+    fake_pass(2);
+    b.cpu_time_us = 20000;
+    step_stop(fake.node, first_step(fake.node->jobs), &b);
+    assert_amount(fake_step_amount(&b, Q_FLOPS), 2 * FAKE_FLOPS, "estimated");
 }
 
 static void an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work(void **state)
@@ -610,6 +637,7 @@ int main(void)
         FAKE_TEST(a_meter_that_stops_also_loses_the_interval_in_which_it_did),
         FAKE_TEST(a_core_that_another_job_holds_too_counts_in_full_in_the_coverage),
         FAKE_TEST(a_step_that_opts_out_frees_its_counters_and_keeps_its_energy),
+        FAKE_TEST(a_neighbour_is_not_charged_for_a_step_that_opts_out_before_its_cpu_time_is_read),
         FAKE_TEST(a_steps_own_group_gives_extras_and_its_batch_step_the_counters_back),
         FAKE_TEST(a_job_that_writes_the_counters_gets_them_and_its_neighbour_stays_measured),
         FAKE_TEST(traffic_is_left_out_while_a_job_writes_msrs_and_counted_again_afterwards),
@@ -617,6 +645,8 @@ int main(void)
         FAKE_TEST(a_burst_of_steps_leaves_a_neighbours_cpus_alone),
         FAKE_TEST(a_start_that_is_served_late_leaves_a_marked_gap),
         FAKE_TEST(a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt),
+        FAKE_TEST(
+            more_cycles_than_a_steps_cpu_time_can_hold_are_those_of_one_that_seemed_suspended),
         FAKE_TEST(an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work),
         FAKE_TEST(a_restart_costs_a_marked_gap_and_nothing_that_was_learnt),
         FAKE_TEST(a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart),

@@ -129,11 +129,13 @@ helpers() {
 @test "the thread that answers hooks never lists /proc" {
     agent_setup icx 'sample_interval = 0.1' 'report_interval = 10'
     agent_start
-    hold 1 0 0 'for i in $(seq 300); do sleep 3 & done; wait'
+    hold 1 0 0 "for i in \$(seq 300); do sleep 100 & echo \$!; done >$CLUSTER/sleepers"
     reads() { awk '$1 == "syscr:" { print $2 }' "$1/io"; }
     agent=/proc/$(daemon_pid agent)
     all=$(reads "$agent") own=$(reads "$agent/task/${agent##*/}")
-    sleep 2
+    has_scanned() { (($(reads "$agent") - all > 5000)); }
+    wait_until -90 has_scanned
     all=$(($(reads "$agent") - all)) own=$(($(reads "$agent/task/${agent##*/}") - own))
-    ((all > 1500 && own < all / 4))
+    xargs kill <"$CLUSTER/sleepers"
+    ((own < all / 4))
 }
