@@ -178,7 +178,11 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
         amount_limit(&result->of[first_bit(left)], fmax(0, 1 - sure / allocation->core_seconds),
                      sum->reasons.reason);
     raise_to_cpu_time(&result->of[Q_CPU_TIME], allocation->core_seconds * extent->threads_per_core);
-    amounts_lack_idle_share(result->of, allocation_idle_share(allocation, job, extent, lost));
+    /* A step that works on while its script is stopped holds cores that the extent leaves out. */
+    double held_too = fmax(0, sum->counted.weight - extent->core_seconds);
+
+    amounts_lack_idle_share(result->of,
+                            allocation_idle_share(allocation, job, extent, lost + held_too));
     for (int q = 0; allocation->was_held_longer && q < NQUANTITIES; q++)
         if (quantities[q].is_held)
             amount_weaken(&result->of[q], QUALITY_ESTIMATED, NULL);

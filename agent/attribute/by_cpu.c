@@ -280,6 +280,28 @@ static void follow_mixes(const struct cpu *cpu, const struct sharers *sharers,
     }
 }
 
+/* A change of turns is seen only at the next look, so the job whose turn has ended is given some of
+ * the next one's work. How much that can be shows once the next one has the CPU to itself. */
+static void note_doubt(struct cpu *cpu, const struct sharers *sharers, const struct reading *whole,
+                       double now, double seconds)
+{
+    double checked_at = now;
+
+    for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));)
+        checked_at = fmin(checked_at, owner->step->use.checked_at);
+    for (struct owner *owner = cpu->owners; whole && owner < cpu->owners + cpu->nowners; owner++) {
+        if (is_sharer(sharers, owner)) {
+            if (sharers->several_jobs && claim_of(owner) == sharers->strongest)
+                owner->doubtful_seconds += fmin(seconds, now - checked_at);
+        } else if (sharers->strongest == CLAIM_RUNNING && sharers->first != owner->step->job) {
+            for (enum activity a = 0; a < NACTIVITIES; a++)
+                owner->step->use.others_activity[a] +=
+                    fmax(0, whole->activity[a]) * owner->doubtful_seconds / seconds;
+            owner->doubtful_seconds = 0;
+        }
+    }
+}
+
 static void note_sole_job(struct cpu *cpu, double seconds)
 {
     if (cpu->nowners == 0 || cpu->is_by_cgroup || cpu_has_several_jobs(cpu))
@@ -327,6 +349,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
     struct reading part;
 
     follow_mixes(cpu, &sharers, &mixed);
+    note_doubt(cpu, &sharers, whole, now, seconds);
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
         struct share share = {whole, NULL, seconds, 1, true, true, false, false};

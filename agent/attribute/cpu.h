@@ -7,9 +7,10 @@
 
 struct owner {
     struct step *step;
-    void *counters;   /* of cores_source, if the step is counted by its cgroup on this CPU */
-    bool is_top;      /* no step of its job outranks it here */
-    bool is_allotted; /* Slurm gave this CPU to its job */
+    void *counters;          /* of cores_source, if the step is counted by its cgroup on this CPU */
+    bool is_top;             /* no step of its job outranks it here */
+    bool is_allotted;        /* Slurm gave this CPU to its job */
+    double doubtful_seconds; /* of its counts, in which another job may have had its turn */
 };
 
 struct cpu {

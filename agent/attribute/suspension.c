@@ -22,6 +22,8 @@ static const struct pace {
     double least_per_step; /* bounds the cost on a node of many steps */
 } taking_turns = {0.001, 0.02, 0.005}, sharing = {0.05, 0.02, 0.01}, alone = {0.05, 0.25, 0.05};
 
+/* Counts are estimates if more than this share of them may be those of the job whose turn came. */
+#define DOUBTFUL_SHARE 0.2
 /* No CPU runs faster. */
 #define MOST_HZ 6e9
 /* The CPU time that a change of turns may put into the wrong step's counts. */
@@ -128,11 +130,18 @@ void suspension_mark_unseen_work(struct node *node)
     }
 }
 
+static bool is_doubtful(const struct step *step, enum activity activity, enum quantity quantity)
+{
+    return step->use.others_activity[activity] > DOUBTFUL_SHARE * step->tallies[quantity].value;
+}
+
 bool suspension_took_others_work(const struct step *step)
 {
     double most_cycles = MOST_HZ * (step->tallies[Q_CPU_TIME].value + SWITCH_SECONDS);
 
-    return step->took_unseen_work ||
+    return step->took_unseen_work || is_doubtful(step, ACTIVITY_CYCLES, Q_CYCLES) ||
+           is_doubtful(step, ACTIVITY_INSTRUCTIONS, Q_INSTRUCTIONS) ||
+           is_doubtful(step, ACTIVITY_FLOPS, Q_FLOPS) ||
            (step->use.was_beside_suspended && step->phase != PHASE_RUNNING &&
             step->tallies[Q_CYCLES].value > most_cycles);
 }

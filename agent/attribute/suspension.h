@@ -17,8 +17,9 @@ void suspension_follow_beside(struct node *node, const struct step *step, double
  * suspended. Its counts went to the steps on its CPUs, so theirs and its own become estimates. */
 void suspension_mark_unseen_work(struct node *node);
 
-/* Whether that has marked the step, or it has ended with more cycles than its CPU time can hold.
- * The latter needs no scan of /proc, which on a busy node may come too late. */
+/* Whether that has marked the step, or changes of turns may have put much of another job's work
+ * into its counts, or it has ended with more cycles than its CPU time can hold. The last two need
+ * no scan of /proc, which on a busy node may come too late. */
 bool suspension_took_others_work(const struct step *step);
 
 /* Seconds until the next look is due; INFINITY without steps. */

@@ -126,6 +126,7 @@ struct step {
         double unseen;      /* CPU time used while it seemed suspended, until it is marked */
         bool
             was_beside_suspended; /* it shared a CPU with a step that seemed so, without a cgroup */
+        double others_activity[NACTIVITIES]; /* the most that changes of turns put in its counts */
     } use;
     struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
         double value, counted;

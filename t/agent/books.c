@@ -307,6 +307,24 @@ more_cycles_than_a_steps_cpu_time_can_hold_are_those_of_one_that_seemed_suspende
     assert_amount(fake_step_amount(&b, Q_FLOPS), 2 * FAKE_FLOPS, "estimated");
 }
 
+static void a_late_look_at_a_change_of_turns_makes_small_counts_estimates(void **state)
+{
+    struct step *first = fake_start(&a, 1, 0, "0"), *second = fake_start(&b, 2, 0, "0");
+
+    by_step_switch(second, steady_seconds());
+    fake_pass(5);
+    first->use.checked_at = second->use.checked_at = steady_seconds();
+    set_busy(0, 0, true);
+    fake_pass(0.03);
+    first->use.is_switching = second->use.is_switching = true;
+    attribute_all(fake.node, steady_seconds());
+    by_step_switch(first, steady_seconds());
+    by_step_switch(second, steady_seconds());
+    fake_pass(5);
+    assert_amount(fake_step_amount(&a, Q_FLOPS), 0.03 * FAKE_FLOPS, "estimated");
+    assert_amount(fake_step_amount(&b, Q_FLOPS), 5 * FAKE_FLOPS, "apportioned");
+}
+
 static void an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work(void **state)
 {
     struct step *step = fake_start(&a, 1, 0, "0");
@@ -647,6 +665,7 @@ int main(void)
         FAKE_TEST(a_count_is_withheld_while_a_late_look_leaves_its_coverage_in_doubt),
         FAKE_TEST(
             more_cycles_than_a_steps_cpu_time_can_hold_are_those_of_one_that_seemed_suspended),
+        FAKE_TEST(a_late_look_at_a_change_of_turns_makes_small_counts_estimates),
         FAKE_TEST(an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work),
         FAKE_TEST(a_restart_costs_a_marked_gap_and_nothing_that_was_learnt),
         FAKE_TEST(a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart),

@@ -180,6 +180,19 @@ static void a_new_ledger_takes_the_lowest_power_for_static_and_the_rest_by_cycle
     assert_near(claims[1].shares[METER_PACKAGE], 200, 0.01);
 }
 
+static void
+a_new_ledger_does_not_charge_a_scalar_job_as_much_as_one_that_fills_the_vectors(void **state)
+{
+    struct ledger ledger = {0};
+    struct claim claims[] = {claim_of(1, 2, 1, 0, 0), claim_of(2, 14, 1, 24, 0)};
+    double scalar = dynamic_joules(&claims[0]), idle[NMETERS];
+
+    (void)state;
+    split(&ledger, 0, STATIC_WATTS * 10, NULL, 0, idle);
+    split(&ledger, 0, STATIC_WATTS * 10 + scalar + dynamic_joules(&claims[1]), claims, 2, idle);
+    assert_near(claims[0].shares[METER_PACKAGE], STATIC_WATTS * 10 * 2 / CORES + scalar, 0.35);
+}
+
 static void a_meter_that_was_read_late_does_not_lower_the_static_power(void **state)
 {
     struct interval late = {0.4,
@@ -407,6 +420,8 @@ int main(void)
         cmocka_unit_test(the_fit_finds_static_power_that_no_quiet_interval_shows),
         cmocka_unit_test(a_power_sensor_teaches_nothing_of_an_interval_in_which_work_began),
         cmocka_unit_test(a_new_ledger_takes_the_lowest_power_for_static_and_the_rest_by_cycles),
+        cmocka_unit_test(
+            a_new_ledger_does_not_charge_a_scalar_job_as_much_as_one_that_fills_the_vectors),
         cmocka_unit_test(a_meter_that_was_read_late_does_not_lower_the_static_power),
         cmocka_unit_test(static_power_of_the_time_by_which_a_meter_was_late_goes_by_cores),
         cmocka_unit_test(a_small_job_on_a_socket_never_seen_at_rest_does_not_get_half_its_power),

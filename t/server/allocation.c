@@ -488,6 +488,18 @@ static void a_step_that_works_while_its_script_is_stopped_covers_that_time(void 
     assert_amount("jobs", Q_ENERGY, 13400, "measured", 100);
 }
 
+static void so_does_one_that_runs_in_turns_other_than_its_scripts(void **state)
+{
+    struct record batch = script(200, 60);
+
+    batch.suspended = 135;
+    batch.job_steps = 2;
+    put_suspended_job(104, 96, 1);
+    put_record(batch);
+    put_record(paused(0, "n1", 62, 0));
+    assert_int_equal(amount_in("jobs", Q_ENERGY).coverage * 100, 100);
+}
+
 static void an_extern_step_that_lingers_adds_no_time(void **state)
 {
     struct record outer = script(12, 5);
@@ -536,6 +548,7 @@ int main(void)
         store_fixture_test(slurms_rounding_of_a_suspension_leaves_a_job_the_time_that_it_ran),
         store_fixture_test(a_loss_that_the_allocation_cannot_size_withholds_the_totals),
         store_fixture_test(a_step_that_works_while_its_script_is_stopped_covers_that_time),
+        store_fixture_test(so_does_one_that_runs_in_turns_other_than_its_scripts),
         store_fixture_test(an_extern_step_that_lingers_adds_no_time),
     };
 

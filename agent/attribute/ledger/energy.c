@@ -23,11 +23,15 @@
 /* The weight in the fit of a window in which some terms were guessed. */
 #define GUESSED_WEIGHT 0.1
 
-/* Until its fit is trusted, a meter's dynamic energy is that of its main term at this cost. */
+/* Until its fit is trusted, a meter's dynamic energy goes by these joules for each unit of a term.
+ * They are round figures for a server CPU: a core draws about 3 W, and a TFLOP/s 40 W on top. */
 static const struct {
-    enum term term;
-    double joules;
-} default_costs[NENERGY_METERS] = {{TERM_CYCLES, 1.5e-9}, {TERM_BYTES, 2e-10}};
+    enum term main_term;
+    double joules[NTERMS];
+} default_costs[NENERGY_METERS] = {
+    {TERM_CYCLES, {[TERM_CYCLES] = 1.2e-9, [TERM_FLOPS] = 4e-11}},
+    {TERM_BYTES, {[TERM_BYTES] = 2e-10}},
+};
 
 /* The standard deviation of each part of a prediction, as a share of that part. */
 struct rel_stddev {
@@ -68,9 +72,11 @@ static bool is_pinned(const struct ledger *ledger, enum meter meter)
 
 static double default_joules(enum meter meter, const double terms[NTERMS])
 {
-    int index = (int)meter - FIRST_ENERGY_METER;
+    double joules = 0;
 
-    return default_costs[index].joules * terms[default_costs[index].term];
+    for (int term = 0; term < NTERMS; term++)
+        joules += default_costs[meter - FIRST_ENERGY_METER].joules[term] * terms[term];
+    return joules;
 }
 
 /* The lowest power seen. On a socket that has never been seen at rest, that includes some work. The
@@ -126,9 +132,9 @@ static struct power_model power_model_of(const struct split *split, enum meter m
         double terms[NTERMS] = {0};
 
         add_terms(split, model.fit, terms);
+        memcpy(model.joules, default_costs[index].joules, sizeof(model.joules));
         model.joules[TERM_STATIC] =
             guess_static_watts(ledger, meter, split->interval->meters[meter], terms);
-        model.joules[default_costs[index].term] = default_costs[index].joules;
     }
     if (is_pinned(ledger, meter)) {
         model.joules[TERM_STATIC] = ledger->pinned_watts;
@@ -223,6 +229,6 @@ void energy_learn(struct split *split, enum meter meter)
     fit_add(fit, window->terms, window->joules, window->guessed ? GUESSED_WEIGHT : 1);
     if (fit_is_trusted(fit))
         fit_solve(fit, guess_static_watts(ledger, meter, window->joules, window->terms),
-                  is_pinned(ledger, meter), default_costs[index].term);
+                  is_pinned(ledger, meter), default_costs[index].main_term);
     *window = (struct window){.last_watts = window->last_watts, .last_hz = window->last_hz};
 }
