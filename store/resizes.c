@@ -53,12 +53,13 @@ int64_t resizes_put_earlier_size(struct store *store, const struct facts *facts,
     return row;
 }
 
+/* A job can only shrink. It seems to grow if squeue first showed it as it was leaving its nodes. */
 void resizes_note_change(struct store *store, int64_t job, const struct facts *facts)
 {
     sql_do(&store->sql,
-           "INSERT INTO resizes SELECT id, max(ncpus, ?2), max(nnodes, ?3), (ncpus - ?2) * ?4"
+           "INSERT INTO resizes SELECT id, ncpus, nnodes, (ncpus - ?2) * ?4"
            " FROM jobs WHERE id = ?1 AND source > 0 AND time_end IS NULL AND nodelist IS NOT NULL"
-           " AND ncpus != ?2 AND nnodes != ?3 AND ?4 > 0 AND time_start IS NOT NULL"
+           " AND ncpus > ?2 AND nnodes > ?3 AND ?4 > 0 AND time_start IS NOT NULL"
            " ON CONFLICT (job) DO UPDATE SET most_cpus = max(most_cpus, excluded.most_cpus),"
            " most_nodes = max(most_nodes, excluded.most_nodes),"
            " earlier_cpu_seconds = earlier_cpu_seconds + excluded.earlier_cpu_seconds",

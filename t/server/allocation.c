@@ -184,6 +184,19 @@ static void cores_are_estimated_until_a_node_tells_the_jobs(void **state)
 }
 
 /* Releases of Slurm differ in the later row's Start. */
+static void a_job_that_squeue_first_showed_completing_was_not_resized(void **state)
+{
+    struct facts leaving = with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, OPEN, 0), 0);
+    struct facts ended = with_cpus(job_facts(SOURCE_SQUEUE, 1, 0, 0, 3, 1), 4);
+
+    leaving.is_completing = true;
+    leaving.run_time = ended.run_time = 3;
+    put_facts(leaving);
+    put_facts(ended);
+    put_record(script(3, 3));
+    assert_rows(GIVEN "jobs", "3.0|12.0|12.0");
+}
+
 static void a_resized_job_is_one_job_with_each_size_for_its_time(void **state)
 {
     for (uint32_t id = 1; id <= 2; id++) {
@@ -528,6 +541,7 @@ int main(void)
         store_fixture_test(extern_steps_that_end_a_moment_apart_give_the_job_their_mean_time),
         store_fixture_test(two_busy_threads_are_one_busy_core),
         store_fixture_test(cores_are_estimated_until_a_node_tells_the_jobs),
+        store_fixture_test(a_job_that_squeue_first_showed_completing_was_not_resized),
         store_fixture_test(a_resized_job_is_one_job_with_each_size_for_its_time),
         store_fixture_test(a_resize_that_slurmdbd_missed_shows_in_the_records),
         store_fixture_test(without_sacct_a_resize_shows_in_squeue),

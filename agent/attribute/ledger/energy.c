@@ -24,12 +24,12 @@
 #define GUESSED_WEIGHT 0.1
 
 /* Until its fit is trusted, a meter's dynamic energy goes by these joules for each unit of a term.
- * They are round figures for a server CPU: a core draws about 3 W, and a TFLOP/s 40 W on top. */
+ * They are round figures for a server CPU: a core draws about 4 W, and a TFLOP/s 50 W on top. */
 static const struct {
     enum term main_term;
     double joules[NTERMS];
 } default_costs[NENERGY_METERS] = {
-    {TERM_CYCLES, {[TERM_CYCLES] = 1.2e-9, [TERM_FLOPS] = 4e-11}},
+    {TERM_CYCLES, {[TERM_CYCLES] = 1.5e-9, [TERM_FLOPS] = 5e-11}},
     {TERM_BYTES, {[TERM_BYTES] = 2e-10}},
 };
 
