@@ -5,6 +5,6 @@ load ../lib
 
 @test "over 1,000 jobs on 42 random clusters, every total, rate and efficiency is right" {
     need_root
-    play_and_judge 4 {1..42}
+    play_and_judge 7 {1..42}
     ((${output%% *} >= 1000))
 }
