@@ -152,7 +152,11 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     double sure = in_core_seconds(&sum->sure, allocation, nodes);
     double all = sure + in_core_seconds(&sum->at_most, allocation, nodes);
     double room = fmax(0, allocation->core_seconds - sum->counted.weight);
-    double lost = fmin(all, room), unwatched = fmin(sum->unwatched, room - lost);
+    /* An extern step owns only what no other step spans. The room can be more, as a record weighs
+     * less for cores that another job held too. */
+    double unspanned = fmax(0, allocation->core_seconds - extent->core_seconds);
+    double lost = fmin(all, sum->lost_work ? room : fmin(room, unspanned));
+    double unwatched = fmin(sum->unwatched, room - lost);
 
     if (sum->reasons.has_loss) {
         /* Slurm may list an extern step that it never launched, as after a quick requeue. */

@@ -324,6 +324,17 @@ static void an_extern_step_that_never_ran_takes_nothing_from_a_job_that_is_cover
     assert_amount("jobs", Q_ENERGY, 1000, "measured", 100);
 }
 
+static void nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too(void **state)
+{
+    struct record batch = script(10, 5);
+
+    batch.amounts.of[Q_CPU_TIME].value = 1;
+    put_job(SOURCE_SACCT, 10, 1, 4);
+    put_facts(with_cpus(step_facts(1, STEP_EXTERN, 0, 10, 1), 4));
+    put_record(batch);
+    assert_amount("jobs", Q_CPU_TIME, 1, "partial", 100);
+}
+
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 16);
@@ -550,6 +561,7 @@ int main(void)
         store_fixture_test(a_node_tells_of_a_suspension_that_slurm_does_not),
         store_fixture_test(a_suspension_since_1970_is_not_believed),
         store_fixture_test(an_extern_step_that_never_ran_takes_nothing_from_a_job_that_is_covered),
+        store_fixture_test(nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too),
         store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
