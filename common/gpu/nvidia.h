@@ -16,6 +16,7 @@ struct gpm_sample {
     double at; /* 0 if it holds none */
     double cycles;
     double unclocked;
+    double taken_by; /* later than at, by as long as the process was held up */
 };
 
 /* The whole card, or a MIG instance. */

@@ -168,18 +168,21 @@ static int take_sample(const struct nvml *nvml, const struct card *card, struct 
     struct gpm_sample *sample = &unit->spare;
     int status = sample->data ? NVML_SUCCESS : NVML(nvml, sample_alloc, &sample->data);
 
-    *sample = (struct gpm_sample){sample->data, card->sampled_at, card->cycles, card->unclocked};
+    *sample = (struct gpm_sample){sample->data, card->sampled_at, card->cycles, card->unclocked, 0};
     if (status != NVML_SUCCESS)
         return status;
     if (unit->identity.is_instance)
-        return NVML(nvml, mig_sample, card->handle, unit->gpu_instance, sample->data);
-    return NVML(nvml, sample, card->handle, sample->data);
+        status = NVML(nvml, mig_sample, card->handle, unit->gpu_instance, sample->data);
+    else
+        status = NVML(nvml, sample, card->handle, sample->data);
+    sample->taken_by = steady_seconds();
+    return status;
 }
 
 static void close_window(const struct nvml *nvml, const struct card *card, struct unit *unit)
 {
     double now = card->sampled_at;
-    bool is_short = unit->newer.at > 0 && now - unit->newer.at < MIN_WINDOW_SECONDS;
+    bool is_short = unit->newer.at > 0 && now - unit->newer.taken_by < MIN_WINDOW_SECONDS;
 
     if (is_short && unit->older.at == 0 && !unit->no_gpm)
         return;

@@ -99,6 +99,12 @@ no_helper() {
         .gpu_flops.quality == "estimated" and .energy_gpu.quality != "partial"'
 }
 
+@test "a sample that was held up makes no window so short that an idle GPU shows traffic" {
+    gpus 1,stall
+    step 1 0 0 sleep 1.5
+    holds "$(record 1 0)" '.quantities.gpu_mem_bytes.value == 0'
+}
+
 @test "a driver that does not match is asked ever more rarely, and the job keeps its CPUs' power" {
     gpus 1,mismatch
     step 1 0 0 sleep 5

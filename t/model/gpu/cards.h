@@ -83,7 +83,7 @@ struct cards {
         GH200,
     } kind;
     int count;
-    bool hangs, has_no_driver, gives_nan, is_quick;
+    bool hangs, has_no_driver, gives_nan, is_quick, stalls;
     int driver; /* its version; a library that was loaded under another does not match */
     bool mismatches;
     char refuses[64]; /* the calls whose names hold this */

@@ -37,6 +37,7 @@ static const char usage[] =
     "  a100, gh200       cards without GPM, or whose meter covers a CPU too\n"
     "  mig=CARD/SM/...   divide a card into instances of so many multiprocessors\n"
     "  quick             calls take no time\n"
+    "  stall             the first sample of GPM is taken 0.7 s late\n"
     "  hang, no-driver, mismatch, nan, new-driver\n"
     "  lost=CARD, back=CARD, zero=CARD   it falls off the bus, returns, or its meter is reset\n"
     "  refuse=TEXT       the calls whose names hold TEXT are not supported\n";
@@ -122,6 +123,8 @@ static void set_switch(struct cards *cards, char *value)
         cards->has_no_driver = is_on;
     } else if (strcmp(name, "mismatch") == 0) {
         cards->mismatches = is_on;
+    } else if (strcmp(name, "stall") == 0) {
+        cards->stalls = is_on;
     } else if (strcmp(name, "nan") == 0) {
         cards->gives_nan = is_on;
     } else if (strcmp(name, "new-driver") == 0) {

@@ -346,6 +346,10 @@ API nvmlGpmSampleFree(struct sums *sample)
 
 API nvmlGpmSampleGet(const struct device *device, struct sums *sample)
 {
+    if (cards && cards->stalls) {
+        cards->stalls = false;
+        usleep(700000);
+    }
     ENTER(device, 0.35);
     *sample = seen.card.sums[0];
     return cards->kind == A100 || seen.card.nunits ? NOT_SUPPORTED : SUCCESS;
