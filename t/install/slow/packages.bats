@@ -120,7 +120,11 @@ the_portal_shows_the_first_job() {
     printf '%s\n' '[cpu]' 'title = clocks' "match = $(jobmeter topology --json | jq -r .identity)" \
         '[pmu core]' 'sysfs = software' 'counters = 8' '[events]' 'CLOCK = core config=1' \
         '[quantities]' 'instructions = CLOCK / 1000' 'flops = CLOCK / 1000' >"$ROOT/etc/jobmeter/archs/clocks.ini"
-    booted 'systemctl start jobmeterd'
+    # The check waits for idle CPUs, so the agent is shown CPU times that stand still.
+    cat /proc/stat >"$ROOT/srv/stat"
+    mkdir "$ROOT/etc/systemd/system/jobmeterd.service.d"
+    printf '%s\n' '[Service]' 'BindReadOnlyPaths=/srv/stat:/proc/stat' >"$ROOT/etc/systemd/system/jobmeterd.service.d/idle.conf"
+    booted 'systemctl daemon-reload; systemctl start jobmeterd'
     wait_until -300 grep -qs '"failed",' "$ROOT/var/lib/jobmeterd/self-check.json"
     holds "$(<"$ROOT/var/lib/jobmeterd/self-check.json")" '.failed | has("instructions") and has("flops")'
 }
