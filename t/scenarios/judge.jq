@@ -61,7 +61,7 @@ def truth($thread_seconds):
 def part_of($name; $share; $order):
     . as $truth
     | [.tasks | placements[] | select(.step >= 0 or sum(.tasks[].work.cpu_time) > 0.5)
-       | {size: (.cpus * .seconds), work: sum(.tasks[].work[$name])}] as $busy
+       | {size: (.cpus * (.seconds - (.tasks | map(.halted) | min))), work: sum(.tasks[].work[$name])}] as $busy
     | ([sum($busy[].size), .thread_seconds] | max) as $all
     | $busy + [{size: ($all - sum($busy[].size)), work: 0}] | map(select(.size > 0))
     | ([([$share, 0] | max), 1] | min) as $share

@@ -90,6 +90,7 @@ struct task {
     double own_pretended;    /* CPU seconds of its activities */
     double tree_pretended;   /* the same, with its descendants */
     double waited_pretended; /* those of the children that it has waited for, and of theirs */
+    double tree_halted;      /* seconds for which its descendants' workloads stood still */
     struct launch launch;
     struct work own;
     struct work tree;

@@ -38,9 +38,10 @@ static void print_truth(FILE *line, const struct task *task)
     const char *comma = "";
 
     fprintf(line,
-            "{\"job\":%ld,\"restarts\":%ld,\"step\":%ld,\"start\":%.4f,\"end\":%.4f,\"cpus\":[",
+            "{\"job\":%ld,\"restarts\":%ld,\"step\":%ld,\"start\":%.4f,\"end\":%.4f,"
+            "\"halted\":%.4f,\"cpus\":[",
             task->launch.job, task->launch.restarts, task->launch.step,
-            node->born + task->launch.time, node->born + node->now);
+            node->born + task->launch.time, node->born + node->now, task->tree_halted);
     for (int cpu = 0; cpu < node->ncpus; cpu++) {
         if (CPU_ISSET(cpu, &task->cpus)) {
             fprintf(line, "%s%d", comma, cpu);

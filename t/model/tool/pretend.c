@@ -74,11 +74,21 @@ static void start(struct node *node, const struct thread *threads, int count, do
         node->nactivities = slot;
 }
 
+static void note_halt(struct node *node, const struct activity *activity)
+{
+    struct task *task = activity->lease > 0 ? task_get(node, activity->task) : NULL;
+
+    for (; task; task = task_get(node, task->parent))
+        task->tree_halted += fmax(0, node->now - activity->lease);
+}
+
 /* Returns the most seconds of work that any has left. */
 static double renew(struct node *node, struct activity **own, int count)
 {
     double left = 0;
 
+    if (count > 0)
+        note_halt(node, own[0]);
     for (int i = 0; i < count; i++) {
         own[i]->lease = node->now + LEASE_SECONDS;
         left = fmax(left, own[i]->seconds_left);
@@ -103,6 +113,7 @@ static void stop(struct node *node, struct activity **own, int count)
     node_unlock(node);
     raise(SIGSTOP);
     node_lock(node);
+    node_advance(node);
 }
 
 static void wait_for_end(struct node *node, struct activity **own, int count)
