@@ -166,8 +166,11 @@ static void share_piece(struct node *node, const struct holding *holding, double
         reading_put(&piece, q, share);
     }
     for (struct step *step = first_step(node->jobs); step; step = step->next) {
-        if (holds_gpu(step, &holders))
-            add_to_step(step, &holders, &reading->device, &piece, until - from);
+        if (!holds_gpu(step, &holders))
+            continue;
+        add_to_step(step, &holders, &reading->device, &piece, until - from);
+        if (!is_exact && lateness <= USEFUL_SECONDS)
+            step->late_gpu_seconds += fmin(until - from, lateness);
     }
     if (holders.count == 0 && reading->device.kind && piece.set & BIT(Q_ENERGY_GPU))
         tally_add_interval(&node_tallies(node)->idle[Q_ENERGY_GPU], &piece.amounts.of[Q_ENERGY_GPU],

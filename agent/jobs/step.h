@@ -147,6 +147,8 @@ struct step {
     size_t nextras;
     struct step_device *devices;
     size_t ndevices;
+    double
+        late_gpu_seconds; /* whose work a late reading shared out by time; summed over its GPUs */
 
     /* records/: what has been handed on. */
     uint32_t revision;

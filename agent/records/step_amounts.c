@@ -49,14 +49,20 @@ static struct amount node_amount(const struct node *node, const struct step *ste
     return by_node_result(node, quantity, *tally, step->started_at, counted_until(step));
 }
 
+/* A GPU's work is an estimate if late readings shared out more than this part of the time. */
+#define LATE_GPU_SHARE 0.3
+
 static struct amount device_amount(const struct node *node, const struct step *step,
-                                   const struct tally *tally, int ndevices)
+                                   enum quantity quantity, const struct tally *tally, int ndevices)
 {
-    double until = counted_until(step);
+    double until = counted_until(step), late = step->late_gpu_seconds;
+    double allowed = LATE_GPU_SHARE * __builtin_popcountll(step->gpus);
     struct amount amount =
         devices_result(node, *tally, (size_t)ndevices, step->gpus ? step->gpus_from : until, until);
 
     amount.does_not_apply = false;
+    if (!quantities[quantity].is_held && late > allowed * step->elapsed)
+        amount_mark_estimated(&amount, true, late > allowed * (until - step->job->started_at));
     return amount;
 }
 
@@ -73,7 +79,8 @@ static struct amount gpu_amount(const struct node *node, const struct step *step
         return none;
     if (quantity == Q_GPU_TIME)
         return result_or_zero(&step->tallies[quantity]);
-    return device_amount(node, step, &step->tallies[quantity], __builtin_popcountll(step->gpus));
+    return device_amount(node, step, quantity, &step->tallies[quantity],
+                         __builtin_popcountll(step->gpus));
 }
 
 static struct amount core_amount(const struct step *step, const struct amount *lack,
@@ -359,7 +366,7 @@ static json_t *devices_of_step(const struct node *node, const struct step *step)
             set |= BIT(q);
             device.amounts.of[q] = quantities[q].scope == SCOPE_NODE
                                        ? node_amount(node, step, q, &own->tallies[q])
-                                       : device_amount(node, step, &own->tallies[q], 1);
+                                       : device_amount(node, step, q, &own->tallies[q], 1);
             mark_losses(step, SCOPE_DEVICE, &device.amounts.of[q]);
         }
         json_array_append_new(list, device_to_json(&device, set));

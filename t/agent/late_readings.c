@@ -244,6 +244,21 @@ static void a_short_step_whose_gpu_was_never_read_has_no_energy_of_zero(void **s
     assert_int_equal(fake_step_amount(&a, Q_ENERGY_GPU).quality, QUALITY_UNAVAILABLE);
 }
 
+static void work_that_a_late_reading_shared_out_for_most_of_a_step_is_an_estimate(void **state)
+{
+    start(&a, 1, "0");
+    answer();
+    fake_pass(10);
+    fake_end(&a);
+    start(&b, 2, "0");
+    fake_pass(0.6);
+    fake_end(&b);
+    answer();
+    assert_int_equal(fake_step_amount(&a, Q_GPU_BUSY_TIME).quality, QUALITY_APPORTIONED);
+    assert_int_equal(fake_step_amount(&b, Q_GPU_BUSY_TIME).quality, QUALITY_ESTIMATED);
+    assert_int_equal(fake_job_amount(&b, Q_GPU_BUSY_TIME).quality, QUALITY_ESTIMATED);
+}
+
 static void unread_time_is_missing_from_each_of_a_steps_gpus(void **state)
 {
     start(&a, 1, "0-3");
@@ -384,6 +399,7 @@ int main(void)
         FAKE_TEST(gpus_that_miss_a_sample_leave_a_gap_and_no_spike),
         FAKE_TEST(a_scan_that_misses_a_sample_leaves_a_gap_and_no_spike),
         FAKE_TEST(a_short_step_whose_gpu_was_never_read_has_no_energy_of_zero),
+        FAKE_TEST(work_that_a_late_reading_shared_out_for_most_of_a_step_is_an_estimate),
         FAKE_TEST(unread_time_is_missing_from_each_of_a_steps_gpus),
         FAKE_TEST(time_with_the_agent_switched_off_is_missing_only_once),
         FAKE_TEST(the_energy_of_a_step_that_has_gone_is_not_given_to_the_idle_line),
