@@ -117,9 +117,8 @@ no_helper() {
     gpus 1,no-driver
     step 1 0 0 true
     holds "$(record 1 0)" '.quantities.energy_gpu.quality == "unavailable"'
-    starts=$(model-gpu status "$CLUSTER/model" | jq .starts)
     fault no-driver=0
-    wait_until -60 gpus_are ".starts > $starts"
+    wait_until -60 gpus_are '.cards[0] | .opens > 0 and (.is_open | not)'
     step 2 0 0 model-gpu spin 0.5
     holds "$(record 2 0)" '.quantities.energy_gpu | .quality == "measured" and .value > 0'
 }
