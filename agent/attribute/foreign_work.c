@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Counts are taken for each CPU, and only a cpuset keeps other processes off it and the step's own
  * on it. Without one, the time that the kernel books to a job's CPUs is compared with the CPU time
- * of the job's processes, for stretches of a second or more:
+ * of the job's processes, for stretches of about a second or more:
  *
  * - The CPUs did more: another's work is in their counts. The stretch's counts are taken back, and
  *   it becomes time that was not counted.
@@ -25,7 +25,7 @@
     "other processes worked on the job's CPUs, to which Slurm does not confine jobs here"
 #define ELSEWHERE_REASON "the job worked on CPUs that Slurm had not given it"
 
-#define LEAST_SECONDS 1.0
+#define LEAST_SECONDS 0.9 /* as between two readings of the CPUs' times */
 #define MAX_SKEW_SECONDS 1.5
 
 /* What the two sides may differ by: the kernel's ticks, and the node's own daemons. */
