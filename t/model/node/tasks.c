@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -211,7 +212,7 @@ void task_halt(struct node *node, const struct task *task)
 {
     for (int i = 0; i < node->nactivities; i++)
         if (node->activities[i].task.serial == task->serial)
-            node->activities[i].lease = node->now;
+            node->activities[i].lease = fmin(node->activities[i].lease, node->now);
 }
 
 /* The tasks of the same step that have the same CPUs as this one, and its place among them. */
