@@ -31,7 +31,7 @@ void job_sum_init(struct job_sum *sum)
     sum->sure = sum->at_most = (struct losses){0};
     sum->reasons = (struct tally){0};
     sum->lost_work = false;
-    sum->unwatched = 0;
+    sum->unwatched = sum->shared = 0;
     sum->why_unwatched = NULL;
 }
 
@@ -91,10 +91,18 @@ static double weigh_script(struct job_sum *sum, const struct record_span *span,
     return core_time.value;
 }
 
+/* Counts that a job's own steps split among themselves stay measured for the job. */
+static bool shows_another_job(const struct amount *cycles)
+{
+    return cycles->job_quality == QUALITY_APPORTIONED || cycles->job_quality == QUALITY_ESTIMATED;
+}
+
 void job_sum_add(struct job_sum *sum, const struct record_span *span, struct amounts *amounts)
 {
     double weight = record_weight(span, &amounts->of[Q_CORE_TIME]);
 
+    if (!span->is_script && shows_another_job(&amounts->of[Q_CYCLES]))
+        sum->shared += fmax(0, span_cores(span) * span_ran(span) - weight);
     total_add_quantities(&sum->of_steps, amounts->of, weight);
     total_add(&sum->counted, amounts, span->is_script ? weigh_script(sum, span, amounts) : weight);
 }
@@ -194,6 +202,11 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
      * allocation, which no longer tells the size of a loss. */
     if (sum->lost_work && extent->suspended > 0 &&
         sum->counted.weight > MOST_FILL * allocation->core_seconds)
+        withhold_sums(result, sum->reasons.reason);
+    /* Nor does it where another job took part of the records' weight. */
+    if (sum->lost_work && lost > sure &&
+        fmin(sum->shared, lost - fmax(sure, room - sum->shared)) >
+            (MOST_FILL - 1) * allocation->core_seconds)
         withhold_sums(result, sum->reasons.reason);
     total_note_estimates(&sum->counted, true, result);
 }

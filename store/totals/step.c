@@ -101,6 +101,8 @@ static void lose(struct job *job, struct step *step, const char *reason, double 
                         step->id < 0 || node_seconds >= UNKNOWN_SECONDS,
                         (uint32_t)step->id == STEP_EXTERN && extent->nodes == 0};
 
+    /* What a step's records lack of Slurm's time may be no more than Slurm's rounding. */
+    loss.is_at_most |= others == 0 && node_seconds < nodes;
     if (others > 0 && extent->cpus < step->grant.cpus)
         loss.cpus = fmax(loss.cpus, (double)(step->grant.cpus - extent->cpus) / others);
     if (loss.cpus == 0 && extent->nodes > 0)

@@ -335,6 +335,32 @@ static void nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too(v
     assert_amount("jobs", Q_CPU_TIME, 1, "partial", 100);
 }
 
+static void a_loss_that_only_shared_cores_would_size_withholds_the_sums(void **state)
+{
+    struct record batch = script(17, 3), step = sample_record(1, 1, "n1", T0 + 7, 10);
+
+    batch.job_steps = step.job_steps = 3;
+    step.amounts.of[Q_CORE_TIME].value = 4 * 5;
+    amount_weaken(&step.amounts.of[Q_CYCLES], QUALITY_ESTIMATED, NULL);
+    put_job(SOURCE_SQUEUE, 17, 1, 4);
+    put_record(batch);
+    put_record(step);
+    assert_amount("jobs", Q_CPU_TIME, 0, "unavailable", 0);
+}
+
+static void slurms_rounding_of_a_step_that_died_is_no_loss_to_its_job(void **state)
+{
+    struct record step = sample_record(1, 0, "n1", T0, 2.2);
+
+    step.state = RECORD_DIED;
+    step.amounts.of[Q_CPU_TIME].value = 2;
+    put_job(SOURCE_SACCT, 3, 1, 4);
+    put_facts(with_cpus(step_facts(1, 0, 0, 3, 1), 4));
+    put_record(script(2.3, 0.1));
+    put_record(step);
+    assert_true(amount_in("jobs", Q_CPU_TIME).coverage > 0.95);
+}
+
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
 {
     put_job(SOURCE_SACCT, 10, 2, 16);
@@ -562,6 +588,8 @@ int main(void)
         store_fixture_test(a_suspension_since_1970_is_not_believed),
         store_fixture_test(an_extern_step_that_never_ran_takes_nothing_from_a_job_that_is_covered),
         store_fixture_test(nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too),
+        store_fixture_test(a_loss_that_only_shared_cores_would_size_withholds_the_sums),
+        store_fixture_test(slurms_rounding_of_a_step_that_died_is_no_loss_to_its_job),
         store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
