@@ -124,7 +124,8 @@ configure_slurm() {
         --seed-file="$CLUSTER/state/munge.seed"
 }
 
-# MariaDB has no port and no passwords: its socket is in a folder that only we can enter.
+# MariaDB has no port and no passwords: its socket is in a folder that only we can enter. So are its
+# temporary tables, since a server that starts deletes all that it finds.
 configure_accounting() {
     local data=$CLUSTER/state/mariadb
     mkdir -m 700 "$data" "$data/data"
@@ -142,12 +143,12 @@ StorageHost=localhost
 StorageUser=$me
 END
     printf '%s\n' "${slurm_lines[@]}" | grep -i '^PrivateData=' >>"$CLUSTER/etc/slurmdbd.conf" || true
-    mariadb-install-db --no-defaults --datadir="$data/data" --user="$me" --skip-test-db \
+    mariadb-install-db --no-defaults --datadir="$data/data" --tmpdir="$data" --user="$me" --skip-test-db \
         --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 >"$CLUSTER/log/mariadbd.log" 2>&1
     # A folder is a database. Left to create it, slurmdbd reconnects on a handle whose options
     # MariaDB's client 3.4.10 has cleared, and then dies on its first query.
     mkdir "$data/data/slurm_acct_db"
-    daemon_define mariadbd mariadbd --no-defaults --datadir="$data/data" --user="$me" \
+    daemon_define mariadbd mariadbd --no-defaults --datadir="$data/data" --tmpdir="$data" --user="$me" \
         --socket="$MYSQL_UNIX_PORT" --pid-file="$data/pid" --skip-networking --skip-grant-tables \
         --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 "${mariadb_args[@]}"
     daemon_define slurmdbd slurmdbd -D
