@@ -5,6 +5,11 @@
 
 #include "agent/attribute/cpu_owners.h"
 
+/* Between two readings of the CPUs' times. The kernel counts in hundredths of a second, and is slow
+ * to list a large node's CPUs. This is under a second, so that no sample of those that come once a
+ * second is passed over. */
+#define LEAST_TIMES_SECONDS 0.9
+
 struct owner {
     struct step *step;
     void *counters;          /* of cores_source, if the step is counted by its cgroup on this CPU */

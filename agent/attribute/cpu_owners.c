@@ -18,10 +18,6 @@
 /* Each owner that is counted by cgroup takes descriptors on each of its CPUs. */
 #define MAX_CGROUP_OWNERS 16
 
-/* The kernel counts in hundredths of a second, and is slow to list a large node's CPUs. This is
- * under a second, so that no sample of those that come once a second is passed over. */
-#define LEAST_TIMES_SECONDS 0.9
-
 struct cpus *cpus_create(const struct counters_hardware *hardware)
 {
     struct cpus *cpus = calloc(1, sizeof *cpus);

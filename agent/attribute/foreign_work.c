@@ -25,7 +25,6 @@
     "other processes worked on the job's CPUs, to which Slurm does not confine jobs here"
 #define ELSEWHERE_REASON "the job worked on CPUs that Slurm had not given it"
 
-#define LEAST_SECONDS 0.9 /* as between two readings of the CPUs' times */
 #define MAX_SKEW_SECONDS 1.5
 
 /* What the two sides may differ by: the kernel's ticks, and the node's own daemons. */
@@ -210,7 +209,7 @@ void foreign_work_check(struct node *node, double now)
 
         find_reach(job, reach);
         job->balance.ncpus = fmax(job->balance.ncpus, hwloc_bitmap_weight(reach));
-        if (own.skew > MAX_SKEW_SECONDS || seconds < (own.has_ended ? 0 : LEAST_SECONDS)) {
+        if (own.skew > MAX_SKEW_SECONDS || seconds < (own.has_ended ? 0 : LEAST_TIMES_SECONDS)) {
             job->balance.has_lost_steps |= own.has_ended;
             continue;
         }
