@@ -60,7 +60,8 @@ int db_prune(struct task *task, struct error *error)
            pruning.only_count ? "Would drop" : "Dropped", pruning.series,
            format_memory(SCRATCH, (double)pruning.bytes), time_format(time, pruning.before, NULL));
     if (pruning.nodes > 0)
-        printf(", and the last reports of %" PRId64 " nodes silent since then", pruning.nodes);
+        printf(", and the last reports of %" PRId64 " node%s silent since then", pruning.nodes,
+               pruning.nodes == 1 ? "" : "s");
     printf(". All totals stay.\n");
     return 0;
 }

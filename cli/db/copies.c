@@ -125,10 +125,11 @@ int db_check(struct task *task, struct error *error)
     if (found.faults > 0)
         return fail(error, "database %s is damaged; restore it from a backup", task->path);
     progress_clear();
-    printf("%s is sound: %" PRId64 " jobs, %" PRId64 " steps, %" PRId64 " records and %" PRId64
-           " time series from %" PRId64 " nodes, in %s (%s unused).\n",
-           task->path, found.jobs, found.steps, found.records, found.series, found.nodes,
-           format_memory(SCRATCH, (double)found.bytes),
+    printf("%s is sound: %" PRId64 " job%s, %" PRId64 " step%s, %" PRId64 " record%s and %" PRId64
+           " time series from %" PRId64 " node%s, in %s (%s unused).\n",
+           task->path, found.jobs, found.jobs == 1 ? "" : "s", found.steps,
+           found.steps == 1 ? "" : "s", found.records, found.records == 1 ? "" : "s", found.series,
+           found.nodes, found.nodes == 1 ? "" : "s", format_memory(SCRATCH, (double)found.bytes),
            format_memory(SCRATCH, (double)found.free_bytes));
     if (found.rejected > 0)
         printf("It also keeps %" PRId64 " items that the server could not read, in the table "

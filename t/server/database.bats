@@ -54,7 +54,7 @@ serve_copy() {
     run -0 jobmeter db prune --before now-30days --dry-run
     [[ $output == "Would drop 1 time series"* ]]
     run -0 jobmeter db prune --before now-30days
-    [[ $output == "Dropped 1 time series"*"1 nodes"* ]]
+    [[ $output == "Dropped 1 time series"*"1 node silent"* ]]
     sql_is 'SELECT job_id FROM series JOIN jobs ON id = job WHERE job_id >= 9000' 9000
     [ "$(jobmeter acct -j 9000,9001 --json)" = "$before" ]
     metric_is 'node_up{node="old"}' ''
