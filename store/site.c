@@ -34,7 +34,8 @@ int store_clear_node_findings(struct store *store, struct error *error)
 int store_put_node_finding(struct store *store, const char *node, enum node_problem problem,
                            const char *detail, struct error *error)
 {
-    sql_do(&store->sql, "REPLACE INTO node_findings VALUES (?, ?, ?)",
+    /* The node may have been forgotten since the review read its jobs. */
+    sql_do(&store->sql, "REPLACE INTO node_findings SELECT name, ?2, ?3 FROM nodes WHERE name = ?1",
            VALUES(TEXT(node), TEXT(node_problem_name(problem)), TEXT(detail)));
     return sql_status(&store->sql, error);
 }

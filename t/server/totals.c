@@ -2,6 +2,8 @@
 /* Records add up to steps and jobs, and whatever is missing shows. */
 #include "t/server/store_fixture.h"
 
+#include "store/site.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -391,6 +393,14 @@ static void each_column_holds_the_quantity_of_its_name(void **state)
     }
 }
 
+static void a_finding_is_kept_only_for_a_node_on_record(void **state)
+{
+    put_record(sample_record(1, 0, "n1", T0, 1));
+    assert_int_equal(store_put_node_finding(store, "n1", 0, "", NULL), 0);
+    assert_int_equal(store_put_node_finding(store, "forgotten", 0, "", NULL), 0);
+    assert_rows("SELECT node FROM node_findings", "n1");
+}
+
 static void damaged_details_are_unavailable(void **state)
 {
     put_record(sample_record(1, 0, "n1", T0, 10));
@@ -426,6 +436,7 @@ int main(void)
         store_fixture_test(what_was_rolled_back_leaves_no_trace),
         store_fixture_test(every_quantity_comes_back_to_a_millionth),
         store_fixture_test(each_column_holds_the_quantity_of_its_name),
+        store_fixture_test(a_finding_is_kept_only_for_a_node_on_record),
         store_fixture_test(damaged_details_are_unavailable),
     };
 
