@@ -204,6 +204,8 @@ json_t *record_to_json(const struct record *record)
         record->devices, "definitions", record->definitions, "format", FORMAT_VERSION);
 
     put_step_facts(rest, record);
+    if (record->shared_time > 0)
+        json_object_set_new(rest, "shared_time", json_real(record->shared_time));
     if (json_object_update(json, rest) < 0) {
         json_decref(json);
         json = NULL;
@@ -272,6 +274,8 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
     record->job_cpus = within(job_cpus, UINT16_MAX) ? (uint32_t)job_cpus : 0;
     record->job_steps = within(job_steps, INT32_MAX) ? (uint32_t)job_steps : 0;
     record->suspended = fmin(fmax(0, record->suspended), record->elapsed);
+    record->shared_time = fmin(fmax(0, json_number_value(json_object_get(json, "shared_time"))),
+                               (double)cpus * record->elapsed);
     record->cpus = (uint32_t)cpus;
     record->gpus = (uint32_t)gpus;
     record->step_nodes = (uint32_t)step_nodes;

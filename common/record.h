@@ -46,6 +46,7 @@ struct record {
     uint32_t job_cpus;  /* and to its job; 0 if not known */
     uint32_t job_steps; /* of its job that the node has recorded so far, or fewer */
     double suspended;   /* seconds of elapsed, as the node saw it */
+    double shared_time; /* core-seconds that it held, and that are in other jobs' core_time */
     uint32_t gpus;
     uint32_t step_nodes; /* of the whole step; 0 if not known */
     uint32_t step_tasks; /* likewise */

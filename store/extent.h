@@ -21,7 +21,8 @@ struct record_span {
     uint32_t cpus;
     uint32_t job_cpus; /* 0 if unknown */
     uint32_t job_steps;
-    double suspended; /* as the node saw it, until allocation_suspension() has had Slurm's word */
+    double suspended;   /* as the node saw it, until allocation_suspension() has had Slurm's word */
+    double shared_time; /* core-seconds that it held, and that are in other jobs' core_time */
     uint32_t gpus;
     double threads_per_core; /* 0 if unknown */
     bool is_script; /* a batch, interactive or extern step, which lasts as long as its job */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's steps overlap: its batch step runs all the time, but owns a core only while no numbered
- * step does. So a record weighs as much as the core-seconds that it owned, and the allocation falls
- * into three parts:
+ * step does. So a record weighs as much as the core-seconds that it owned, with or without other
+ * jobs, and the allocation falls into three parts:
  *
  * - What records stand for. Each says how much of that it counted.
  * - What was lost: steps or nodes that ran, or may have, and have no record. That is never more
@@ -31,7 +31,7 @@ void job_sum_init(struct job_sum *sum)
     sum->sure = sum->at_most = (struct losses){0};
     sum->reasons = (struct tally){0};
     sum->lost_work = false;
-    sum->unwatched = sum->shared = 0;
+    sum->unwatched = 0;
     sum->why_unwatched = NULL;
 }
 
@@ -63,7 +63,7 @@ void record_settle_suspension(struct record_span *span, struct amounts *amounts,
 double record_weight(const struct record_span *span, const struct amount *core_time)
 {
     if (amount_has_value(core_time) && core_time->coverage > 0)
-        return core_time->value / core_time->coverage;
+        return (core_time->value + span->shared_time) / core_time->coverage;
     return span_cores(span) * span_ran(span);
 }
 
@@ -88,21 +88,13 @@ static double weigh_script(struct job_sum *sum, const struct record_span *span,
     sum->why_unwatched = core_time.reason;
     if (watched > 0)
         scale_coverage(amounts, 1 / watched);
-    return core_time.value;
-}
-
-/* Counts that a job's own steps split among themselves stay measured for the job. */
-static bool shows_another_job(const struct amount *cycles)
-{
-    return cycles->job_quality == QUALITY_APPORTIONED || cycles->job_quality == QUALITY_ESTIMATED;
+    return core_time.value + span->shared_time;
 }
 
 void job_sum_add(struct job_sum *sum, const struct record_span *span, struct amounts *amounts)
 {
     double weight = record_weight(span, &amounts->of[Q_CORE_TIME]);
 
-    if (!span->is_script && shows_another_job(&amounts->of[Q_CYCLES]))
-        sum->shared += fmax(0, span_cores(span) * span_ran(span) - weight);
     total_add_quantities(&sum->of_steps, amounts->of, weight);
     total_add(&sum->counted, amounts, span->is_script ? weigh_script(sum, span, amounts) : weight);
 }
@@ -153,6 +145,28 @@ static void withhold_sums(struct amounts *result, const char *reason)
         result->extras[i].amount = amount_unavailable(reason);
 }
 
+/* Slurm says that more was lost than the records leave room for. If the node saw the lost step,
+ * that may be Slurm's rounding. Otherwise the script was counted in place of a step that the agent
+ * missed, but lacks its CPU time. */
+static void limit_by_slurms_seconds(const struct job_sum *sum, const struct extent *extent,
+                                    const struct allocation *allocation, double sure, double room,
+                                    struct amounts *result)
+{
+    double one_second = allocation->core_seconds / allocation->seconds;
+    double left = allocation->core_seconds - sure;
+
+    if (extent->lacks_records && sum->unwatched == 0 && sure - room <= one_second)
+        return;
+    for (bit_set set = sum->of_steps.set; set; set &= set - 1) {
+        struct amount *amount = &result->of[first_bit(set)];
+
+        if (left > 0)
+            amount_limit(amount, left / allocation->core_seconds, sum->reasons.reason);
+        else if (amount_has_value(amount))
+            *amount = amount_unavailable(sum->reasons.reason);
+    }
+}
+
 void job_sum_result(struct job_sum *sum, const struct grant *job, const struct extent *extent,
                     const struct allocation *allocation, struct amounts *result)
 {
@@ -160,8 +174,7 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
     double sure = in_core_seconds(&sum->sure, allocation, nodes);
     double all = sure + in_core_seconds(&sum->at_most, allocation, nodes);
     double room = fmax(0, allocation->core_seconds - sum->counted.weight);
-    /* An extern step owns only what no other step spans. The room can be more, as a record weighs
-     * less for cores that another job held too. */
+    /* An extern step owns only what no other step spans. */
     double unspanned = fmax(0, allocation->core_seconds - extent->core_seconds);
     double lost = fmin(all, sum->lost_work ? room : fmin(room, unspanned));
     double unwatched = fmin(sum->unwatched, room - lost);
@@ -185,10 +198,8 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
             result->of[first_bit(left)].reason = tally->reason;
     }
 
-    /* The script was counted in place of a step that the agent missed, but lacks its CPU time. */
-    for (bit_set left = sure > lost ? sum->of_steps.set : 0; left; left &= left - 1)
-        amount_limit(&result->of[first_bit(left)], fmax(0, 1 - sure / allocation->core_seconds),
-                     sum->reasons.reason);
+    if (sure > lost)
+        limit_by_slurms_seconds(sum, extent, allocation, sure, lost, result);
     raise_to_cpu_time(&result->of[Q_CPU_TIME], allocation->core_seconds * extent->threads_per_core);
     /* A step that works on while its script is stopped holds cores that the extent leaves out. */
     double held_too = fmax(0, sum->counted.weight - extent->core_seconds);
@@ -202,11 +213,6 @@ void job_sum_result(struct job_sum *sum, const struct grant *job, const struct e
      * allocation, which no longer tells the size of a loss. */
     if (sum->lost_work && extent->suspended > 0 &&
         sum->counted.weight > MOST_FILL * allocation->core_seconds)
-        withhold_sums(result, sum->reasons.reason);
-    /* Nor does it where another job took part of the records' weight. */
-    if (sum->lost_work && lost > sure &&
-        fmin(sum->shared, lost - fmax(sure, room - sum->shared)) >
-            (MOST_FILL - 1) * allocation->core_seconds)
         withhold_sums(result, sum->reasons.reason);
     total_note_estimates(&sum->counted, true, result);
 }

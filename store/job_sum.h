@@ -34,7 +34,6 @@ struct job_sum {
     bool lost_work;   /* and not only extern steps */
     double unwatched; /* core-seconds of scripts, at most */
     const char *why_unwatched;
-    double shared; /* core-seconds that numbered steps held, and whose weight went to another job */
 };
 
 void job_sum_init(struct job_sum *sum);

@@ -150,7 +150,8 @@ void amounts_prepare(struct store *store, const struct amount *amounts, struct a
         pair[1] = FULL_COVERAGE & 0xff;
     }
     for (int q = 0; q < NQUANTITIES; q++) {
-        long covered = lround(fmin(1, fmax(0, amounts[q].coverage)) * FULL_COVERAGE);
+        /* Rounded up, or a rate over a tiny coverage could be far too high. */
+        long covered = lround(ceil(fmin(1, fmax(0, amounts[q].coverage)) * FULL_COVERAGE - 1e-6));
         size_t at = 2 * (size_t)quantities[q].number;
 
         if (quantity_has_column((enum quantity)q))

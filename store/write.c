@@ -7,7 +7,7 @@
 
 #define RECORD_COLUMNS                                                                             \
     "revision, state, elapsed, cpus, gpus, hardware, group_name, extras, wait_status, steady_ms, " \
-    "job_cpus, job_steps, suspended_ms"
+    "job_cpus, job_steps, suspended_ms, shared_ms"
 
 static struct record_key key_of(struct store *store, const struct origin *origin, int64_t step)
 {
@@ -93,14 +93,14 @@ static void write_record(struct store *store, int64_t job, const struct record_k
     sql_do(&store->sql,
            "REPLACE INTO stored_records (job, step_id, node, start_ms, in_step, "
            "length_ms, " RECORD_COLUMNS ", " AMOUNT_COLUMNS ") "
-           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
+           "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " AMOUNT_PARAMETERS
            ")",
            VALUES(LIST(row_key), INT(alone), INT(record->end_ms - key->start_ms),
                   INT(record->revision), INT(record->state), REAL(short_number(record->elapsed)),
                   INT(record->cpus), INT(record->gpus), INT(hardware), TEXT(group), TEXT(extras),
                   INT(record->wait_status), INT(record->steady_ms), INT(record->job_cpus),
                   INT(record->job_steps), INT((int64_t)(1000 * record->suspended)),
-                  LIST(amounts.values)));
+                  INT((int64_t)(1000 * record->shared_time)), LIST(amounts.values)));
     free(extras);
     devices_write(store, row_key, record);
     definitions_write(store, record);
@@ -249,9 +249,10 @@ static void move_record(struct store *store, const struct record_key *key, int64
     record.job_cpus = (uint32_t)sqlite3_column_int(row, 10);
     record.job_steps = (uint32_t)sqlite3_column_int(row, 11);
     record.suspended = sqlite3_column_double(row, 12) / 1000;
-    record.end_ms = sqlite3_column_int64(row, 13);
-    record.step_nodes = (uint32_t)sqlite3_column_int(row, 14);
-    store_read_amounts(store, row, 15, sql_text(row, 7), &record.amounts);
+    record.shared_time = sqlite3_column_double(row, 13) / 1000;
+    record.end_ms = sqlite3_column_int64(row, 14);
+    record.step_nodes = (uint32_t)sqlite3_column_int(row, 15);
+    store_read_amounts(store, row, 16, sql_text(row, 7), &record.amounts);
     sqlite3_reset(row);
 
     read_step_name(store, row_key, &record);

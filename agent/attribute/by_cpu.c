@@ -289,13 +289,13 @@ static void note_doubt(struct cpu *cpu, const struct sharers *sharers, const str
 
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));)
         checked_at = fmin(checked_at, owner->step->use.checked_at);
-    for (struct owner *owner = cpu->owners; whole && owner < cpu->owners + cpu->nowners; owner++) {
+    for (struct owner *owner = cpu->owners; owner < cpu->owners + cpu->nowners; owner++) {
         if (is_sharer(sharers, owner)) {
             if (sharers->several_jobs && claim_of(owner) == sharers->strongest)
                 owner->doubtful_seconds += fmin(seconds, now - checked_at);
         } else if (sharers->strongest == CLAIM_RUNNING && sharers->first != owner->step->job) {
             for (enum activity a = 0; a < NACTIVITIES; a++)
-                owner->step->use.others_activity[a] +=
+                owner->step->others_activity[a] +=
                     fmax(0, whole->activity[a]) * owner->doubtful_seconds / seconds;
             owner->doubtful_seconds = 0;
         }
@@ -333,6 +333,18 @@ static bool shows_work(const struct share *share)
                                  WORKING_HZ * share->seconds;
 }
 
+/* The part of a CPU that would be this owner's if no other job held it, and is not. */
+static double part_of_other_jobs(const struct cpu *cpu, const struct sharers *sharers,
+                                 const struct owner *owner)
+{
+    double of_job = 0;
+
+    for (const struct owner *other = NULL; (other = next_owner(cpu, other));)
+        of_job += other->step->job == owner->step->job && other->is_allotted &&
+                  claim_of(other) == CLAIM_RUNNING;
+    return 1 / of_job - 1 / (double)sharers->allotted;
+}
+
 static void read_cpu(struct node *node, struct cpu *cpu, double now)
 {
     double seconds = now - cpu->read_at;
@@ -349,7 +361,8 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
     struct reading part;
 
     follow_mixes(cpu, &sharers, &mixed);
-    note_doubt(cpu, &sharers, whole, now, seconds);
+    if (whole && cpu->nowners > 1)
+        note_doubt(cpu, &sharers, whole, now, seconds);
     for (const struct owner *owner = NULL; (owner = next_owner(cpu, owner));) {
         struct step *step = owner->step;
         struct share share = {whole, NULL, seconds, 1, true, true, false, false};
@@ -361,7 +374,7 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
             share_by_time(&share, &sharers, owner);
         else
             continue;
-        step->use.was_beside_suspended |= sharers.passes_over_suspended;
+        step->was_beside_suspended |= sharers.passes_over_suspended;
         if (mixed.nknown > 0 && claim_of(owner) == CLAIM_RUNNING) {
             share.reading = mixed_reading_part(&mixed, &step->mix, share.fraction, &part);
             share.fraction = 1;
@@ -374,6 +387,9 @@ static void read_cpu(struct node *node, struct cpu *cpu, double now)
             add_counts(step, &share);
         if (step->use.is_suspended && claim_of(owner) != CLAIM_RESUMED && !shows_work(&share))
             continue;
+        if (holds_core && sharers.is_of_several_jobs)
+            step->shared_time +=
+                part_of_other_jobs(cpu, &sharers, owner) * cpu->core_share * seconds;
         note_activity(node, cpu, step, &share,
                       holds_core ? cpu->core_share / (double)sharers.allotted : 0);
     }

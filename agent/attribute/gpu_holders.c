@@ -27,11 +27,6 @@ struct holders {
     bool are_of_one_job, have_whole;
 };
 
-static double held_until(const struct step *step)
-{
-    return step->stopped_at > 0 ? step->stopped_at : INFINITY;
-}
-
 static bool lists_gpu(const struct step *step, int gpu)
 {
     return gpu >= 0 && (step->gpus >> gpu & 1);
@@ -40,7 +35,7 @@ static bool lists_gpu(const struct step *step, int gpu)
 static bool has_gpu(const struct step *step, const struct holders *holders)
 {
     return lists_gpu(step, holders->gpu) && !step->use.is_suspended &&
-           step->gpus_from <= holders->at && holders->at < held_until(step);
+           step->gpus_from <= holders->at && holders->at < step_held_until(step);
 }
 
 static bool holds_gpu(const struct step *step, const struct holders *holders)
@@ -84,8 +79,8 @@ static double next_edge(const struct node *node, int gpu, double after, double u
             continue;
         if (step->gpus_from > after)
             until = fmin(until, step->gpus_from);
-        if (held_until(step) > after)
-            until = fmin(until, held_until(step));
+        if (step_held_until(step) > after)
+            until = fmin(until, step_held_until(step));
     }
     return until;
 }

@@ -10,14 +10,9 @@
 
 #define LATE_REASON "the node's counter was read too late"
 
-static double held_until(const struct step *step)
-{
-    return step->stopped_at > 0 ? step->stopped_at : INFINITY;
-}
-
 static bool runs_at(const struct step *step, double at)
 {
-    return step->started_at <= at && at < held_until(step);
+    return step->started_at <= at && at < step_held_until(step);
 }
 
 /* The first time after that one at which a step starts or ends, or else until. */
@@ -26,8 +21,8 @@ static double next_edge(const struct node *node, double after, double until)
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
         if (step->started_at > after)
             until = fmin(until, step->started_at);
-        if (held_until(step) > after)
-            until = fmin(until, held_until(step));
+        if (step_held_until(step) > after)
+            until = fmin(until, step_held_until(step));
     }
     return until;
 }
@@ -215,7 +210,7 @@ void share_power(struct node *node, const struct node_interval *interval,
     for (struct step *step = first_step(node->jobs); seconds > 0 && step; step = step->next) {
         const struct power_claim *claim = &step->power_claim;
         double held =
-            fmin(interval->until, held_until(step)) - fmax(interval->from, step->started_at);
+            fmin(interval->until, step_held_until(step)) - fmax(interval->from, step->started_at);
         double value = fmax(0, scale * claim->joules + rest * claim->core_seconds / core_seconds);
         struct amount share = amount_share(joules, value, has_all && sum.nsteps == 1, has_all);
 

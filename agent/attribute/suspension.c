@@ -132,7 +132,7 @@ void suspension_mark_unseen_work(struct node *node)
 
 static bool is_doubtful(const struct step *step, enum activity activity, enum quantity quantity)
 {
-    return step->use.others_activity[activity] > DOUBTFUL_SHARE * step->tallies[quantity].value;
+    return step->others_activity[activity] > DOUBTFUL_SHARE * step->tallies[quantity].value;
 }
 
 bool suspension_took_others_work(const struct step *step)
@@ -142,7 +142,7 @@ bool suspension_took_others_work(const struct step *step)
     return step->took_unseen_work || is_doubtful(step, ACTIVITY_CYCLES, Q_CYCLES) ||
            is_doubtful(step, ACTIVITY_INSTRUCTIONS, Q_INSTRUCTIONS) ||
            is_doubtful(step, ACTIVITY_FLOPS, Q_FLOPS) ||
-           (step->use.was_beside_suspended && step->phase != PHASE_RUNNING &&
+           (step->was_beside_suspended && step->phase != PHASE_RUNNING &&
             step->tallies[Q_CYCLES].value > most_cycles);
 }
 

@@ -5,6 +5,8 @@
 #ifndef JOBMETER_STEP_H
 #define JOBMETER_STEP_H
 
+#include <math.h>
+
 #include "agent/attribute/ledger/ledger.h"
 #include "agent/attribute/stopped_meter.h"
 #include "agent/attribute/work_mix.h"
@@ -104,6 +106,7 @@ struct step {
     const char *distrust;   /* if set, why what its CPUs count next is not to be believed */
     double suspended;       /* seconds of elapsed */
     double suspended_doubt; /* by which that may be off, since each change is seen late */
+    double shared_time;     /* core-seconds that it held, and that are in other jobs' core_time */
     struct cpu_use {
         double looked_at;  /* when its sources were last read */
         double scanned_at; /* when the last scan of /proc that had it began */
@@ -124,9 +127,6 @@ struct step {
         double checked_at;  /* when a look last found no change */
         double paused;      /* seconds of the suspensions that have ended since read_at */
         double unseen;      /* CPU time used while it seemed suspended, until it is marked */
-        bool
-            was_beside_suspended; /* it shared a CPU with a step that seemed so, without a cgroup */
-        double others_activity[NACTIVITIES]; /* the most that changes of turns put in its counts */
     } use;
     struct vouched { /* its core counts, when its job's CPUs were last held against its CPU time */
         double value, counted;
@@ -136,6 +136,9 @@ struct step {
     bool was_mixed_up;     /* the two have disagreed */
     bool hid_logins;       /* and it is an extern step whose CPU time lacks the difference */
     bool took_unseen_work; /* or gave it: see suspension_mark_unseen_work() */
+    /* It shared a CPU with a step that seemed suspended, and had no cgroup to prove it. */
+    bool was_beside_suspended;
+    double others_activity[NACTIVITIES]; /* the most that changes of turns put in its counts */
     struct step_socket *sockets;
     struct power_claim { /* its part in the interval that the node's power meter is asked for */
         double joules, core_seconds;
@@ -147,8 +150,8 @@ struct step {
     size_t nextras;
     struct step_device *devices;
     size_t ndevices;
-    double
-        late_gpu_seconds; /* whose work a late reading shared out by time; summed over its GPUs */
+    /* Seconds whose work a late reading shared out by time, summed over its GPUs. */
+    double late_gpu_seconds;
 
     /* records/: what has been handed on. */
     uint32_t revision;
@@ -198,6 +201,11 @@ struct job {
     int64_t series_sent_ms;  /* its length when it was last handed over */
     struct job_rate rates[]; /* for each quantity that has a rate, in order */
 };
+
+static inline double step_held_until(const struct step *step)
+{
+    return step->stopped_at > 0 ? step->stopped_at : INFINITY;
+}
 
 /* Where steps of one job hold the same thing, it goes to those of the highest rank. */
 enum rank {

@@ -398,6 +398,7 @@ void fill_record(const struct node *node, const struct step *step, struct record
         .job_cpus = step->placement.job_cpus,
         .job_steps = step->job->recorded_steps,
         .suspended = fmin(step->suspended, step->elapsed),
+        .shared_time = step->shared_time,
         .gpus = (uint32_t)__builtin_popcountll(step->gpus),
         .devices = devices_of_step(node, step),
         .definitions = step->plan->definitions,

@@ -95,6 +95,7 @@ ALTER TABLE stored_records ADD COLUMN steady_ms INTEGER; -- its start by the nod
 ALTER TABLE stored_records ADD COLUMN job_cpus INTEGER;  -- the job's on the node; 0 if not known
 ALTER TABLE stored_records ADD COLUMN job_steps INTEGER; -- the job's that the node had recorded
 ALTER TABLE stored_records ADD COLUMN suspended_ms INTEGER; -- as the node saw it
+ALTER TABLE stored_records ADD COLUMN shared_ms INTEGER;    -- of cores, in other jobs' core_time
 
 -- The values of the quantities that have no column, packed as store/details.h says.
 ALTER TABLE jobs ADD COLUMN details BLOB;
@@ -167,7 +168,7 @@ CREATE VIEW records AS SELECT
     iif(r.in_step, s.agent_time,
         iif(r.agent_time < 0, r.agent_time / -1e6, r.agent_time)) AS agent_time,
     iif(r.in_step, s.details, r.details) AS details,
-    r.steady_ms, r.job_cpus, r.job_steps, r.suspended_ms
+    r.steady_ms, r.job_cpus, r.job_steps, r.suspended_ms, r.shared_ms
 FROM stored_records r CROSS JOIN steps s ON s.job = r.job AND s.step_id = r.step_id;
 
 -- With these, the jobs of a window are put in sacct's order before any of their rows is read. The

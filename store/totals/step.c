@@ -39,6 +39,7 @@ static struct record_span read_span(sqlite3_stmt *row, int64_t step_id)
                                 .threads_per_core = sqlite3_column_double(row, 12),
                                 .job_steps = (uint32_t)sqlite3_column_int(row, 13),
                                 .suspended = sqlite3_column_double(row, 14) / 1000,
+                                .shared_time = sqlite3_column_double(row, 15) / 1000,
                                 .is_script = step_id < 0,
                                 .is_extern = (uint32_t)step_id == STEP_EXTERN};
 }
@@ -52,7 +53,7 @@ static size_t add_records(struct job *job, struct step *step)
                   "SELECT node, start_ms, end_ms, elapsed, cpus, gpus, state, group_name, extras,"
                   " wait_status, steady_ms, job_cpus, (SELECT " THREADS_PER_CORE " FROM hardware h"
                   " WHERE h.id = coalesce(r.hardware, (SELECT hardware FROM nodes WHERE id = "
-                  "r.node))), job_steps, suspended_ms, " AMOUNT_COLUMNS
+                  "r.node))), job_steps, suspended_ms, shared_ms, " AMOUNT_COLUMNS
                   " FROM records r WHERE job = ? AND step_id = ?"
                   " ORDER BY node DESC, start_ms DESC",
                   VALUES(INT(job->id), INT(step->id)));
@@ -69,7 +70,7 @@ static size_t add_records(struct job *job, struct step *step)
         if (last_node == SQL_NULL)
             snprintf(step->group, sizeof step->group, "%s", sql_text(row, 7));
         last_node = span.node;
-        store_read_amounts(store, row, 15, sql_text(row, 8), &part);
+        store_read_amounts(store, row, 16, sql_text(row, 8), &part);
         note_status(step, state == RECORD_ENDED ? sqlite3_column_int(row, 9) : -1);
         if (state == RECORD_DIED || (span.running && (step->grant.has_ended || superseded))) {
             amounts_limit(&part, false, 1, span.running ? NO_FINAL_RECORD : "the step died");

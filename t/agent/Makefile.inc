@@ -36,10 +36,24 @@ t_agent_requests_t_SOURCES = t/agent/requests.c
 t_agent_requests_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_requests_t_LDADD = agent/libagent.la common/libcommon.la $(CMOCKA_LIBS)
 
-t_agent_books_t_SOURCES = t/agent/books.c
+t_agent_books_t_SOURCES = t/agent/books.c t/agent/books_fixture.h
 t_agent_books_t_CFLAGS = $(TEST_CFLAGS)
 t_agent_books_t_LDADD = $(FAKE_LIBS)
 t_agent_books_t_LDFLAGS = $(FAKE_LINK)
+
+check_PROGRAMS += t/agent/checkpoint.t
+TESTS += t/agent/checkpoint.t
+t_agent_checkpoint_t_SOURCES = t/agent/checkpoint.c
+t_agent_checkpoint_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_checkpoint_t_LDADD = $(FAKE_LIBS)
+t_agent_checkpoint_t_LDFLAGS = $(FAKE_LINK)
+
+check_PROGRAMS += t/agent/final_cpu_time.t
+TESTS += t/agent/final_cpu_time.t
+t_agent_final_cpu_time_t_SOURCES = t/agent/final_cpu_time.c
+t_agent_final_cpu_time_t_CFLAGS = $(TEST_CFLAGS)
+t_agent_final_cpu_time_t_LDADD = $(FAKE_LIBS)
+t_agent_final_cpu_time_t_LDFLAGS = $(FAKE_LINK)
 
 check_PROGRAMS += t/agent/amd.t
 TESTS += t/agent/amd.t

@@ -1,51 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The agent's books, from steps arriving to what their records say. */
-#include "t/agent/near.h"
+#include "t/agent/books_fixture.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <sodium.h>
-
-#include "agent/attribute/by_socket.h"
 #include "agent/attribute/by_step.h"
-#include "agent/jobs/checkpoint.h"
-#include "agent/records/live_rates.h"
-#include "t/agent/fake_node.h"
-
-#define TWO_SOCKETS "pack:2 core:4 pu:2"
-
-static struct request a, b, c;
-
-static int open_fake_node(void **state)
-{
-    a = b = c = (struct request){0};
-    fake_open(TWO_SOCKETS);
-    fake_pass(10);
-    attribute_all(fake.node, steady_seconds());
-    return 0;
-}
-
-static int close_fake_node(void **state)
-{
-    fake_close();
-    return 0;
-}
-
-static void set_busy(int first_cpu, int last_cpu, bool busy)
-{
-    for (int cpu = first_cpu; cpu <= last_cpu; cpu++)
-        fake.busy[cpu] = busy;
-}
-
-#define assert_amount(result, expected, expected_quality)                                          \
-    do {                                                                                           \
-        struct amount got = result;                                                                \
-        assert_string_equal(quality_name(got.quality), expected_quality);                          \
-        assert_near(got.value, expected, 0.01);                                                    \
-    } while (0)
 
 static void a_numbered_step_outranks_the_batch_step_and_that_the_extern_step(void **state)
 {
@@ -145,6 +105,21 @@ static void a_core_that_another_job_holds_too_counts_in_full_in_the_coverage(voi
         fake_step_amount(&first, Q_ENERGY_PACKAGE);
     }
     assert_near(fake_step_amount(&first, Q_ENERGY_PACKAGE).coverage, 0.4, 0.01);
+}
+
+static void a_record_tells_how_much_of_its_cores_went_to_other_jobs(void **state)
+{
+    struct step *first = fake_start(&a, 1, 0, "0"), *other;
+    struct record record;
+
+    fake_start(&b, 1, 1, "0");
+    fake_pass(4);
+    other = fake_start(&c, 2, 0, "0");
+    fake_pass(6);
+    assert_amount(fake_step_amount(&a, Q_CORE_TIME), 4 / 2.0 + 6 / 3.0, "measured");
+    fill_record(fake.node, first, &record);
+    assert_near(record.shared_time, 6 / 2.0 - 6 / 3.0, 1e-6);
+    assert_near(other->shared_time, 6 - 6 / 3.0, 1e-6);
 }
 
 static void a_step_that_opts_out_frees_its_counters_and_keeps_its_energy(void **state)
@@ -340,130 +315,6 @@ static void an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work(void 
     assert_near(step->elapsed, 10, 1e-6);
 }
 
-static void rename_and_add_entries(unsigned char *data, size_t *size);
-
-static void restart(double downtime, void (*spoil)(unsigned char *data, size_t *size))
-{
-    struct error error;
-    struct buffer saved = {0};
-
-    attribute_all(fake.node, steady_seconds());
-    checkpoint_save(fake.node, &saved);
-
-    fake_pass(downtime);
-    node_destroy(fake.node);
-    assert_non_null(fake.node = node_create(&fake.config, fake.base, &error));
-    if (spoil)
-        spoil(saved.data, &saved.size);
-    assert_int_equal(checkpoint_restore(fake.node, (struct bytes){saved.data, saved.size}, &error),
-                     spoil && spoil != rename_and_add_entries ? -1 : 0);
-    free(saved.data);
-}
-
-/* Its series, which began while the extern step was alone, must not be sent after all. */
-static void a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart(void **state)
-{
-    fake_start(&a, 1, STEP_EXTERN, "0");
-    fake_pass(1);
-    fake.config.jobs_measure = false;
-    fake_start(&b, 1, STEP_BATCH, "0");
-    assert_true(first_job(fake.node->jobs)->is_unmeasured);
-    restart(1, NULL);
-    assert_true(first_job(fake.node->jobs)->is_unmeasured);
-}
-
-static void a_restart_costs_a_marked_gap_and_nothing_that_was_learnt(void **state)
-{
-    struct live_rates live;
-
-    live_rates_init(&live, fake.node);
-    fake_start(&a, 1, STEP_BATCH, "0");
-    set_busy(0, 0, true);
-    fake_pass(30);
-    attribute_all(fake.node, steady_seconds());
-    live_rates_sample(&live, fake.node);
-    json_t *learnt = sockets_calibration(fake.node);
-
-    restart(10, NULL);
-    json_t *kept = sockets_calibration(fake.node);
-
-    assert_true(json_equal(learnt, kept));
-    json_decref(learnt);
-    json_decref(kept);
-    fake_pass(10);
-    assert_amount(fake_step_amount(&a, Q_FLOPS), 40 * FAKE_FLOPS, "partial");
-    assert_near(fake_step_amount(&a, Q_FLOPS).coverage, 0.8, 1e-6);
-
-    live_rates_sample(&live, fake.node);
-    const struct series *series = &first_job(fake.node->jobs)->series;
-    const struct series_point *points = series_find(series, Q_FLOPS, NULL)->points;
-
-    assert_int_equal(series->npoints, 3);
-    assert_true(series->spans[0].end_ms == 30000 && series->spans[1].end_ms == 40000);
-    assert_true(points[0].counted == 1 && points[1].counted == 0 && points[2].counted == 1);
-    assert_near(points[0].amount, 30 * FAKE_FLOPS, 1e-6);
-    assert_near(points[2].amount, 10 * FAKE_FLOPS, 1e-6);
-}
-
-static void a_restart_keeps_a_groups_extras_by_their_names(void **state)
-{
-    struct record record;
-
-    strcpy(a.options, "mem");
-    fake_start(&a, 1, 0, "0");
-    set_busy(0, 0, true);
-    fake_pass(3);
-    restart(1, NULL);
-    fake_pass(2);
-    attribute_all(fake.node, steady_seconds());
-    fill_record(fake.node, first_step(fake.node->jobs), &record);
-    assert_string_equal(record.amounts.extras[0].name, "l3_misses");
-    assert_amount(record.amounts.extras[0].amount, 5 * FAKE_FLOPS, "partial");
-}
-
-/* As a later release would write it: one tally's name is unknown, and there is a new entry. */
-static void rename_and_add_entries(unsigned char *data, size_t *size)
-{
-
-    unsigned char *step = memmem(data, *size, "series", 7);
-
-    memcpy(memmem(step, data + *size - step, "cycles", 7), "wheels", 7);
-    memcpy(memmem(data, *size, "next_step", 10), "next_hope", 10);
-    crypto_hash_sha256(data + *size - crypto_hash_sha256_BYTES, data,
-                       *size - crypto_hash_sha256_BYTES);
-}
-
-static void unknown_names_in_a_checkpoint_cost_nothing_else(void **state)
-{
-    fake_start(&a, 1, 0, "0");
-    set_busy(0, 0, true);
-    fake_pass(3);
-    restart(1, rename_and_add_entries);
-    fake_pass(1);
-    assert_amount(fake_step_amount(&a, Q_FLOPS), 4 * FAKE_FLOPS, "partial");
-    assert_near(fake_step_amount(&a, Q_FLOPS).coverage, 0.8, 1e-6);
-    assert_amount(fake_step_amount(&a, Q_CYCLES), 2e9, "partial");
-    assert_near(fake_step_amount(&a, Q_CYCLES).coverage, 0.2, 1e-6);
-}
-
-static void flip_a_bit(unsigned char *data, size_t *size)
-{
-    data[*size - 100] ^= 1;
-}
-
-static void cut_short(unsigned char *data, size_t *size)
-{
-    *size = 5;
-}
-
-static void a_corrupt_checkpoint_is_refused_whole(void **state)
-{
-    fake_start(&a, 1, 0, "0");
-    restart(1, flip_a_bit);
-    assert_null(first_step(fake.node->jobs));
-    restart(1, cut_short);
-}
-
 static void reconfigure(bool enabled)
 {
     struct error error;
@@ -568,82 +419,6 @@ static void groups_that_jobs_once_asked_for_keep_no_later_job_from_its_own(void 
     assert_string_equal(first->plan->groups, "MEM");
 }
 
-static void cpu_time_from_while_the_agent_was_away_makes_no_spike(void **state)
-{
-    struct live_rates live;
-
-    fake_start(&a, 1, STEP_BATCH, "0");
-    restart(90, NULL);
-    live_rates_init(&live, fake.node);
-    fake_pass(10);
-    first_step(fake.node->jobs)->tasks.family.descendants.user = 100;
-    first_step(fake.node->jobs)->use.scanned_at = steady_seconds();
-    attribute_sample(fake.node, steady_seconds());
-    live_rates_sample(&live, fake.node);
-
-    const struct job *job = first_job(fake.node->jobs);
-    const struct series_point *points = series_find(&job->series, Q_CPU_TIME, NULL)->points;
-
-    assert_int_equal(job->series.npoints, 2);
-    assert_near(points[0].amount, 90, 1e-3);
-    assert_near(points[1].amount, 10, 1e-3);
-    assert_near(job_rate(job, Q_CPU_TIME)->last.value, 1, 1e-3);
-    assert_near(live.rates[Q_CPU_TIME], 1, 1e-3);
-}
-
-/* Its cgroup's file has 2 s of CPU time, until the test empties it as if the cgroup had gone. */
-static FILE *give_cgroup(struct step *step)
-{
-    FILE *file = tmpfile();
-
-    fputs("usage_usec 2000000\n", file);
-    fflush(file);
-    step->tasks.cgroup.folders[CGROUP_UNIFIED] = strdup("/nonexistent");
-    step->tasks.cgroup.cpu_time_fd = dup(fileno(file));
-    fake_pass(2);
-    attribute_sample(fake.node, steady_seconds());
-    return file;
-}
-
-static void slurmstepd_gives_the_cpu_time_only_if_the_cgroup_went_before_the_stop(void **state)
-{
-    struct step *early = fake_start(&a, 1, 0, "0"), *late = fake_start(&b, 2, 0, "1");
-    FILE *files[] = {give_cgroup(early), give_cgroup(late)};
-
-    step_stop(fake.node, early, &a);
-    for (int i = 0; i < 2; i++)
-        assert_int_equal(ftruncate(fileno(files[i]), 0) | fclose(files[i]), 0);
-    a.cpu_time_us = b.cpu_time_us = 9000000;
-    fake_pass(7);
-    fake_end(&a);
-    fake_end(&b);
-    assert_amount(fake_step_amount(&a, Q_CPU_TIME), 2, "measured");
-    assert_amount(fake_step_amount(&b, Q_CPU_TIME), 9, "measured");
-}
-
-static void orphans_that_no_scan_saw_at_the_end_make_the_cpu_time_partial(void **state)
-{
-    fake_start(&a, 1, 0, "0")->tasks.family.orphans.user = 3;
-    fake_pass(5);
-    fake_end(&a);
-    assert_amount(fake_step_amount(&a, Q_CPU_TIME), 3, "partial");
-}
-
-/* As when Slurm runs the hook in a process of its own. This program stands in for slurmstepd. */
-static void a_stop_that_tells_no_cpu_time_has_that_of_slurmstepds_children(void **state)
-{
-    struct step *step = fake_start(&a, 1, 0, "0");
-    pid_t task = fork();
-
-    while (task == 0)
-        if (clock() > CLOCKS_PER_SEC / 10)
-            _exit(0);
-    waitpid(task, NULL, 0);
-    fake_pass(1);
-    step_stop(fake.node, step, &a);
-    assert_true(fake_step_amount(&a, Q_CPU_TIME).value > 0.05);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -654,6 +429,7 @@ int main(void)
         FAKE_TEST(steps_on_one_cpu_share_its_counts_which_stay_measured_for_their_job),
         FAKE_TEST(a_meter_that_stops_also_loses_the_interval_in_which_it_did),
         FAKE_TEST(a_core_that_another_job_holds_too_counts_in_full_in_the_coverage),
+        FAKE_TEST(a_record_tells_how_much_of_its_cores_went_to_other_jobs),
         FAKE_TEST(a_step_that_opts_out_frees_its_counters_and_keeps_its_energy),
         FAKE_TEST(a_neighbour_is_not_charged_for_a_step_that_opts_out_before_its_cpu_time_is_read),
         FAKE_TEST(a_steps_own_group_gives_extras_and_its_batch_step_the_counters_back),
@@ -667,11 +443,6 @@ int main(void)
             more_cycles_than_a_steps_cpu_time_can_hold_are_those_of_one_that_seemed_suspended),
         FAKE_TEST(a_late_look_at_a_change_of_turns_makes_small_counts_estimates),
         FAKE_TEST(an_end_that_is_served_late_takes_nothing_of_the_next_jobs_work),
-        FAKE_TEST(a_restart_costs_a_marked_gap_and_nothing_that_was_learnt),
-        FAKE_TEST(a_job_that_turned_out_to_be_unmeasured_stays_so_after_a_restart),
-        FAKE_TEST(a_restart_keeps_a_groups_extras_by_their_names),
-        FAKE_TEST(unknown_names_in_a_checkpoint_cost_nothing_else),
-        FAKE_TEST(a_corrupt_checkpoint_is_refused_whole),
         FAKE_TEST(a_reload_loses_nothing_and_the_off_switch_frees_every_counter),
         FAKE_TEST(an_extern_step_on_the_wrong_cpus_is_moved_to_those_of_its_job),
         FAKE_TEST(a_requeued_job_starts_afresh),
@@ -679,10 +450,6 @@ int main(void)
         FAKE_TEST(a_step_on_cores_that_the_node_lacks_has_no_counts),
         FAKE_TEST(what_a_changed_group_counts_anew_is_partial),
         FAKE_TEST(groups_that_jobs_once_asked_for_keep_no_later_job_from_its_own),
-        FAKE_TEST(cpu_time_from_while_the_agent_was_away_makes_no_spike),
-        FAKE_TEST(slurmstepd_gives_the_cpu_time_only_if_the_cgroup_went_before_the_stop),
-        FAKE_TEST(orphans_that_no_scan_saw_at_the_end_make_the_cpu_time_partial),
-        FAKE_TEST(a_stop_that_tells_no_cpu_time_has_that_of_slurmstepds_children),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

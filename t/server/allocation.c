@@ -2,6 +2,7 @@
 /* A job's time and size are what Slurm gave it, and its coverage is a share of that. */
 #include "t/server/store_fixture.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "store/job_sum.h"
@@ -335,17 +336,17 @@ static void nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too(v
     assert_amount("jobs", Q_CPU_TIME, 1, "partial", 100);
 }
 
-static void a_loss_that_only_shared_cores_would_size_withholds_the_sums(void **state)
+static void cores_that_another_job_held_too_are_no_part_of_a_loss(void **state)
 {
     struct record batch = script(17, 3), step = sample_record(1, 1, "n1", T0 + 7, 10);
 
     batch.job_steps = step.job_steps = 3;
     step.amounts.of[Q_CORE_TIME].value = 4 * 5;
-    amount_weaken(&step.amounts.of[Q_CYCLES], QUALITY_ESTIMATED, NULL);
+    step.shared_time = 4 * 5;
     put_job(SOURCE_SQUEUE, 17, 1, 4);
     put_record(batch);
     put_record(step);
-    assert_amount("jobs", Q_CPU_TIME, 0, "unavailable", 0);
+    assert_amount("jobs", Q_FLOPS, 10000000000, "partial", 76);
 }
 
 static void slurms_rounding_of_a_step_that_died_is_no_loss_to_its_job(void **state)
@@ -359,6 +360,37 @@ static void slurms_rounding_of_a_step_that_died_is_no_loss_to_its_job(void **sta
     put_record(script(2.3, 0.1));
     put_record(step);
     assert_true(amount_in("jobs", Q_CPU_TIME).coverage > 0.95);
+}
+
+static void slurms_rounding_of_a_lost_step_leaves_the_script_its_coverage(void **state)
+{
+    struct record batch = script(3.8, 0.38);
+
+    batch.amounts.of[Q_CPU_TIME].value = 0.02;
+    batch.job_steps = 2;
+    put_job(SOURCE_SACCT, 4, 1, 4);
+    put_facts(with_cpus(step_facts(1, 0, 0, 4, 1), 4));
+    put_record(batch);
+    assert_int_equal(lround(100 * amount_in("jobs", Q_CPU_TIME).coverage), 10);
+}
+
+static void a_job_that_was_all_one_unseen_step_has_no_cpu_time(void **state)
+{
+    struct record batch = script(3.8, 3.8);
+
+    batch.amounts.of[Q_CPU_TIME].value = 0.02;
+    batch.job_steps = 1;
+    put_job(SOURCE_SACCT, 4, 1, 4);
+    put_facts(with_cpus(step_facts(1, 0, 0, 4, 1), 4));
+    put_record(batch);
+    assert_amount("jobs", Q_CPU_TIME, 0, "unavailable", 0);
+}
+
+static void a_tiny_coverage_is_not_rounded_to_nothing(void **state)
+{
+    put_job(SOURCE_SQUEUE, 100000, 1, 4);
+    put_record(sample_record(1, 0, "n1", T0, 4));
+    assert_true(amount_in("jobs", Q_ENERGY).coverage >= 4e-5);
 }
 
 static void a_heterogeneous_step_is_the_sum_of_its_parts(void **state)
@@ -588,8 +620,11 @@ int main(void)
         store_fixture_test(a_suspension_since_1970_is_not_believed),
         store_fixture_test(an_extern_step_that_never_ran_takes_nothing_from_a_job_that_is_covered),
         store_fixture_test(nor_does_it_stand_for_the_share_of_cores_that_another_job_held_too),
-        store_fixture_test(a_loss_that_only_shared_cores_would_size_withholds_the_sums),
+        store_fixture_test(cores_that_another_job_held_too_are_no_part_of_a_loss),
         store_fixture_test(slurms_rounding_of_a_step_that_died_is_no_loss_to_its_job),
+        store_fixture_test(slurms_rounding_of_a_lost_step_leaves_the_script_its_coverage),
+        store_fixture_test(a_job_that_was_all_one_unseen_step_has_no_cpu_time),
+        store_fixture_test(a_tiny_coverage_is_not_rounded_to_nothing),
         store_fixture_test(a_heterogeneous_step_is_the_sum_of_its_parts),
         store_fixture_test(a_script_weighs_only_as_much_as_it_owned),
         store_fixture_test(dropped_steps_are_as_large_as_the_allocation_leaves_room_for),
