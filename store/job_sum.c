@@ -153,14 +153,15 @@ static void limit_by_slurms_seconds(const struct job_sum *sum, const struct exte
                                     struct amounts *result)
 {
     double one_second = allocation->core_seconds / allocation->seconds;
-    double left = allocation->core_seconds - sure;
+    double left = fmax(0, allocation->core_seconds - sure);
+    bool is_all_lost = left == 0 && result->of[Q_CPU_TIME].value < one_second;
 
     if (extent->lacks_records && sum->unwatched == 0 && sure - room <= one_second)
         return;
     for (bit_set set = sum->of_steps.set; set; set &= set - 1) {
         struct amount *amount = &result->of[first_bit(set)];
 
-        if (left > 0)
+        if (!is_all_lost)
             amount_limit(amount, left / allocation->core_seconds, sum->reasons.reason);
         else if (amount_has_value(amount))
             *amount = amount_unavailable(sum->reasons.reason);
