@@ -65,12 +65,14 @@ brief() {
 
 # holds JSON FILTER: assert that the jq filter is true, and show the JSON if it is not.
 # The filter may use near(EXPECTED; RELATIVE), near(EXPECTED; RELATIVE; ABSOLUTE) and step(NAME).
+# Adding 0 makes a number a double: jq 1.7 otherwise tells 8.01 from 8.0099999999999998.
 holds() {
     # shellcheck disable=SC2016 # jq's variables
     jq -e '
         def near($x; $rel; $abs): type == "number" and (. - $x | fabs) <= ([($x | fabs) * $rel, $abs] | max);
         def near($x; $rel): near($x; $rel; 0);
         def step($name): [.steps[] | select(.step == $name)][0];
+        walk(if type == "number" then . + 0 else . end) |
     '"$2" <<<"${1:-null}" >/dev/null && return
     printf 'not true: %s\nof: %s\n' "$2" "$(brief <<<"$1")" >&2
     return 1
