@@ -23,7 +23,9 @@ slurm_with() {
     cat >"$CLUSTER/etc/gres.conf"
     sed -i "s/ Gres=[^ ]*/ Gres=$1/; s/^GresTypes=.*/GresTypes=gpu,shard/" "$SLURM_CONF"
     for name in slurmd-n1 slurmctld; do daemon_kill $name; done
-    rm -f "$CLUSTER"/state/slurmctld/node_state*
+    # Slurm 24.11 does not start if a job that it remembers had shards that are gone.
+    rm -f "$CLUSTER"/state/slurmctld/{node,job}_state*
+    sed -i "/^FirstJobId=/d; 1i FirstJobId=${BATS_TEST_NUMBER}00" "$SLURM_CONF"
     for name in slurmctld slurmd-n1; do daemon_start $name; done
     wait_until nodes_idle 1
 }
