@@ -133,6 +133,14 @@ void amounts_round_as_stored(struct amount of[NQUANTITIES])
             of[q].value = stored_value(q, &of[q]);
 }
 
+/* One below 1% is rounded up, or the rate over it could be far too high. */
+static long stored_coverage(double coverage)
+{
+    double parts = fmin(1, fmax(0, coverage)) * FULL_COVERAGE;
+
+    return lround(coverage < 0.01 ? ceil(parts - 1e-6) : parts);
+}
+
 void amounts_prepare(struct store *store, const struct amount *amounts, struct amount_values *out)
 {
     struct sql_value *column = &out->values[NAMOUNT_COLUMNS - COLUMN_QUANTITIES];
@@ -150,8 +158,7 @@ void amounts_prepare(struct store *store, const struct amount *amounts, struct a
         pair[1] = FULL_COVERAGE & 0xff;
     }
     for (int q = 0; q < NQUANTITIES; q++) {
-        /* Rounded up, or a rate over a tiny coverage could be far too high. */
-        long covered = lround(ceil(fmin(1, fmax(0, amounts[q].coverage)) * FULL_COVERAGE - 1e-6));
+        long covered = stored_coverage(amounts[q].coverage);
         size_t at = 2 * (size_t)quantities[q].number;
 
         if (quantity_has_column((enum quantity)q))
