@@ -4,7 +4,8 @@ steps_have_their_cpu_time() {
     local id job
     cp "$BUILD/t/cluster/burn" "$CLUSTER/work"
     id=$(submit -J 'three steps' --wrap './burn 0.5; srun ./burn 1.5; srun sleep 1')
-    job=$(job_json "$id" '.state == "COMPLETED" and ([.steps[] | select(.state == "COMPLETED")] | length) >= 3')
+    job=$(job_json "$id" '.state == "COMPLETED" and .running == false and
+        ([.steps[] | select(.state == "COMPLETED" and .quantities.cpu_time.value)] | length) >= 3')
     holds "$job" '.name == "three steps"'
     holds "$job" 'step("batch").quantities.cpu_time.value | near(0.5; 0.05; 0.05)'
     holds "$job" 'step("0").quantities.cpu_time.value | near(1.5; 0.05)'

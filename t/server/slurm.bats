@@ -32,7 +32,8 @@ agent_up() {
 @test "a node that never reports halves the coverage" {
     daemon_kill agent-n2
     id=$(submit -N 2 --wrap 'srun sleep 1')
-    job=$(job_json "$id" '.state == "COMPLETED" and any(.steps[]; .step == "0" and .state == "COMPLETED")')
+    job=$(job_json "$id" '.state == "COMPLETED" and any(.steps[]; .step == "0" and .state == "COMPLETED") and
+        ([.steps[] | select(.nodes_reported == 1 and .running == false)] | length) == (.steps | length)')
     agent_up n2
     holds "$job" 'step("0").quantities.cpu_time | .quality == "partial" and .coverage == 0.5'
     holds "$job" '.quantities.cpu_time.quality == "partial" and step("batch").quantities.cpu_time.quality == "measured"'
