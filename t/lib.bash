@@ -14,6 +14,7 @@ source "$TOP/scripts/lib/cluster.bash"
 # and add its work to what a test counts or a benchmark times.
 JOBMETER_LINES=('[agent]' 'self_check = no')
 
+# Not for setup_file, where Debian 12's bats takes a skip for a failure.
 need_root() {
     ((EUID == 0)) || skip "needs root"
 }

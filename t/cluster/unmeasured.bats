@@ -5,10 +5,14 @@ load ../lib
 load ../server/lib
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || return 0
     cluster_start --model icx --gpus 2 --slurm-conf PrologFlags=Contain --plugin-args timeout=5000 \
         --jobmeter-conf '[partition main]' --jobmeter-conf 'measure = no' \
         --jobmeter-conf '[agent]' --jobmeter-conf 'sample_interval = 0.3' --jobmeter-conf 'report_interval = 0.3'
+}
+
+setup() {
+    need_root
 }
 
 teardown_file() {

@@ -5,7 +5,6 @@ load ../lib
 load ../model/lib
 
 setup_file() {
-    command -v gfortran >/dev/null || skip "needs gfortran"
     export PKG_CONFIG_PATH=$BUILD/stage/lib/pkgconfig LD_LIBRARY_PATH=$BUILD/stage/lib JOBMETER_CONF=/dev/null
     cd "$BATS_FILE_TMPDIR" || return
     # shellcheck disable=SC2046 # a list of options

@@ -4,7 +4,7 @@
 load ../lib
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || return 0
     cluster_start --model icx --gpus 3,quick --plugin-args timeout=5000
 }
 
@@ -13,6 +13,7 @@ teardown_file() {
 }
 
 setup() {
+    need_root
     NODE=$CLUSTER/model/n1
 }
 

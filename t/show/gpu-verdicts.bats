@@ -4,8 +4,12 @@
 load ../lib
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || return 0
     cluster_start --model icx --gpus 8 --plugin-args timeout=5000
+}
+
+setup() {
+    need_root
 }
 
 teardown_file() {

@@ -6,12 +6,16 @@ load ../root
 load ../release
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || return 0
     release_unpack
     if ! compgen -G "$OLD/build/packages/*.deb" >/dev/null; then
         JOBMETER_BUILD=$OLD/build CONFIGURE_FLAGS='' "$OLD/scripts/package" deb
     fi
     packages_build
+}
+
+setup() {
+    need_root
 }
 
 teardown() {

@@ -6,10 +6,14 @@ load ../../lib
 load ../lib
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || return 0
     cluster_start --model icx --gpus 8 --plugin-args timeout=5000 --slurm-conf PrologFlags=Contain
     # Here eight jobs start at once on a machine of few CPUs, and the readings must still be on time.
     renice -n -15 -p "$(daemon_pid agent-n1)" >/dev/null || true
+}
+
+setup() {
+    need_root
 }
 
 teardown_file() {

@@ -3,8 +3,12 @@
 # shellcheck disable=SC2016 # the jobs' own variables
 load ../../lib
 
+has_cgroup_v1() {
+    [[ -w /sys/fs/cgroup/cpuset/cpuset.cpus && -w /sys/fs/cgroup/memory ]]
+}
+
 setup_file() {
-    [[ -w /sys/fs/cgroup/cpuset/cpuset.cpus && -w /sys/fs/cgroup/memory ]] || skip "needs root and cgroup v1"
+    has_cgroup_v1 || return 0
     "$TOP/scripts/deps" programs
     # Slurm gives its MailProg no environment of ours.
     printf '#!/bin/sh\nexec env JOBMETER_CONF="$(cat %s)" %s "$@"\n' "$BATS_FILE_TMPDIR/conf" "$BUILD/stage/bin/jobmeter" \
@@ -17,6 +21,10 @@ setup_file() {
         --jobmeter-conf '[reports]' --jobmeter-conf "mail_program = $BATS_FILE_TMPDIR/mailer"
     echo "$JOBMETER_CONF" >"$BATS_FILE_TMPDIR/conf"
     cp "$BUILD/t/cluster/burn" "$CLUSTER/work"
+}
+
+setup() {
+    has_cgroup_v1 || skip "needs root and cgroup v1"
 }
 
 teardown_file() {
