@@ -54,7 +54,7 @@ struct nodesum *nodesum_open(struct store *store, const struct selection *select
     row_init(&sums->row, ROW_JOB_NODE);
     if (reader_open(&sums->places, store, READ_PLACE, fields, 0, selection, error) < 0 ||
         reader_open(&sums->records, store, ROW_JOB_NODE,
-                    fields | NODESUM_EXTENT_FIELDS | ALLOTMENT_RECORD_FIELDS,
+                    fields | NODESUM_EXTENT_FIELDS | ALLOTMENT_RECORD_FIELDS | BIT(F_SHARED_TIME),
                     total_inputs(sums->quantities) | BIT(Q_CPU_TIME) | BIT(Q_CORE_TIME), selection,
                     error) < 0 ||
         reader_open(&sums->steps, store, ROW_STEP, BIT(F_NNODES) | BIT(F_NODES_REPORTED), 0,
@@ -155,6 +155,7 @@ static int add_record(struct nodesum *sums, struct total *total, size_t index, s
         .job_cpus = (uint32_t)(record->job_cpus > 0 ? record->job_cpus : 0),
         .threads_per_core = (double)record->node_cpus / fmax(1, (double)record->node_cores),
         .cpu_time = record->amounts[Q_CPU_TIME].value,
+        .shared_time = fmax(0, record->shared_time),
         .cpus = (uint32_t)record->cpus,
         .gpus = (uint32_t)record->gpus,
         .is_script = record->step_id >= STEP_INTERACTIVE,

@@ -24,7 +24,7 @@
 
 #define FORMAT_2_FIELDS                                                                            \
     ((ALLOCATION_FIELDS & ~BIT(F_ELAPSED) & ~BIT(F_CPUS)) | BIT(F_IDLE_UNTIL) | BIT(F_STEADY_MS) | \
-     BIT(F_JOB_CPUS) | BIT(F_ALLOC_MEM))
+     BIT(F_JOB_CPUS) | BIT(F_SHARED_TIME) | BIT(F_ALLOC_MEM))
 
 /* Until Slurm has told of a job or step, the nodes that reported stand in for its list. */
 #define REPORTING_NODES(condition)                                                                 \
@@ -116,6 +116,7 @@ static const struct layout {
                           [F_CPUS] = "r.cpus",
                           [F_JOB_CPUS] = "r.job_cpus",
                           [F_STEADY_MS] = "r.steady_ms",
+                          [F_SHARED_TIME] = "r.shared_ms / 1000.0",
                           [F_GPUS] = "r.gpus",
                           [F_START_MS] = "r.start_ms",
                           [F_END_MS] = "r.end_ms",

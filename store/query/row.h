@@ -71,6 +71,7 @@
     /* Only for working those out. */                                                              \
     X(IDLE_UNTIL, idle_until, INTEGER) /* the elapsed time of a job that runs no step now */       \
     X(STEADY_MS, steady_ms, INTEGER)                                                               \
+    X(SHARED_TIME, shared_time, REAL)                                                              \
     X(JOB_CPUS, job_cpus, INTEGER)                                                                 \
     /* Of a node. */                                                                               \
     X(NODE, node, TEXT)                                                                            \

@@ -105,6 +105,16 @@ make_week() {
     holds "$(by_node 3)" '.[2][1] == "partial"'
 }
 
+@test "by node, a step that shared its cores with another job weighs as much as one that did not" {
+    make_db 'at("2026-03-02T00:00:00") as $t |
+        {job: {job_id: 1, time_start: $t, time_end: ($t + 20), nodelist: "n[1-2]", ncpus: 2}},
+        ({step: "0", start_ms: ($t * 1000), shared_time: 5, quantities: {core_time: 5, flops: 1e9}},
+         {step: "1", start_ms: ($t * 1000 + 10000), quantities: {core_time: 10}} |
+         {record: (. + {cluster: "", node: "n1", job_id: 1, uid: 1000, step_nodes: 1, state: "ended",
+            end_ms: (.start_ms + 10000), elapsed: 10, cpus: 1})})'
+    holds "$(summary --by node -j 1 --json)" '.groups[0] | .node == "n1" and .quantities.flops.coverage == 0.5'
+}
+
 @test "--waste counts nodes while they ran no step, and marks energy that lacks a part" {
     make_db 'at("2026-03-02T00:00:00") as $t |
         {job: {time_start: $t, time_end: ($t + 100), nodelist: "n[1-2]", ncpus: 2},
