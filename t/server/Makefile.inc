@@ -31,7 +31,7 @@ t_server_fuzz_listing_LDADD = $(FUZZ_MAIN) $(SERVER_TEST_LIBS)
 
 SERVER_TESTS = t/server/attempts.t t/server/growth.t t/server/listing.t t/server/migration.t \
 	t/server/outbox.t t/server/protocol.t t/server/recent.t t/server/totals.t
-SERVER_TESTS += t/server/allocation.t
+SERVER_TESTS += t/server/allocation.t t/server/nodes.t
 check_PROGRAMS += $(SERVER_TESTS)
 TESTS += $(SERVER_TESTS)
 
@@ -67,6 +67,10 @@ t_server_protocol_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 t_server_recent_t_SOURCES = t/server/recent.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_recent_t_CFLAGS = $(TEST_CFLAGS)
 t_server_recent_t_LDADD = store/query/libquery.la $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
+
+t_server_nodes_t_SOURCES = t/server/nodes.c t/server/store_fixture.c t/server/store_fixture.h
+t_server_nodes_t_CFLAGS = $(TEST_CFLAGS)
+t_server_nodes_t_LDADD = $(SERVER_TEST_LIBS) $(CMOCKA_LIBS)
 
 t_server_totals_t_SOURCES = t/server/totals.c t/server/store_fixture.c t/server/store_fixture.h
 t_server_totals_t_CFLAGS = $(TEST_CFLAGS)
