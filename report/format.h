@@ -53,6 +53,9 @@ char *format_seconds(char out[FORMAT_SIZE], double seconds);
 /* How long ago, to the second: "0 s", "12 s", "5 min 3 s". */
 char *format_age(char out[FORMAT_SIZE], double seconds);
 
+/* The ending of a noun after that count: printf("%d job%s", count, PLURAL_S(count)). */
+#define PLURAL_S(count) ((count) == 1 ? "" : "s")
+
 /* How people see a value. */
 enum form {
     FORM_SI,    /* with a prefix; a time, whose unit is "s", as format_seconds() has it */

@@ -221,7 +221,7 @@ static void put_paging(struct job_list *list)
         put_turn(list, picker->has_more, list->number + 1, "Next");
     }
     if (is_all)
-        fprintf(out, "%zu job%s", picker->count, picker->count == 1 ? "" : "s");
+        fprintf(out, "%zu job%s", picker->count, PLURAL_S(picker->count));
     else if (picker->count > 0)
         fprintf(out, "Jobs %zu to %zu", picker->skip + 1, picker->skip + picker->count);
     fputs("</span><span>\n", out);

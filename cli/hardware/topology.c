@@ -91,9 +91,9 @@ static int print_identity(const struct counters_hardware *hardware)
     table_cellf(table, "%s: %s", hardware->arch, hardware->arch_title);
     table_cell(table, "Size");
     table_cellf(table, "%d socket%s, %zu core%s%s, %zu CPU%s", sockets(hardware),
-                sockets(hardware) == 1 ? "" : "s", hardware->ncores,
-                hardware->ncores == 1 ? "" : "s", hardware->hybrid ? " of more than one kind" : "",
-                hardware->ncpus, hardware->ncpus == 1 ? "" : "s");
+                PLURAL_S(sockets(hardware)), hardware->ncores, PLURAL_S(hardware->ncores),
+                hardware->hybrid ? " of more than one kind" : "", hardware->ncpus,
+                PLURAL_S(hardware->ncpus));
     table_cell(table, "Online");
     table_cell(table,
                cpulist_format(CPULIST, hwloc_topology_get_topology_cpuset(hardware->topology)));

@@ -58,10 +58,10 @@ static char *describe_size(char out[TEXT_SIZE], const struct profile *profile)
     long long cpus = profile->figures.row->cpus;
     out[0] = '\0';
     if (cpus > 0)
-        format_append(out, TEXT_SIZE, "%lld CPU%s on %.0f node%s", cpus, cpus == 1 ? "" : "s",
-                      nodes, nodes == 1 ? "" : "s");
+        format_append(out, TEXT_SIZE, "%lld CPU%s on %.0f node%s", cpus, PLURAL_S(cpus), nodes,
+                      PLURAL_S(nodes));
     if (cpus > 0 && gpus > 0)
-        format_append(out, TEXT_SIZE, " with %.0f GPU%s", gpus, gpus == 1 ? "" : "s");
+        format_append(out, TEXT_SIZE, " with %.0f GPU%s", gpus, PLURAL_S(gpus));
     return out;
 }
 

@@ -88,10 +88,9 @@ static void put_script(FILE *out, const char *name, const struct advice *advice)
     char shortened[4 * NAME_WIDTH];
     const char *before = ": ";
 
-    fprintf(out, "# From %zu run%s of \"", advice_runs(advice),
-            advice_runs(advice) == 1 ? "" : "s");
+    fprintf(out, "# From %zu run%s of \"", advice_runs(advice), PLURAL_S(advice_runs(advice)));
     put_text(out, text_shorten(shortened, sizeof(shortened), name, NAME_WIDTH));
-    fprintf(out, "\" on %.0f node%s", advice->nodes, advice->nodes == 1 ? "" : "s");
+    fprintf(out, "\" on %.0f node%s", advice->nodes, PLURAL_S(advice->nodes));
     put_count(out, &before, advice->completed, "completed");
     put_count(out, &before, advice->out_of_memory, "out of memory");
     put_count(out, &before, advice->timed_out, "timed out");

@@ -63,7 +63,7 @@ static void put_problem(FILE *out, const struct layout *layout, const struct fle
     fprintf(out, "<section class=\"verdict warning problem\"><h2>%s",
             problem_texts[problem].heading);
     if (fleet->count > 1)
-        fprintf(out, " <span>%zu node%s</span>", having, having == 1 ? "" : "s");
+        fprintf(out, " <span>%zu node%s</span>", having, PLURAL_S(having));
     fputs("</h2>\n<ul>\n", out);
     for (size_t i = 0; i < fleet->count && count < NODES_NAMED; i++) {
         const struct fleet_node *node = fleet->nodes[i];

@@ -33,7 +33,7 @@ char *fleet_headline(char out[NOTE_SIZE], const struct fleet *fleet)
     size_t count = count_all(fleet);
 
     *out = '\0';
-    format_append(out, NOTE_SIZE, "%zu node%s: %zu up", count, count == 1 ? "" : "s", fleet->nup);
+    format_append(out, NOTE_SIZE, "%zu node%s: %zu up", count, PLURAL_S(count), fleet->nup);
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (others[i].count > 0)
             format_append(out, NOTE_SIZE, ", %zu %s", others[i].count, others[i].words);

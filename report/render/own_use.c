@@ -42,7 +42,7 @@ static void put_energy(FILE *out, struct sheet *sheet, const struct figures *fig
 
     sheet_format(tile.value, sheet, "Wh", &figures->of[Q_ENERGY]);
     format_append(new_detail(&tile), sizeof(*tile.details), "of %s job%s",
-                  format_integer(SCRATCH, usage->jobs), usage->jobs == 1 ? "" : "s");
+                  format_integer(SCRATCH, usage->jobs), PLURAL_S(usage->jobs));
     legend_note(&sheet->legend, "Energy", &figures->of[Q_ENERGY]);
     html_put_tile(out, &tile, HUE_ENERGY);
 }
@@ -105,7 +105,7 @@ static void put_worth(FILE *out, struct sheet *sheet, const struct saving *savin
     if (!saving->was_busy && amount_has_value(&waste->energy))
         fprintf(out, ", and %s,", sheet_format(SCRATCH, sheet, "Wh", &waste->energy));
     fprintf(out, "</b> went %s %zu job%s", saving->was_busy ? "to" : "unused in", saving->jobs,
-            saving->jobs == 1 ? "" : "s");
+            PLURAL_S(saving->jobs));
     if (saving->killed > 0)
         fprintf(out, ", counting all the time of the %zu killed at a limit", saving->killed);
     fputs(saving->was_busy ? ". Only a trial can tell what this saves." : ".", out);

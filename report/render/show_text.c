@@ -113,7 +113,7 @@ static void put_timeline(FILE *out, bool utf8, struct wording *wording,
                               amount_is_whole(total) ? total->quality : QUALITY_MEASURED,
                               &wording->marks));
         if ((double)nnodes < profile->figures.nodes)
-            fprintf(out, " on %zu node%s", nnodes, nnodes == 1 ? "" : "s");
+            fprintf(out, " on %zu node%s", nnodes, PLURAL_S(nnodes));
         fputc('\n', out);
         before = "";
     }

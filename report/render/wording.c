@@ -72,7 +72,7 @@ static void describe_allocation(struct wording *wording)
     const char *nodelist = profile->figures.row->nodelist;
     char *line = wording->allocation, hardware[WORDING_SIZE];
 
-    SAY(line, "%s node%s", FIGURE(wording, "nodes"), figures->nodes == 1 ? "" : "s");
+    SAY(line, "%s node%s", FIGURE(wording, "nodes"), PLURAL_S(figures->nodes));
     if (*nodelist && strcmp(nodelist, ROW_NO_NODES) != 0)
         SAY(line, " (%.*s%s)", MAX_NODELIST, nodelist,
             strlen(nodelist) > MAX_NODELIST ? "..." : "");
@@ -80,9 +80,9 @@ static void describe_allocation(struct wording *wording)
         SAY(line, " in %s", profile->job->partition);
     if (profile->figures.row->cpus > 0)
         SAY(line, ", %lld CPU%s", (long long)profile->figures.row->cpus,
-            profile->figures.row->cpus == 1 ? "" : "s");
+            PLURAL_S(profile->figures.row->cpus));
     if (figures->gpus > 0)
-        SAY(line, ", %s GPU%s", FIGURE(wording, "gpus"), figures->gpus == 1 ? "" : "s");
+        SAY(line, ", %s GPU%s", FIGURE(wording, "gpus"), PLURAL_S(figures->gpus));
     if (!isnan(figures_number(figures, "gpu_model")))
         SAY(line, " (%s)", FIGURE(wording, "gpu_model"));
     if (*profile_hardware(profile, hardware, sizeof(hardware)))

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/terminal.h"
+#include "report/format.h"
 #include "report/render/escape.h"
 
 #define TOPIC_WIDTH 22
@@ -99,8 +100,8 @@ int findings_end(struct findings *findings)
         emit_number(&findings->emitter, "warnings", warnings);
         emit_end(&findings->emitter);
     } else {
-        fprintf(out, "\n%u fault%s, %u warning%s\n", faults, faults == 1 ? "" : "s", warnings,
-                warnings == 1 ? "" : "s");
+        fprintf(out, "\n%u fault%s, %u warning%s\n", faults, PLURAL_S(faults), warnings,
+                PLURAL_S(warnings));
     }
     return faults ? EXIT_FAILURE : EXIT_SUCCESS;
 }

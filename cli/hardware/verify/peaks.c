@@ -33,7 +33,7 @@ void peaks_emit(struct emitter *json, const struct trials *trials)
 
 void peaks_print(const struct trials *trials, const char *not_saved)
 {
-    printf("Peaks of %zu core%s", cores_used(trials), cores_used(trials) == 1 ? "" : "s");
+    printf("Peaks of %zu core%s", cores_used(trials), PLURAL_S(cores_used(trials)));
     for (enum peak peak = 0; peak < NPEAKS; peak++)
         printf("%s %s %s", peak ? "," : ":",
                trials->peaks[peak] > 0 ? format_si(SCRATCH, trials->peaks[peak], peaks[peak].unit)
