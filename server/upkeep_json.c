@@ -9,10 +9,13 @@ static int lacks(const char *members, struct error *error)
 int pruning_from_json(struct pruning *pruning, json_t *request, struct error *error)
 {
     json_int_t before, after;
+    int only_count;
 
-    if (json_unpack(request, "{s:I, s:I}", "before", &before, "after", &after) < 0 || after < 0)
-        return lacks("\"before\" and \"after\"", error);
-    *pruning = (struct pruning){.before = before, .after = after};
+    if (json_unpack(request, "{s:I, s:b, s:I}", "before", &before, "dry_run", &only_count, "after",
+                    &after) < 0 ||
+        after < 0)
+        return lacks("\"before\", \"dry_run\" and \"after\"", error);
+    *pruning = (struct pruning){.before = before, .only_count = only_count, .after = after};
     return 0;
 }
 

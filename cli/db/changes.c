@@ -26,12 +26,12 @@ static int prune_by_server(struct task *task, struct pruning *pruning, struct er
     json_int_t after, last, series, bytes, nodes;
     int is_done;
 
-    if (task_ask_server(task, PATH_PRUNE,
-                        json_pack("{s:I, s:I}", "before", (json_int_t)pruning->before, "after",
-                                  (json_int_t)pruning->after),
-                        NULL, error, "{s:I, s:I, s:b, s:I, s:I, s:I}", "after", &after, "last",
-                        &last, "done", &is_done, "series", &series, "bytes", &bytes, "nodes",
-                        &nodes) < 0)
+    if (task_ask_server(
+            task, PATH_PRUNE,
+            json_pack("{s:I, s:b, s:I}", "before", (json_int_t)pruning->before, "dry_run",
+                      (int)pruning->only_count, "after", (json_int_t)pruning->after),
+            NULL, error, "{s:I, s:I, s:b, s:I, s:I, s:I}", "after", &after, "last", &last, "done",
+            &is_done, "series", &series, "bytes", &bytes, "nodes", &nodes) < 0)
         return -1;
     pruning->after = after;
     pruning->last = last;
@@ -47,7 +47,7 @@ int db_prune(struct task *task, struct error *error)
     struct pruning pruning = {.before = task->before, .only_count = task->is_dry_run};
     char time[TIME_SIZE];
 
-    if (task_open(task, task->path, !task->is_dry_run, error) < 0)
+    if (task_open_unless_served(task, task->is_dry_run ? STORE_READ : STORE_WRITE, error) < 0)
         return -1;
     while (!pruning.is_done) {
         if ((task->store ? task->module->store_prune_step(task->store, &pruning, error)
@@ -61,7 +61,7 @@ int db_prune(struct task *task, struct error *error)
            format_memory(SCRATCH, (double)pruning.bytes), time_format(time, pruning.before, NULL));
     if (pruning.nodes > 0)
         printf(", and the last reports of %" PRId64 " node%s silent since then", pruning.nodes,
-               pruning.nodes == 1 ? "" : "s");
+               PLURAL_S(pruning.nodes));
     printf(". All totals stay.\n");
     return 0;
 }
@@ -123,7 +123,7 @@ int db_forget(struct task *task, struct error *error)
                                     .only_count = task->is_dry_run};
     struct error why;
 
-    if (task_open(task, task->path, true, error) < 0)
+    if (task_open_unless_served(task, STORE_WRITE, error) < 0)
         return -1;
     while (!forgetting.is_done) {
         if ((task->store ? forget_here : forget_by_server)(task, &forgetting, error) < 0)
@@ -138,7 +138,7 @@ int db_forget(struct task *task, struct error *error)
     progress_clear();
     printf("%s %s, in %" PRId64 " job%s. All sums stay.\n",
            task->is_dry_run ? "Would forget" : "Forgot", forgetting.names, forgetting.jobs,
-           forgetting.jobs == 1 ? "" : "s");
+           PLURAL_S(forgetting.jobs));
     if (!task->is_dry_run)
         printf("Earlier backups, and Slurm's own database, still have the names.\n");
     return 0;
@@ -177,6 +177,6 @@ int db_import(struct task *task, struct error *error)
     progress_clear();
     printf("Imported %" PRId64 " job%s from Slurm. %" PRId64 " more were on record, and stay as "
            "they are.\n",
-           (int64_t)all_imported, all_imported == 1 ? "" : "s", (int64_t)all_known);
+           (int64_t)all_imported, PLURAL_S(all_imported), (int64_t)all_known);
     return 0;
 }

@@ -96,7 +96,7 @@ int db_backup(struct task *task, struct error *error)
     } else if (task->keep) {
         return fail(error, "%s is not a folder, which --keep needs", path);
     }
-    if (task_open(task, task->path, false, error) < 0 || copy_to(task, path, error) < 0)
+    if (task_open(task, task->path, STORE_READ, error) < 0 || copy_to(task, path, error) < 0)
         return -1;
     printf("Copied %s to %s.\n", task->path, path);
     return task->keep ? remove_oldest(task->operand, task->keep, error) : 0;
@@ -111,7 +111,7 @@ static void report_fault(const char *fault)
 static int inspect(struct task *task, const char *path, struct inventory *found,
                    struct error *error)
 {
-    if (task_open(task, path, false, error) < 0)
+    if (task_open(task, path, STORE_READ, error) < 0)
         return -1;
     return task->module->store_check(task->store, report_fault, show_progress, found, error);
 }
@@ -127,9 +127,9 @@ int db_check(struct task *task, struct error *error)
     progress_clear();
     printf("%s is sound: %" PRId64 " job%s, %" PRId64 " step%s, %" PRId64 " record%s and %" PRId64
            " time series from %" PRId64 " node%s, in %s (%s unused).\n",
-           task->path, found.jobs, found.jobs == 1 ? "" : "s", found.steps,
-           found.steps == 1 ? "" : "s", found.records, found.records == 1 ? "" : "s", found.series,
-           found.nodes, found.nodes == 1 ? "" : "s", format_memory(SCRATCH, (double)found.bytes),
+           task->path, found.jobs, PLURAL_S(found.jobs), found.steps, PLURAL_S(found.steps),
+           found.records, PLURAL_S(found.records), found.series, found.nodes, PLURAL_S(found.nodes),
+           format_memory(SCRATCH, (double)found.bytes),
            format_memory(SCRATCH, (double)found.free_bytes));
     if (found.rejected > 0)
         printf("It also keeps %" PRId64 " items that the server could not read, in the table "

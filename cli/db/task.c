@@ -31,15 +31,18 @@ int task_lock_out_server(struct task *task, struct error *error)
     return flock(task->lock_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-int task_open(struct task *task, const char *path, bool writes, struct error *error)
+int task_open(struct task *task, const char *path, enum store_mode mode, struct error *error)
 {
-    int is_ours = writes ? task_lock_out_server(task, error) : 1;
-
-    if (is_ours <= 0)
-        return is_ours;
     if ((task->module = store_load(error)))
-        task->store = task->module->store_open(path, writes ? STORE_WRITE : STORE_READ, error);
+        task->store = task->module->store_open(path, mode, error);
     return task->store ? 0 : -1;
+}
+
+int task_open_unless_served(struct task *task, enum store_mode mode, struct error *error)
+{
+    int is_ours = task_lock_out_server(task, error);
+
+    return is_ours <= 0 ? is_ours : task_open(task, task->path, mode, error);
 }
 
 void task_close(struct task *task)

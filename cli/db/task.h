@@ -30,8 +30,11 @@ int task_load_config(struct task *task, struct error *error);
  * No lock is made here: the server might be unable to open it. */
 int task_lock_out_server(struct task *task, struct error *error);
 
-/* Set the store, unless it is to be written and a server has it. */
-int task_open(struct task *task, const char *path, bool writes, struct error *error);
+/* Set the store. */
+int task_open(struct task *task, const char *path, enum store_mode mode, struct error *error);
+
+/* The same for the task's database, unless a server has that; the store then stays NULL. */
+int task_open_unless_served(struct task *task, enum store_mode mode, struct error *error);
 
 void task_close(struct task *task);
 

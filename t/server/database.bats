@@ -67,8 +67,10 @@ serve_copy() {
         peer batch alive 1 1000 | jq -c "del(.records, .series) | .report_age = $age" | peer post /v2/batch
     done
     sql_is "SELECT seen_ms / 1000 < strftime('%s') - 9e6 FROM nodes WHERE name = 'alive'" 1
-    run -0 jobmeter db prune --before now-30days
-    [[ $output != *nodes* ]]
+    for option in --dry-run ''; do
+        run -0 jobmeter db prune --before now-30days $option
+        [[ $output != *silent* ]]
+    done
     metric_is 'node_up{node="alive"}' 1
 }
 
@@ -103,7 +105,7 @@ old_series() {
 
 @test "the server prunes only for root and its own user, and only its own file" {
     need_root
-    request="{\"file\": \"$(stat -c %d:%i "$CLUSTER_DB")\", \"before\": 1, \"after\": 0}"
+    request="{\"file\": \"$(stat -c %d:%i "$CLUSTER_DB")\", \"before\": 1, \"dry_run\": false, \"after\": 0}"
     run -1 as_user nobody peer post /v2/prune <<<"$request"
     [[ $output == *"(403)"* ]]
     for path in forget rewrite import; do
