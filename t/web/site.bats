@@ -25,6 +25,7 @@ setup() {
 }
 
 teardown() {
+    ((EUID == 0)) || return 0
     daemon_kill server CONT
     daemon_kill other-munged KILL
     if ! cmp -s "$JOBMETER_CONF" "$CLUSTER/etc/first.conf"; then
