@@ -75,12 +75,8 @@ static struct holders find_holders(const struct node *node, int gpu, double at)
 static double next_edge(const struct node *node, int gpu, double after, double until)
 {
     for (const struct step *step = first_step(node->jobs); step; step = step->next) {
-        if (!lists_gpu(step, gpu))
-            continue;
-        if (step->gpus_from > after)
-            until = fmin(until, step->gpus_from);
-        if (step_held_until(step) > after)
-            until = fmin(until, step_held_until(step));
+        if (lists_gpu(step, gpu))
+            until = fmin(until, step_next_edge(step, step->gpus_from, after));
     }
     return until;
 }

@@ -18,12 +18,8 @@ static bool runs_at(const struct step *step, double at)
 /* The first time after that one at which a step starts or ends, or else until. */
 static double next_edge(const struct node *node, double after, double until)
 {
-    for (const struct step *step = first_step(node->jobs); step; step = step->next) {
-        if (step->started_at > after)
-            until = fmin(until, step->started_at);
-        if (step_held_until(step) > after)
-            until = fmin(until, step_held_until(step));
-    }
+    for (const struct step *step = first_step(node->jobs); step; step = step->next)
+        until = fmin(until, step_next_edge(step, step->started_at, after));
     return until;
 }
 

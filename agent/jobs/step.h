@@ -207,6 +207,14 @@ static inline double step_held_until(const struct step *step)
     return step->stopped_at > 0 ? step->stopped_at : INFINITY;
 }
 
+/* Of something that the step holds from held_from to its end: the first of those two times that
+ * is later than after, or INFINITY. */
+static inline double step_next_edge(const struct step *step, double held_from, double after)
+{
+    return fmin(held_from > after ? held_from : INFINITY,
+                step_held_until(step) > after ? step_held_until(step) : INFINITY);
+}
+
 /* Where steps of one job hold the same thing, it goes to those of the highest rank. */
 enum rank {
     RANK_EXTERN = 1,
