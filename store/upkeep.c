@@ -84,6 +84,18 @@ int store_backup(struct store *store, const char *path, upkeep_progress *progres
 
 #define SETTLED " AND id NOT IN (SELECT job FROM stale)"
 
+/* A job's total j against its records' sum r. Each record may be rounded by that much. A total
+ * that is withheld, because a lost step leaves it no meaning, differs from no sum. */
+#define OR_DIFFERS(name, rounding)                                                                 \
+    " OR abs(r." name " - coalesce(j." name ", (SELECT r." name " FROM marks WHERE id = j.marks"   \
+    " AND json_extract(json, '$." name ".quality') = 'unavailable'), 0))"                          \
+    " > 1e-9 * r." name " + r.count * " rounding
+
+/* A job's energy is the sum of its domains, and each record has rounded those. */
+#define OR_ANY_TOTAL_DIFFERS                                                                       \
+    OR_DIFFERS("cpu_time", "0")                                                                    \
+    OR_DIFFERS("flops", "0") OR_DIFFERS("mem_bytes", "0") OR_DIFFERS("energy", "1e-5")
+
 static const struct {
     const char *fault;
     const char *count;
@@ -102,15 +114,11 @@ static const struct {
     {"jobs or steps have lost their qualities",
      "SELECT count(*) FROM (SELECT marks FROM jobs UNION ALL SELECT marks FROM steps)"
      " WHERE marks IS NOT NULL AND marks NOT IN (SELECT id FROM marks)"},
-    /* A job's energy is the sum of its domains, and each record has rounded those. */
     {"jobs have a total that is not the sum of their records",
      "SELECT count(*) FROM jobs j WHERE EXISTS (SELECT 1 FROM (SELECT total(cpu_time) AS cpu_time,"
-     " total(flops) AS flops, total(mem_bytes) AS bytes, total(energy) AS energy,"
+     " total(flops) AS flops, total(mem_bytes) AS mem_bytes, total(energy) AS energy,"
      " count(*) AS count FROM records WHERE job = j.id) AS r"
-     " WHERE abs(r.cpu_time - coalesce(j.cpu_time, 0)) > 1e-9 * r.cpu_time"
-     " OR abs(r.flops - coalesce(j.flops, 0)) > 1e-9 * r.flops"
-     " OR abs(r.bytes - coalesce(j.mem_bytes, 0)) > 1e-9 * r.bytes"
-     " OR abs(r.energy - coalesce(j.energy, 0)) > 1e-9 * r.energy + 1e-5 * r.count)" SETTLED
+     " WHERE false" OR_ANY_TOTAL_DIFFERS ")" SETTLED
      " AND (nodes_reported > 0 OR id NOT IN (SELECT job FROM imported_jobs))"},
 };
 

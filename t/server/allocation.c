@@ -220,7 +220,6 @@ static void a_resized_job_is_one_job_with_each_size_for_its_time(void **state)
                 "0|RESIZING|||;0|COMPLETED|16.0|112.0|112.0");
     assert_amount("jobs WHERE state = 'COMPLETED'", Q_ENERGY, 2800, "measured", 100);
     assert_rows("SELECT DISTINCT state, elapsed FROM steps WHERE step_id < 0", "RESIZING|16.0");
-    assert_sound();
 }
 
 static void a_resize_that_slurmdbd_missed_shows_in_the_records(void **state)

@@ -130,9 +130,9 @@ old_series() {
 @test "check finds a wrong total, a lost step and a broken series" {
     jobmeter db backup "$COPY"
     sqlite3 "$COPY" "UPDATE jobs SET energy = 1 WHERE id = 1; DELETE FROM stored_steps WHERE job = 2;
-        UPDATE series SET packed = x'00' WHERE job = 3"
+        UPDATE jobs SET cpu_time = NULL WHERE id = 4; UPDATE series SET packed = x'00' WHERE job = 3"
     run -1 jobmeter db check --db "$COPY"
-    [[ $output == *"1 records belong to no step"*"not the sum"*"1 time series cannot be read"* ]]
+    [[ $output == *"1 records belong to no step"*"3 jobs have a total that is not the sum"*"1 time series cannot be read"* ]]
 }
 
 @test "a corrupt database is named as such by check, by reports and by the server" {

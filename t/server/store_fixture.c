@@ -22,6 +22,7 @@ int store_fixture_setup(void **state)
 
 int store_fixture_teardown(void **state)
 {
+    assert_sound();
     store_close(store);
     return 0;
 }

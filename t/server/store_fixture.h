@@ -47,6 +47,7 @@ struct amount amount_in(const char *from, enum quantity quantity);
         assert_int_equal(lround(100 * got.coverage), coverage_);                                   \
     } while (0)
 
+/* "db check" finds no fault. The teardown asserts this too. */
 void assert_sound(void);
 
 /* In a query on jobs. */

@@ -34,7 +34,6 @@ static void a_job_is_the_sum_of_its_steps_and_nodes(void **state)
     assert_amount("jobs", Q_CPU_TIME, 124, "measured", 100);
     assert_string_equal(amount_in("jobs", Q_ENERGY_GPU).reason, "the job has no GPUs");
     assert_rows("SELECT energy_gpu IS NULL FROM jobs", "1");
-    assert_sound();
 }
 
 static void put_step_of_memory(uint32_t step, const char *node, int start, double seconds,
@@ -254,7 +253,6 @@ static void what_was_rolled_back_leaves_no_trace(void **state)
     store_rollback(store);
     put_record(kept);
     assert_string_equal(amount_in("jobs", Q_FLOPS).reason, "bbb");
-    assert_sound();
 }
 
 /* Any quantity may lack a value, be 0, or be past 2^64. */
