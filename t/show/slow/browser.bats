@@ -38,11 +38,11 @@ loads_cleanly() {
 }
 
 @test "the page of a one-node job loads with no error and no request" {
-    loads_cleanly 2 6 compute-bound
+    loads_cleanly 2 8 compute-bound
 }
 
 @test "so does that of 1,000 nodes" {
-    loads_cleanly 5 10 '<title>n1000: '
+    loads_cleanly 5 14 '<title>n1000: '
 }
 
 @test "so does that of a job with nothing available" {
@@ -50,7 +50,7 @@ loads_cleanly() {
 }
 
 @test "a hostile name makes no element" {
-    loads_cleanly 7 6 '&lt;script&gt;'
+    loads_cleanly 7 8 '&lt;script&gt;'
     run -1 grep '<script' dom.html
 }
 

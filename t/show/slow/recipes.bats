@@ -196,7 +196,7 @@ outbox_holds_some() {
 
 @test "Years of data, and dashboards" {
     recipe
-    says '^jobmeter_.*node="n1"'
+    says '^jobmeter_cluster_energy_joules_total'
     jobmeter show "$OLD" --db jobmeter-backup.db | grep bandwidth-bound
 }
 
