@@ -14,12 +14,12 @@
 /* Raise this when the layout or the arithmetic of sums changes between releases' versions. */
 #define FORMAT 1
 
-#define QUALITY_MASK 7
-#define HAS_VALUE 8
-#define HAS_LOSS 16
-#define HAS_WEIGHT 32
-#define HAS_REASON 64
-#define HAS_NEW_REASON 128
+#define QUALITY_MASK 7U
+#define HAS_VALUE 8U
+#define HAS_LOSS 16U
+#define HAS_WEIGHT 32U
+#define HAS_REASON 64U
+#define HAS_NEW_REASON 128U
 
 struct group {
     struct rollup_sum sum;

@@ -49,9 +49,9 @@ uses_toolchain() {
 
 a_job_is_measured() {
     local id
-    id=$(submit -J first --wrap 'srun sh -c "head -c 200M /dev/zero | sha256sum"')
+    id=$(submit -J first --wrap 'srun sh -c "timeout 3 dd if=/dev/zero of=/dev/null bs=1M; true"')
     holds "$(job_json "$id")" '.name == "first" and .state == "COMPLETED" and .quantities.cpu_time.value > 0.05'
-    jobmeter show "$id" | grep '^Verdict'
+    jobmeter show "$id" | grep '^Verdict  *waiting in the kernel'
     jobmeter summary
     jobmeter run true
     portal_start
