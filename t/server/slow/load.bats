@@ -12,6 +12,12 @@ teardown_file() {
     cluster_stop
 }
 
+# A test's peak is to leave out the jobs and nodes that the server still holds from the one before.
+setup() {
+    daemon_kill server
+    server_up
+}
+
 @test "100,000 records in batches are stored once, in under 100 MiB" {
     "$BUILD/t/server/load" records 100 100000 -- jobmeter acct -j 1
     sql_is 'SELECT count(*), sum(nodes_reported) FROM jobs WHERE job_id >= 100' '50000|50000'
@@ -29,8 +35,6 @@ teardown_file() {
 
 @test "readers that stall hold up neither records nor other users, and each user has a limit" {
     need_root
-    daemon_kill server # so that the peak leaves out what it holds of the 10,000 nodes above
-    server_up
     readers=()
     for _ in {1..8}; do
         # shellcheck disable=SC2216 # it must not read
